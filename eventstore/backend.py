@@ -1,0 +1,47 @@
+"""What a store needs from a database."""
+
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from sqlalchemy import URL, Connection, make_url
+from sqlalchemy.exc import ArgumentError
+
+from eventstore.errors import StoreError
+
+
+class Backend(Protocol):
+    def reading(self) -> AbstractContextManager[Connection]:
+        """A snapshot that cannot write and never waits for a writer."""
+
+    def writing(self) -> AbstractContextManager[Connection]:
+        """A transaction that excludes every other writer from its first read on."""
+
+    def wait(self, after: int, timeout: float) -> bool:
+        """Block until the log is longer than `after`. False if the time ran out first."""
+
+    def close(self) -> None: ...
+
+
+def connect(url: str, create: bool) -> Backend:
+    parsed = _parse(url)
+    if parsed.get_backend_name() == "sqlite" and parsed.database:
+        from eventstore.sqlite import SQLite
+
+        return SQLite(parsed.database, create)
+    raise _bad_url()
+
+
+def _parse(url: str) -> URL:
+    try:
+        return make_url(url)
+    except (ArgumentError, ValueError):
+        raise _bad_url() from None
+
+
+def _bad_url() -> StoreError:
+    # The URL is not repeated: one that cannot be parsed may hold a password anywhere.
+    return StoreError(
+        "bad-store-url",
+        "The store's URL names no database that is supported.",
+        "Give sqlite:////absolute/path/events.db or postgresql://user@host/database.",
+    )

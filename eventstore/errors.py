@@ -1,0 +1,30 @@
+"""What can go wrong with a store."""
+
+
+class StoreError(Exception):
+    """The store cannot be used. `code` is stable; `next` says what to do about it."""
+
+    def __init__(self, code: str, message: str, next: str) -> None:
+        super().__init__(code, message, next)
+        self.code = code
+        self.message = message
+        self.next = next
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class StoreUnavailableError(StoreError):
+    """The database did not answer, or is busy or full. Trying again may help."""
+
+
+class VersionConflictError(Exception):
+    """A stream has moved on since the caller read it."""
+
+
+def too_new(evidence: str) -> StoreError:
+    return StoreError(
+        "store-too-new",
+        f"The store was written by a newer version of this program: {evidence}.",
+        "Upgrade this installation. Nothing was changed.",
+    )

@@ -1,0 +1,123 @@
+"""The default backend: one SQLite file in WAL mode."""
+
+import fcntl
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from sqlalchemy import Connection, Engine, QueuePool, create_engine
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from eventstore.errors import StoreError, StoreUnavailableError
+
+_PATIENCE = 60.0
+_POLL = 0.02
+_DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+
+
+class SQLite:
+    def __init__(self, path: str, create: bool) -> None:
+        self.path = Path(path).absolute()
+        if create:
+            self._create()
+        elif not self.path.is_file():
+            raise StoreError(
+                "store-missing",
+                f"The store {self.path} does not exist.",
+                "Put the file back, or restore a backup to that path.",
+            )
+        self._reader, self._writer = self._engine("ro"), self._engine("rw")
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        with self._explained(), self._reader.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        with self._explained(), self._lock(), self._writer.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def wait(self, after: int, timeout: float) -> bool:
+        deadline = time.monotonic() + timeout
+        with self._explained(), closing(self._reader.raw_connection()) as raw:
+            cursor = raw.cursor()
+            while True:
+                cursor.execute("SELECT 1 FROM events WHERE position > ? LIMIT 1", (after,))
+                if cursor.fetchall():
+                    return True
+                if (left := deadline - time.monotonic()) <= 0:
+                    return False
+                time.sleep(min(_POLL, left))
+
+    def close(self) -> None:
+        self._reader.dispose()
+        self._writer.dispose()
+
+    def _engine(self, mode: str) -> Engine:
+        return create_engine(
+            "sqlite://", creator=lambda: self._connect(mode), poolclass=QueuePool, max_overflow=-1
+        )
+
+    def _connect(self, mode: str) -> sqlite3.Connection:
+        # The driver's own transactions begin too late to exclude other writers, so we begin ours.
+        connection = sqlite3.connect(
+            f"{self.path.as_uri()}?mode={mode}",
+            uri=True,
+            timeout=_PATIENCE,
+            isolation_level=None,
+            check_same_thread=False,
+        )
+        connection.execute("PRAGMA synchronous = FULL")
+        return connection
+
+    def _create(self) -> None:
+        with self._explained(), self._lock(), closing(self._connect("rwc")) as connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+
+    @contextmanager
+    def _lock(self) -> Iterator[None]:
+        # Before 3.51.3, a checkpoint that races another connection's commit can corrupt the file.
+        # Checkpoints happen inside commits, so a lock around commits rules that out.
+        deadline = time.monotonic() + _PATIENCE
+        try:
+            lock = self.path.with_name(f"{self.path.name}.lock").open("ab")
+        except OSError as error:
+            raise self._unusable(str(error)) from error
+        with lock:
+            while True:
+                try:
+                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                except BlockingIOError:
+                    if time.monotonic() > deadline:
+                        raise self._unusable("another process is holding it") from None
+                    time.sleep(0.002)
+            yield
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except (DBAPIError, sqlite3.Error) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
+            if getattr(cause, "sqlite_errorname", "").startswith(_DAMAGED):
+                raise StoreError(
+                    "store-damaged",
+                    f"The store {self.path} is damaged: {cause}.",
+                    "Keep a copy of it, then restore a backup to that path.",
+                ) from error
+            raise self._unusable(str(cause)) from error
+
+    def _unusable(self, cause: str) -> StoreUnavailableError:
+        return StoreUnavailableError(
+            "store-unavailable",
+            f"The store {self.path} cannot be used: {cause}.",
+            "Check that its disk has room, and that you may write to its folder: readers must too.",
+        )

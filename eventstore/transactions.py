@@ -1,0 +1,211 @@
+"""What can be done inside one transaction: read a snapshot, or read and append."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+
+from eventstore import codec, schema
+from eventstore.catalog import Catalog
+from eventstore.errors import VersionConflictError
+from eventstore.events import Event, Recorded
+from eventstore.projections import Document, Projection
+
+_PAGE = 1000
+_LONGEST_NAME = 400  # PostgreSQL cannot index a row of more than about 2,700 bytes
+
+_log, _documents, _tags = schema.events.c, schema.documents.c, schema.tags.c
+
+
+class Reader:
+    """One consistent snapshot of the log and its projections."""
+
+    def __init__(self, connection: Connection, catalog: Catalog) -> None:
+        self._connection = connection
+        self._catalog = catalog
+
+    def position(self) -> int:
+        """The position of the last event, or 0."""
+        return self._connection.scalar(select(func.max(_log.position))) or 0
+
+    def version(self, stream: str) -> int:
+        """How many events a stream holds."""
+        query = select(func.max(_log.version)).where(_log.stream == stream)
+        return self._connection.scalar(query) or 0
+
+    def stream(self, stream: str) -> list[Recorded]:
+        query = select(schema.events).where(_log.stream == stream).order_by(_log.version)
+        return [self._catalog.decode(row) for row in self._connection.execute(query)]
+
+    def events(self, after: int = 0, limit: int = _PAGE) -> list[Recorded]:
+        query = select(schema.events).where(_log.position > after).order_by(_log.position)
+        return [self._catalog.decode(row) for row in self._connection.execute(query.limit(limit))]
+
+    def get(self, projection: Projection[Document], key: int | str) -> Document | None:
+        return next(iter(self.get_all(projection, [key])), None)
+
+    def get_all(
+        self, projection: Projection[Document], keys: Iterable[int | str]
+    ) -> list[Document]:
+        """The documents that exist, in the order of `keys`."""
+        names = [_name(key) for key in keys]
+        found = self._load(projection, names)
+        return [found[name] for name in names if name in found]
+
+    def find(
+        self,
+        projection: Projection[Document],
+        tag: str,
+        *also: str,
+        limit: int | None = None,
+        descending: bool = False,
+        below: int | None = None,
+    ) -> list[Document]:
+        """Documents that have all the tags, by rank. Put the rarest tag first."""
+        query = select(_tags.key).where(_has(projection, tag)).limit(limit)
+        for other in also:
+            again = schema.tags.alias().c
+            same = (again.projection == projection.name) & (again.key == _tags.key)
+            query = query.where(select(1).where(same, again.tag == _name(other)).exists())
+        if below is not None:
+            query = query.where(_tags.rank < below)
+        order = (_tags.rank.desc(), _tags.key.desc()) if descending else (_tags.rank, _tags.key)
+        names = self._connection.scalars(query.order_by(*order)).all()
+        found = self._load(projection, names)
+        return [found[name] for name in names]
+
+    def find_any(self, projection: Projection[Document], tags: Iterable[str]) -> list[Document]:
+        """Documents that have at least one of the tags, by rank."""
+        names: set[str] = set()
+        for page in _pages([_name(tag) for tag in tags]):
+            matches = (_tags.projection == projection.name) & _tags.tag.in_(page)
+            names.update(self._connection.scalars(select(_tags.key).where(matches)))
+        return sorted(self._load(projection, sorted(names)).values(), key=projection.rank)
+
+    def count(self, projection: Projection[Any], tag: str) -> int:
+        return self._connection.scalar(select(func.count()).where(_has(projection, tag))) or 0
+
+    def _load(self, projection: Projection[Document], names: Sequence[str]) -> dict[str, Document]:
+        found = {}
+        for page in _pages(names):
+            matches = (_documents.projection == projection.name) & _documents.key.in_(page)
+            query = select(_documents.key, _documents.body).where(matches)
+            for name, body in self._connection.execute(query):
+                found[name] = codec.loads(projection.document, body)
+        return found
+
+
+class Writer(Reader):
+    """The only writer for as long as it lasts, so what it reads stays true until it commits."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        projections: Sequence[Projection[Any]],
+        clock: Callable[[], datetime],
+    ) -> None:
+        super().__init__(connection, catalog)
+        self._projections = projections
+        self._clock = clock
+
+    def append(
+        self, stream: str, events: Sequence[Event], expected: int | None = None
+    ) -> list[Recorded]:
+        """Append to a stream, which must be at version `expected` if that is given."""
+        version = self.version(stream)
+        if expected is not None and expected != version:
+            raise VersionConflictError(f"{stream} is at version {version}, not {expected}")
+        position, now = self.position(), self._clock()
+        recorded = [
+            Recorded(position + offset, stream, version + offset, now, event)
+            for offset, event in enumerate(events, start=1)
+        ]
+        self.copy(recorded)
+        return recorded
+
+    def copy(self, recorded: Sequence[Recorded]) -> None:
+        """Append events that already have their places, as those of another store do."""
+        if recorded:
+            rows = [self._catalog.encode(each) for each in recorded]
+            self._connection.execute(insert(schema.events), rows)
+            for projection in self._projections:
+                self._fold(projection, recorded)
+
+    def rebuild(self, projections: Sequence[Projection[Any]]) -> None:
+        for projection in projections:
+            for table in (schema.documents, schema.tags):
+                self._connection.execute(delete(table).where(table.c.projection == projection.name))
+            known = schema.projections
+            self._connection.execute(delete(known).where(known.c.name == projection.name))
+            self._connection.execute(
+                insert(known).values(name=projection.name, version=projection.version)
+            )
+        after = 0
+        while page := self.events(after):
+            for projection in projections:
+                self._fold(projection, page)
+            after = page[-1].position
+
+    def _fold(self, projection: Projection[Document], recorded: Sequence[Recorded]) -> None:
+        steps = [(_name(key), each) for each in recorded for key in projection.keys(each)]
+        if not steps:
+            return
+        before = self._load(projection, sorted({name for name, _ in steps}))
+        after: dict[str, Document | None] = dict(before)
+        for name, each in steps:
+            after[name] = projection.evolve(after.get(name), each)
+        old_tags, new_tags = _tag_rows(projection, before), _tag_rows(projection, after)
+        bodies = [(name, codec.dumps(new)) for name, new in after.items() if new is not None]
+        self._delete(schema.documents, projection, [(name,) for name in before], "key")
+        self._insert(schema.documents, projection, bodies, "key", "body")
+        self._delete(schema.tags, projection, old_tags - new_tags, "key", "tag", "rank")
+        self._insert(schema.tags, projection, new_tags - old_tags, "key", "tag", "rank")
+
+    def _delete(
+        self, table: Any, projection: Projection[Any], rows: Collection[Any], *columns: str
+    ) -> None:
+        matches = (table.c[column] == bindparam(column) for column in ("projection", *columns))
+        if rows:
+            self._connection.execute(
+                delete(table).where(*matches), _bind(projection, rows, columns)
+            )
+
+    def _insert(
+        self, table: Any, projection: Projection[Any], rows: Collection[Any], *columns: str
+    ) -> None:
+        if rows:
+            self._connection.execute(insert(table), _bind(projection, rows, columns))
+
+
+def _bind(
+    projection: Projection[Any], rows: Iterable[Sequence[object]], columns: Sequence[str]
+) -> list[dict[str, object]]:
+    return [{"projection": projection.name, **dict(zip(columns, row, strict=True))} for row in rows]
+
+
+def _tag_rows(
+    projection: Projection[Document], documents: "dict[str, Document] | dict[str, Document | None]"
+) -> set[tuple[str, str, int]]:
+    return {
+        (name, _name(tag), projection.rank(document))
+        for name, document in documents.items()
+        if document is not None
+        for tag in projection.tags(document)
+    }
+
+
+def _has(projection: Projection[Any], tag: str) -> ColumnElement[bool]:
+    return (_tags.projection == projection.name) & (_tags.tag == _name(tag))
+
+
+def _name(key: int | str) -> str:
+    """A key or tag as every database can hold and index it."""
+    name = str(key).encode("unicode_escape")
+    return name.decode() if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
+
+
+def _pages(names: Sequence[str]) -> Iterable[Sequence[str]]:
+    return (names[start : start + _PAGE] for start in range(0, len(names), _PAGE))
