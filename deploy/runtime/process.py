@@ -1,0 +1,306 @@
+"""Whole process trees: started under a guardian, waited for, and ended without survivors."""
+
+import marshal
+import math
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Protocol, Self
+
+from deploy.runtime import guardian
+from deploy.runtime.steps import Command, argv
+
+LOG_LIMIT = 8 << 20
+GRACE = 2.0
+_KILL_WAIT = 10.0  # A process stuck in the kernel outlives SIGKILL; nothing waits for it for ever.
+_GLANCE = 0.05
+
+
+class Flag(Protocol):
+    """A request to cancel, such as a `threading.Event`."""
+
+    def is_set(self) -> bool: ...
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Names a tree by its guardian, in a way that no later process can be mistaken for."""
+
+    pid: int
+    started: int
+    boot: str
+
+    @property
+    def mark(self) -> str:
+        return f"{self.pid}:{self.started}:{self.boot}"
+
+
+@dataclass(frozen=True)
+class Exit:
+    """How the main process ended. The rest of its tree is gone too."""
+
+    code: int
+    """Negative for a signal; 127 if the command was not found, 126 if it could not start."""
+    killed: bool = False
+    """Something outstayed its grace and was sent SIGKILL."""
+    timed_out: bool = False
+    cancelled: bool = False
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0 and not self.timed_out and not self.cancelled
+
+    def describe(self) -> str:
+        if self.cancelled:
+            return "was cancelled"
+        if self.timed_out:
+            return "ran out of time"
+        if self.code < 0:
+            return f"was ended by signal {-self.code} ({signal.strsignal(-self.code)})"
+        return f"exited with {self.code}"
+
+
+class ProcessTree:
+    """A running command and all that it starts. It ends if this object, or this process, does."""
+
+    def __init__(self, child: subprocess.Popen[bytes], identity: Identity, grace: float) -> None:
+        assert child.stdin is not None
+        assert child.stdout is not None
+        self.identity = identity
+        self._guardian, self._orders, self._reports = child, child.stdin, child.stdout
+        self._grace = grace
+        self._exit: Exit | None = None
+        self._lock = threading.Lock()
+        self.pid = int(self._reports.readline() or 0)
+        """The main process."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __del__(self) -> None:
+        self._orders.close()  # `subprocess` would keep the pipe, and so the tree, alive.
+
+    def poll(self) -> Exit | None:
+        return self.wait(0)
+
+    def wait(self, timeout: float | None = None, cancel: Flag | None = None) -> Exit | None:
+        """Return how the tree ended, or None if the time is up or `cancel` is set before that."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            self._collect(max(0, min(_GLANCE, deadline - time.monotonic())))
+            if self._exit or time.monotonic() >= deadline or (cancel and cancel.is_set()):
+                return self._exit
+
+    def signal(self, number: int) -> bool:
+        """Signal the main process alone. False if it has ended."""
+        found = guardian.stat(self.pid)
+        if found is None or found[0] != self.identity.pid:
+            return False
+        return guardian.send(self.pid, found[1], number)
+
+    def stop(self, grace: float | None = None) -> Exit:
+        """Send the whole tree SIGTERM, and SIGKILL to what is left after `grace` seconds."""
+        grace = self._grace if grace is None else grace
+        with suppress(BrokenPipeError, ValueError):  # It has ended already.
+            self._orders.write(f"{grace}\n".encode())
+        if ended := self.wait(grace + _KILL_WAIT):
+            return ended
+        ensure_gone(self.identity, 0)
+        return self.wait(_GLANCE) or Exit(-signal.SIGKILL, killed=True)
+
+    def _collect(self, seconds: float) -> None:
+        with self._lock:
+            if self._exit is not None:
+                return
+            poll = select.poll()
+            poll.register(self._reports, select.POLLIN)
+            if not poll.poll(seconds * 1000):
+                return
+            report = self._reports.readline().split()
+            self._guardian.wait()
+            self._orders.close()
+            self._reports.close()
+            if report:
+                self._exit = Exit(int(report[0]), killed=report[1] == b"1")
+            else:  # The guardian itself was killed.
+                ensure_gone(self.identity, 0)
+                self._exit = Exit(-signal.SIGKILL, killed=True)
+
+
+def start(
+    command: Command,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    log: Path,
+    grace: float = GRACE,
+    log_limit: int = LOG_LIMIT,
+    secrets: Sequence[str] = (),
+    stdin: Path | None = None,
+    stdout: Path | None = None,
+    announce: Callable[[Identity], None] | None = None,
+    keep_open: Sequence[int] = (),
+) -> ProcessTree:
+    """Start a command, appending its output to `log` (stdout apart, if that is given).
+
+    `announce` is called before the command starts, so an identity can be recorded with no gap.
+    The descriptors in `keep_open`, such as locks, stay open until the whole tree is gone.
+    """
+    logs = [log] if stdout is None else [log, stdout]
+    for path in logs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(0o600)
+    child = subprocess.Popen(
+        [sys.executable, "-I", "-S", guardian.__file__],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        cwd="/",
+        start_new_session=True,
+        pass_fds=keep_open,
+    )
+    try:
+        identity = _identify(child.pid)
+        if announce:
+            announce(identity)
+        order = {
+            "argv": [os.fspath(word) for word in argv(command)],
+            "cwd": str(cwd.absolute()),
+            "env": {**env, guardian.MARK: identity.mark},
+            "stdin": str(stdin.absolute()) if stdin else os.devnull,
+            "logs": [str(path.absolute()) for path in logs],
+            "limit": log_limit,
+            "secrets": [os.fsencode(secret) for secret in secrets if secret],
+            "grace": grace,
+            "keep_open": list(keep_open),
+        }
+        _give(child, marshal.dumps(order))
+    except BaseException:
+        child.communicate()
+        raise
+    return ProcessTree(child, identity, grace)
+
+
+def run(
+    command: Command,
+    *,
+    cwd: Path,
+    env: Mapping[str, str],
+    log: Path,
+    timeout: float,
+    cancel: Flag | None = None,
+    grace: float = GRACE,
+    log_limit: int = LOG_LIMIT,
+    secrets: Sequence[str] = (),
+    stdin: Path | None = None,
+    stdout: Path | None = None,
+    announce: Callable[[Identity], None] | None = None,
+    keep_open: Sequence[int] = (),
+) -> Exit:
+    """Run a command to its end, or stop it once `timeout` has passed or `cancel` is set."""
+    with start(
+        command,
+        cwd=cwd,
+        env=env,
+        log=log,
+        grace=grace,
+        log_limit=log_limit,
+        secrets=secrets,
+        stdin=stdin,
+        stdout=stdout,
+        announce=announce,
+        keep_open=keep_open,
+    ) as tree:
+        if ended := tree.wait(timeout, cancel):
+            return ended
+        cancelled = cancel is not None and cancel.is_set()
+        return replace(tree.stop(), cancelled=cancelled, timed_out=not cancelled)
+
+
+def is_alive(identity: Identity) -> bool:
+    """Say whether the tree's guardian still runs."""
+    found = guardian.stat(identity.pid)
+    return found is not None and found[1] == identity.started and identity.boot == _boot()
+
+
+def send_signal(identity: Identity, number: int) -> bool:
+    """Signal the main process of a tree that another process started. False if it has ended."""
+    if not is_alive(identity):
+        return False
+    oldest = min(guardian.descendants(identity.pid), key=lambda found: found[::-1], default=None)
+    return oldest is not None and guardian.send(*oldest, number)
+
+
+def ensure_gone(identity: Identity, grace: float = GRACE) -> bool:
+    """End whatever is left of a tree, also one of an earlier run. False if something survives."""
+    if identity.boot != _boot():
+        return True
+    kill_at = time.monotonic() + grace
+    if not guardian.send(identity.pid, identity.started, signal.SIGTERM):
+        for member in _members(identity):
+            guardian.send(*member, signal.SIGTERM)
+    while (members := _members(identity)) or is_alive(identity):
+        if time.monotonic() > kill_at + _KILL_WAIT:
+            return False
+        if time.monotonic() >= kill_at:
+            # The guardian goes last: while it lives, no orphan can slip out of the tree.
+            for member in members or [(identity.pid, identity.started)]:
+                guardian.send(*member, signal.SIGKILL)
+        time.sleep(0.01)
+    return True
+
+
+def tail(log: Path, limit: int = 4096) -> str:
+    """Return the end of a log as text that any store accepts; nothing if there is no log."""
+    try:
+        with log.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - limit))
+            return file.read(limit).decode(errors="replace").replace("\0", "")
+    except FileNotFoundError:
+        return ""
+
+
+def _members(identity: Identity) -> list[tuple[int, int]]:
+    if is_alive(identity):
+        return guardian.descendants(identity.pid)
+    # With the guardian killed, what it started is known by the mark in its environment.
+    mark = f"{guardian.MARK}={identity.mark}".encode()
+    return [
+        (pid, started)
+        for pid, (_, started) in guardian.processes().items()
+        if started >= identity.started and pid != os.getpid() and mark in _environment(pid)
+    ]
+
+
+def _environment(pid: int) -> list[bytes]:
+    try:
+        return Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
+    except OSError:
+        return []
+
+
+def _identify(pid: int) -> Identity:
+    if (found := guardian.stat(pid)) is None:
+        raise ChildProcessError(f"{sys.executable} could not run {guardian.__file__}")
+    return Identity(pid, found[1], _boot())
+
+
+def _give(child: subprocess.Popen[bytes], order: bytes) -> None:
+    assert child.stdin is not None
+    with open(child.stdin.fileno(), "wb", closefd=False) as orders:
+        orders.write(len(order).to_bytes(8) + order)
+
+
+def _boot() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
