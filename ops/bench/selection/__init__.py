@@ -1,0 +1,1 @@
+"""Benchmarks of test selection. Run `python -m ops.bench.selection --help`."""

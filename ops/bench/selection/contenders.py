@@ -1,0 +1,91 @@
+"""The selectors under comparison.
+
+A contender is given the sound project once, to learn from it. It returns a function that is
+called while a fault is in the working tree, and that names the test files it would run.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import networkx
+
+from affected_tests import GitTree, WorkingTree, select
+from ops.bench.selection.projects import Fault, Project
+
+Choose = Callable[[Fault], Collection[str]]
+RUFF = [sys.executable, "-m", "ruff", "analyze", "graph", "--quiet"]
+_TEST_FILE = re.compile(r"^(?:ERROR )?(\S+\.py)(?:::| |$)", re.MULTILINE)
+
+
+class CannotRunError(Exception):
+    """The contender does not work on this project."""
+
+
+def import_graph(project: Project) -> Choose:
+    base = GitTree(project.checkout, "HEAD")
+    return lambda _: select(base, WorkingTree(project.checkout)).tests
+
+
+def ruff(project: Project) -> Choose:
+    return lambda fault: ruff_dependents(project.checkout, [fault.path])
+
+
+def ruff_dependents(checkout: Path, changed: Collection[str]) -> set[str]:
+    printed = subprocess.check_output([*RUFF, "--direction", "dependents"], cwd=checkout)
+    graph: networkx.DiGraph[str] = networkx.DiGraph(json.loads(printed))
+    graph.add_nodes_from(changed)
+    return {file for layer in networkx.bfs_layers(graph, list(changed)) for file in layer}
+
+
+def testmon(project: Project) -> Choose:
+    python = project.python("pytest-testmon==2.4.2")
+    for stale in project.checkout.glob(".testmondata*"):
+        stale.unlink()
+    first = project.pytest(python, "--testmon")
+    if first.returncode not in (0, 1):
+        raise CannotRunError(f"its first run exits {first.returncode}")
+    return lambda _: _collected(project, python, "--testmon-nocollect", "--testmon-forceselect")
+
+
+def impacted(project: Project) -> Choose:
+    python = project.python("pytest-impacted==0.36.0")
+    package = next(project.checkout.glob(f"**/{project.name}/__init__.py")).parent
+    module = f"--impacted-module={package.relative_to(project.checkout)}"
+
+    def choose(_: Fault) -> Collection[str]:
+        # It skips the other tests, and deselects none, so only a run shows its choice.
+        run = project.pytest(
+            python,
+            *("--impacted", module, "--impacted-tests-dir=tests"),
+            *("--setup-plan", "--continue-on-collection-errors", "--verbosity=0"),
+        )
+        return _files(project, run, re.compile(r"^(?:ERROR | +)(\S+\.py)(?:::| |$)", re.MULTILINE))
+
+    return choose
+
+
+def _collected(project: Project, python: Path, *options: str) -> Collection[str]:
+    run = project.pytest(python, *options, "--collect-only", "--verbosity=-1")
+    return _files(project, run, _TEST_FILE)
+
+
+def _files(
+    project: Project, run: subprocess.CompletedProcess[str], pattern: re.Pattern[str]
+) -> Collection[str]:
+    if "while loading conftest" in run.stderr:
+        return project.seconds.keys()  # the fault stops the whole run, so it is caught
+    if run.returncode in (3, 4):
+        raise CannotRunError(f"pytest exits {run.returncode}")
+    return set(pattern.findall(run.stdout))
+
+
+CONTENDERS: dict[str, Callable[[Project], Choose]] = {
+    "graph": import_graph,
+    "testmon": testmon,
+    "impacted": impacted,
+    "ruff": ruff,
+}
