@@ -10,6 +10,9 @@ from eventstore.errors import StoreError
 
 
 class Backend(Protocol):
+    shared: bool
+    """Whether processes on several machines can use it."""
+
     def reading(self) -> AbstractContextManager[Connection]:
         """A snapshot that cannot write and never waits for a writer."""
 
@@ -18,6 +21,11 @@ class Backend(Protocol):
 
     def wait(self, after: int, timeout: float) -> bool:
         """Block until the log is longer than `after`. False if the time ran out first."""
+
+    def lead(self) -> bool:
+        """Become the one leader until `close` or death, unless another process is."""
+
+    def has_leader(self) -> bool: ...
 
     def close(self) -> None: ...
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError, IntegrityError
@@ -18,8 +19,11 @@ _DAMAGED = ("SQLITE_CORRUPT", "SQLITE_NOTADB")
 
 
 class SQLite:
+    shared = False
+
     def __init__(self, path: str, create: bool) -> None:
         self.path = Path(path).absolute()
+        self._leadership: BinaryIO | None = None
         if create:
             self._create()
         elif not self.path.is_file():
@@ -54,7 +58,22 @@ class SQLite:
                     return False
                 time.sleep(min(_POLL, left))
 
+    def lead(self) -> bool:
+        # A moment's patience, since `has_leader` takes the lock for an instant.
+        self._leadership = self._leadership or self._take("leader", patience=0.5)
+        return self._leadership is not None
+
+    def has_leader(self) -> bool:
+        try:
+            with self._beside("leader").open("rb") as lock:
+                return not _try_lock(lock, fcntl.LOCK_SH)
+        except FileNotFoundError:
+            return False
+
     def close(self) -> None:
+        if self._leadership is not None:
+            self._leadership.close()
+            self._leadership = None
         self._reader.dispose()
         self._writer.dispose()
 
@@ -83,21 +102,27 @@ class SQLite:
     def _lock(self) -> Iterator[None]:
         # Before 3.51.3, a checkpoint that races another connection's commit can corrupt the file.
         # Checkpoints happen inside commits, so a lock around commits rules that out.
-        deadline = time.monotonic() + _PATIENCE
+        lock = self._take("lock", _PATIENCE)
+        if lock is None:
+            raise self._unusable("another process is holding it")
+        with lock:
+            yield
+
+    def _take(self, suffix: str, patience: float) -> BinaryIO | None:
+        deadline = time.monotonic() + patience
         try:
-            lock = self.path.with_name(f"{self.path.name}.lock").open("ab")
+            lock = self._beside(suffix).open("ab")
         except OSError as error:
             raise self._unusable(str(error)) from error
-        with lock:
-            while True:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                    break
-                except BlockingIOError:
-                    if time.monotonic() > deadline:
-                        raise self._unusable("another process is holding it") from None
-                    time.sleep(0.002)
-            yield
+        while not _try_lock(lock, fcntl.LOCK_EX):
+            if time.monotonic() > deadline:
+                lock.close()
+                return None
+            time.sleep(0.002)
+        return lock
+
+    def _beside(self, suffix: str) -> Path:
+        return self.path.with_name(f"{self.path.name}.{suffix}")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -121,3 +146,11 @@ class SQLite:
             f"The store {self.path} cannot be used: {cause}.",
             "Check that its disk has room, and that you may write to its folder: readers must too.",
         )
+
+
+def _try_lock(file: BinaryIO, kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

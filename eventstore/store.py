@@ -73,6 +73,18 @@ class Store:
                 after = recorded.position
             self.wait(after, timeout=60)
 
+    @property
+    def shared(self) -> bool:
+        """Whether processes on several machines can use this store."""
+        return self._backend.shared
+
+    def lead(self) -> bool:
+        """Become the store's one leader until `close` or death, unless another process is."""
+        return self._backend.lead()
+
+    def has_leader(self) -> bool:
+        return self._backend.has_leader()
+
     def rebuild(self) -> int:
         """Make every projection again from the log, and return the number of events."""
         with self.write() as writer:

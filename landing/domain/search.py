@@ -1,0 +1,44 @@
+"""Finding the culprit in a failed batch, and deciding whether it is to blame."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal
+
+from landing.domain.jobs import Result
+
+Blame = Literal["check-failed", "trunk-red", "no-verdict"]
+
+
+def suspects(failed_tests: Collection[str], reach: Mapping[int, Collection[str]]) -> list[int]:
+    """The members that are alone in reaching some failed test."""
+    reachers = ([each for each, tests in reach.items() if test in tests] for test in failed_tests)
+    alone = {members[0] for members in reachers if len(members) == 1}
+    return [member for member in reach if member in alone]
+
+
+def suspects_first(members: Sequence[int], suspected: Sequence[int]) -> list[tuple[int, ...]]:
+    rest = tuple(member for member in members if member not in suspected)
+    return [*((suspect,) for suspect in suspected), *([rest] if rest else [])]
+
+
+def split(members: Sequence[int], slots: int) -> list[tuple[int, ...]]:
+    """Cut a failed batch into consecutive parts. The last needs no slot: it is known to fail."""
+    parts = min(len(members), slots + 1)
+    cuts = [len(members) * part // parts for part in range(parts + 1)]
+    return [tuple(members[start:end]) for start, end in pairwise(cuts)]
+
+
+def blame(candidate: Result, base: Result, reports_tests: bool) -> Blame:
+    """Judge a lone landing, from the result that did not pass and its base's."""
+    if "unavailable" in (candidate.outcome, base.outcome) or base.outcome == "broken":
+        return "no-verdict"
+    if base.outcome == "empty":
+        return "check-failed" if candidate.outcome != "empty" else "no-verdict"
+    if base.outcome == "pass":
+        return "check-failed"
+    # A test file that cannot be collected may have kept the base's other tests from running.
+    base_is_known = base.failures and not (
+        reports_tests and any(failure.id == failure.test for failure in base.failures)
+    )
+    new = {each.id for each in candidate.failures} - {each.id for each in base.failures}
+    return "check-failed" if base_is_known and new else "trunk-red"
