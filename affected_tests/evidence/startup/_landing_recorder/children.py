@@ -1,0 +1,122 @@
+"""Notes child processes. A Python child keeps a journal; any other leaves the recorder blind."""
+
+from __future__ import annotations
+
+import _posixsubprocess
+import os
+import sys
+from _io import FileIO
+from os import fsdecode, fsencode
+
+from . import INTO, journal
+from .journal import note
+from .places import absolute, in_tree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+    from typing import Any
+
+UNRECORDED = "blind:it runs a Python that the recorder cannot reach"
+_STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
+# The standard library asks these about the machine.
+_HARMLESS = ("uname", "ldconfig", "lscpu", "sysctl", "sw_vers")
+
+
+def watch() -> None:
+    os.register_at_fork(after_in_child=journal.become_child)
+    fork_exec = _watched_fork_exec(_posixsubprocess.fork_exec)
+    _posixsubprocess.fork_exec = fork_exec
+    if hasattr(sys.modules.get("subprocess"), "_fork_exec"):
+        sys.modules["subprocess"]._fork_exec = fork_exec  # type: ignore[attr-defined]
+    for name in ("posix_spawn", "posix_spawnp"):
+        setattr(os, name, _watched_spawn(getattr(os, name)))
+    os.fork = _watched_fork(os.fork)
+
+
+def ran_unseen(command: Any, *_: object) -> None:
+    note(f"blind:it runs {_program(fsdecode(command).strip().partition(' ')[0])}")
+
+
+def journal_of(pid: str) -> set[str]:
+    try:
+        with FileIO(f"{journal.FOLDER}/children/{pid}") as file:
+            return set(file.readall().decode("utf-8", "surrogateescape").split("\0")[:-1])
+    except OSError:
+        return {UNRECORDED}
+
+
+def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
+    def fork_exec(*arguments: Any) -> int:
+        argv, candidates, close, keep, folder, environment, *rest = arguments
+        pid = plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
+        _started(pid, argv, candidates, folder)
+        return pid
+
+    return fork_exec
+
+
+def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
+    def posix_spawn(path: Any, argv: Any, *arguments: Any, **options: Any) -> int:
+        pid = plain(path, argv, *arguments, **options)
+        _started(pid, argv, [path], None)
+        return pid
+
+    return posix_spawn
+
+
+def _watched_fork(plain: Callable[[], int]) -> Callable[[], int]:
+    def fork() -> int:
+        pid = plain()
+        if pid:
+            note(f"child:{pid}")
+        return pid
+
+    return fork
+
+
+def _with_startup(environment: list[bytes] | None) -> list[bytes] | None:
+    """Tests often pass on their own environment with another PYTHONPATH."""
+    if not environment or not any(each.startswith(fsencode(INTO + "=")) for each in environment):
+        return environment
+    return [
+        b"PYTHONPATH=" + _STARTUP + b":" + each.partition(b"=")[2]
+        if each.startswith(b"PYTHONPATH=") and each != b"PYTHONPATH=" and _STARTUP not in each
+        else each
+        for each in environment
+    ]
+
+
+def _started(pid: int, argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> None:
+    program = _program(fsdecode(candidates[0])) if candidates else "a program"
+    try:
+        if program.startswith(("python", "pypy")) or _is_script(_from(folder, candidates)):
+            note(f"child:{pid}")
+        elif program not in _HARMLESS:
+            note(f"blind:it runs {program}")
+            for path in filter(None, map(in_tree, _from(folder, argv))):
+                note(f"open:{path}")
+    except (OSError, TypeError, ValueError):
+        note(f"blind:it runs {program}")
+
+
+def _program(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _from(folder: Any, paths: Iterable[Any]) -> list[str]:
+    base = absolute(folder or ".")
+    return [absolute(p if p.startswith("/") else f"{base}/{p}") for p in map(fsdecode, paths)]
+
+
+def _is_script(candidates: list[str]) -> bool:
+    """Whether the first of these that exists is a Python script."""
+    for path in candidates:
+        try:
+            with FileIO(path) as file:
+                first, _, rest = file.read(512).partition(b"\n")
+        except OSError:
+            continue
+        # Installers start a script with `sh` when the interpreter's path is long.
+        return first.startswith(b"#!") and (b"python" in first or rest.startswith(b"'''exec'"))
+    return False

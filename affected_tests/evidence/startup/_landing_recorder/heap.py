@@ -1,0 +1,221 @@
+"""Finds what a test file left behind in the objects that the project's modules keep alive."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from gc import get_referents
+from itertools import chain
+from operator import is_
+from types import (
+    BuiltinFunctionType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    ModuleType,
+)
+from typing import Any
+
+LIMIT = 1_000_000
+LruCache = type(lru_cache(len))
+_GROUP = 128
+_LEAVES = {
+    *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType),
+    *(BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType),
+}
+# Their objects change all the time, lead everywhere, and hold no result of the project's.
+_NOISY = {"_pytest", "pluggy", "logging", "loguru", "typing", "_abc", "asyncio", "_asyncio", "_io"}
+
+
+class Node:
+    """A watched object, and the way to it from a module or a fixture."""
+
+    __slots__ = ("aliases", "held", "is_namespace", "name", "owner", "parent", "seen", "value")
+
+    def __init__(self, value: Any, name: str | None, parent: Node | None, owner: str) -> None:
+        self.value, self.name, self.parent, self.owner = value, name, parent, owner
+        self.aliases: tuple[str, ...] = ()
+        self.is_namespace = False
+        self.held: list[Any] = []
+        self.seen: dict[str, Any] = {}
+
+    def lineage(self) -> Iterator[Node]:
+        node: Node | None = self
+        while node is not None:
+            yield node
+            node = node.parent
+
+
+class Heap:
+    def __init__(self, modules: Mapping[str, str]) -> None:
+        self.caches: list[Node] = []
+        self._modules = modules
+        self._nodes: dict[int, Node] = {}
+        self._watched: list[Node] = []
+        self._groups: dict[int, tuple[list[Any], list[Any]]] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return len(self._nodes) > LIMIT
+
+    def watch_module(self, module: ModuleType, owner: str) -> None:
+        namespace = object.__getattribute__(module, "__dict__")
+        if id(namespace) not in self._nodes:
+            node = Node(namespace, None, None, owner)
+            node.is_namespace = True
+            self._explore(node)
+
+    def watch(self, value: object, name: str, owner: str) -> None:
+        for node in self._unknown([(name, value)], None, owner):
+            self._explore(node)
+
+    def changes(self) -> list[tuple[Node, str | None, Any]]:
+        """Since the last call: each holder, the name under which it gained a value, that value."""
+        found = []
+        for start in range(0, len(self._watched), _GROUP):
+            nodes = self._watched[start : start + _GROUP]
+            if start not in self._groups or len(self._groups[start][0]) != len(nodes):
+                held = list(chain.from_iterable(node.held for node in nodes))
+                self._groups[start] = [node.value for node in nodes], held
+            values, held = self._groups[start]
+            if not _same(get_referents(*values), held):
+                del self._groups[start]
+                found += [change for node in nodes for change in self._gains(node)]
+        for node, name, value in found:
+            for new in self._unknown([(name, value)], node, node.owner):
+                self._explore(new)
+        return found
+
+    def _gains(self, node: Node) -> list[tuple[Node, str | None, Any]]:
+        before, seen = node.held, node.seen
+        if _same(get_referents(node.value), before):
+            return []
+        members = _look(node)
+        known = set(map(id, before))
+        gains = [
+            (node, name, value)
+            for name, value in members
+            if (id(value) not in known if name is None else seen.get(name) is not value)
+        ]
+        grew = len(node.held) > len(before) and not node.is_namespace
+        return gains or ([(node, None, True)] if grew else [])
+
+    def _explore(self, first: Node) -> None:
+        self._nodes[id(first.value)] = first
+        queue = [first]
+        for node in queue:  # breadth first, so that each object is known by its shortest way
+            if self.is_full:
+                return
+            kind = type(node.value)
+            namespace = self._namespace(node.value)
+            if namespace is not None and id(namespace) not in self._nodes:
+                inner = self._nodes[id(namespace)] = Node(namespace, None, node, node.owner)
+                inner.is_namespace = True
+                queue.append(inner)
+            if kind is FunctionType:
+                members: Iterable[tuple[str | None, Any]] = _kept_by(node.value)
+            elif issubclass(kind, type):
+                members = ()
+            else:
+                members = _look(node)
+                if kind not in (tuple, frozenset):
+                    self._watched.append(node)
+                if kind is LruCache:
+                    self.caches.append(node)
+            queue += self._unknown(members, node, node.owner)
+
+    def _unknown(
+        self, members: Iterable[tuple[str | None, Any]], parent: Node | None, owner: str
+    ) -> Iterator[Node]:
+        for name, value in members:
+            if type(value) in _LEAVES:
+                continue
+            node = self._nodes.get(id(value))
+            if node is None and self._is_worth_watching(value):
+                node = self._nodes[id(value)] = Node(value, name, parent, owner)
+                yield node
+            elif node and name and name != node.name and len(node.aliases) < 20:
+                node.aliases = (*{*node.aliases, name},)
+
+    def _is_worth_watching(self, value: Any) -> bool:
+        kind = type(value)
+        if issubclass(kind, type):
+            return _module_of(value) in self._modules
+        if kind is dict:
+            return "__builtins__" not in value and "__spec__" not in value
+        return not _is_opaque(id(kind), kind)
+
+    def _namespace(self, value: Any) -> dict[str, Any] | None:
+        if issubclass(type(value), type):
+            return get_referents(type.__dict__["__dict__"].__get__(value))[0]  # type: ignore[no-any-return]
+        descriptor = _layout(type(value)).get("__dict__")
+        return descriptor.__get__(value) if descriptor else None
+
+
+def _same(now: list[Any], before: list[Any]) -> bool:
+    return len(now) == len(before) and all(map(is_, now, before))
+
+
+def _look(node: Node) -> list[tuple[str | None, Any]]:
+    """Note what the object holds now, and return that with its names. Runs none of its code."""
+    node.held = get_referents(node.value)
+    if node.is_namespace:
+        node.seen = {k: v for k, v in dict.copy(node.value).items() if _is_variable(k)}
+        return list(node.seen.items())
+    node.seen, named = {}, {id(type(node.value))}
+    for name, descriptor in _layout(type(node.value)).items():
+        try:
+            value = descriptor.__get__(node.value)
+        except AttributeError:
+            continue
+        named.add(id(value))
+        if name != "__dict__":
+            node.seen[name] = value
+    return [*node.seen.items(), *((None, v) for v in node.held if id(v) not in named)]
+
+
+def _is_variable(name: object) -> bool:
+    return type(name) is str and (name == "__wrapped__" or not name[:2] == name[-2:] == "__")
+
+
+def _kept_by(function: FunctionType) -> Iterator[tuple[str | None, Any]]:
+    code, defaults = function.__code__, function.__defaults__ or ()
+    yield from zip(code.co_freevars, function.__closure__ or ())
+    yield from zip(reversed(code.co_varnames[: code.co_argcount]), reversed(defaults))
+    yield from (function.__kwdefaults__ or {}).items()
+
+
+def _module_of(kind: type) -> str:
+    try:
+        return str(type.__dict__["__module__"].__get__(kind))
+    except AttributeError:
+        return ""
+
+
+_opaque: dict[int, tuple[type, bool]] = {}
+_layouts: dict[int, tuple[type, dict[str, Any]]] = {}
+
+
+def _is_opaque(key: int, kind: type) -> bool:
+    if key not in _opaque:
+        module = _module_of(kind)
+        is_noisy = module.partition(".")[0] in _NOISY or module == "unittest.mock"
+        _opaque[key] = kind, is_noisy or issubclass(kind, ModuleType)
+    return _opaque[key][1]
+
+
+def _layout(kind: type) -> dict[str, Any]:
+    """The real descriptors of a class's slots and `__dict__`: a proxy may fake the attributes."""
+    if id(kind) not in _layouts:
+        found = {}
+        for base in type.__dict__["__mro__"].__get__(kind):
+            members = type.__dict__["__dict__"].__get__(base)
+            for name, member in members.items():
+                is_slot = type(member) is MemberDescriptorType and "__slots__" in members
+                is_real = type(member) in (MemberDescriptorType, GetSetDescriptorType)
+                if is_real and (is_slot or name == "__dict__"):
+                    found[name] = member
+        _layouts[id(kind)] = kind, found
+    return _layouts[id(kind)][1]

@@ -1,0 +1,126 @@
+"""Where facts go: into memory in a pytest process, straight to a file in its children."""
+
+from __future__ import annotations
+
+from collections import deque
+from contextlib import contextmanager, suppress
+from os import O_APPEND, O_CREAT, O_WRONLY, close, environ, getpid, unlink, write
+from os import open as open_descriptor
+
+from . import INTO, ROOT
+
+TYPE_CHECKING = False  # `typing` takes longer to import than all of this package
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterator
+
+BEGIN, END = "in ", "end "
+LOG_LIMIT = 4_000_000
+FOLDER = environ.get(INTO, "")
+TREE = environ.get(ROOT, "")
+
+work: dict[str, set[str]] = {}
+"""For a module, fixture or written file: the facts that count for whoever uses it."""
+log: deque[str] = deque(maxlen=LOG_LIMIT)
+"""The current test file's facts in order, with the end of each call."""
+
+_fresh: set[str] = set()
+_segment: set[str] = set()
+_open: list[str] = []
+
+
+class Probe:
+    """What probed code calls. Both attributes are C methods, so a probe adds no Python frame."""
+
+    __slots__ = ("log", "saw")
+    log: Callable[[str], object]
+    saw: Callable[[str], object]
+
+    def __reduce__(self) -> str:
+        return "PROBE"  # cloudpickle sends a function's constants along
+
+
+PROBE = Probe()
+PROBE.saw, PROBE.log = _fresh.add, log.append
+
+
+def note(fact: str) -> None:
+    PROBE.saw(fact)
+    PROBE.log(fact)
+
+
+def begin(subject: str) -> None:
+    """From now on, credit facts to `subject` too. Threads need not nest their calls."""
+    note(subject)
+    _credit()
+    work.setdefault(subject, set())
+    _open.append(subject)
+    PROBE.log(BEGIN + subject)
+
+
+def end(subject: str) -> None:
+    _credit()
+    with suppress(ValueError):
+        _open.remove(subject)
+    PROBE.log(END + BEGIN + subject)
+
+
+@contextmanager
+def crediting(subject: str) -> Iterator[None]:
+    begin(subject)
+    try:
+        yield
+    finally:
+        end(subject)
+
+
+def innermost() -> str | None:
+    return _open[-1] if _open else None
+
+
+def take() -> tuple[set[str], list[str]]:
+    """Return the facts and the log since the last call."""
+    _credit()
+    taken = set(_segment), list(log)
+    _segment.clear()
+    log.clear()
+    return taken
+
+
+def _credit() -> None:
+    facts = set(_fresh)
+    _fresh.difference_update(facts)
+    subjects = list(_open)
+    for subject in subjects:
+        work[subject] |= facts
+    if not any(subject.endswith("conftest.py") for subject in subjects):
+        _segment.update(facts)  # a conftest counts for the tests below it, not for who met it first
+
+
+class _WriteThrough(dict):  # type: ignore[type-arg]
+    """Writes each fact when it is first seen, since a child may be killed at any moment."""
+
+    def __init__(self) -> None:
+        self.path = f"{FOLDER}/children/{getpid()}"
+        self.flags = O_WRONLY | O_APPEND | O_CREAT
+
+    def __missing__(self, fact: str) -> None:
+        self[fact] = None
+        try:
+            descriptor = open_descriptor(self.path, self.flags, 0o600)
+            try:
+                write(descriptor, fact.encode("utf-8", "surrogateescape") + b"\0")
+            finally:
+                close(descriptor)
+        except OSError:
+            self.flags = O_WRONLY | O_APPEND
+            with suppress(OSError):
+                unlink(self.path)  # no journal means "blind"; half of one would mislead
+
+
+def become_child() -> None:
+    PROBE.saw, PROBE.log = _WriteThrough().__getitem__, len
+    note("started:")
+
+
+def in_child() -> bool:
+    return PROBE.log is len
