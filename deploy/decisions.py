@@ -60,7 +60,7 @@ def fail(
 
 def roll_back(slot: Slot, keep_state: bool) -> list[Event]:
     """Undo the restart that is under way, or else the one that made the live release."""
-    deploy = slot.open if slot.busy else slot.live and slot.live.deploy
+    deploy = slot.open if slot.busy else slot.live.deploy if slot.live else None
     if deploy and deploy.fault:
         return []
     if deploy and deploy.step == "migrating":
@@ -71,8 +71,7 @@ def roll_back(slot: Slot, keep_state: bool) -> list[Event]:
             "There is no earlier release to return to.",
             "Undo a landing with `landing revert ID`.",
         )
-    failure = slot.failure
-    if slot.skip or (failure and failure.blamed and not (failure.revert or failure.refusal)):
+    if slot.skip or (slot.failure and slot.failure.revert_is_due):
         raise DeployRefusedError(
             "deploy-busy",
             "The lane has yet to finish the last deploy.",

@@ -1,5 +1,9 @@
 """How a deploy step is turned down, and how one goes wrong."""
 
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from deploy.events import Blame, Fault, Setback
 
 
@@ -21,5 +25,21 @@ class FaultError(Exception):
         self.fault = Fault(reason=reason, detail=detail, output=output)
 
 
-class StoppingError(Exception):
-    """The supervisor was told to stop. The next one takes the step again."""
+class CancelledError(Exception):
+    """A step was broken off, for a rollback or because the supervisor is stopping."""
+
+
+@contextmanager
+def host_faults(doing: str) -> Iterator[None]:
+    """Trouble with the machine fails a restart without blaming its content."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) or says_disk_is_full(str(error)):
+            raise FaultError("disk-full", f"The disk was full while {doing}.") from error
+        raise FaultError("host-error", f"The machine failed while {doing}: {error}.") from error
+
+
+def says_disk_is_full(output: str) -> bool:
+    words = ("no space left on device", "disk quota exceeded", "enospc", "disk is full")
+    return any(word in output.lower() for word in words)

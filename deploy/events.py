@@ -21,7 +21,7 @@ Step = Literal[
 """How far a claimed restart has come, in order."""
 
 Blame = Literal["build-failed", "migrate-failed", "not-ready", "crashed", "reported", "by-operator"]
-Setback = Literal["disk-full", "drain-timeout", "already-serving"]
+Setback = Literal["disk-full", "host-error", "drain-timeout", "already-serving"]
 """Why a restart failed through no fault of its content. It is tried again."""
 
 

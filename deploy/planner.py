@@ -56,6 +56,12 @@ def plan(slot: Slot, scope: Scope, now: datetime) -> list[Event]:
     return events + withdraw(slot) + _skip(scope)
 
 
+def stand_down(slot: Slot) -> list[Event]:
+    """The policy deploys nothing any more, so nothing waits for a deploy."""
+    cleared = [ev.FailureCleared(deploy=slot.failure.deploy)] if slot.failure else []
+    return [*withdraw(slot), *cleared]
+
+
 def withdraw(slot: Slot) -> list[Event]:
     """Take back the pending restart, if there is one."""
     if slot.open is None or slot.busy:
@@ -64,9 +70,8 @@ def withdraw(slot: Slot) -> list[Event]:
 
 
 def _awaits_revert(failure: Failure, revert: Revert) -> bool:
-    if failure.blamed and failure.revert is None and failure.refusal is None:
-        return True
-    return revert == "under-way" or (revert == "held" and not failure.waived)
+    held = revert == "held" and not failure.waived
+    return failure.revert_is_due or revert == "under-way" or held
 
 
 def _bars_restart(failure: Failure, scope: Scope, now: datetime) -> bool:

@@ -58,7 +58,7 @@ def _of_restart(slot: Slot, deploy: Deploy, now: datetime, supervised: bool) -> 
         yield Problem(
             "supervisor-silent",
             f"Deploy {deploy.id} is {state}, with no word from a supervisor for {silence:.0f} s.",
-            "Start `landing supervise`, or your own supervisor. It takes up where the last one was.",
+            "Start `landing supervise`, or your own supervisor. It takes up the same step.",
         )
 
 

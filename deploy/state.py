@@ -71,6 +71,10 @@ class Failure(Frozen):
     waived: bool = False
     """An operator has asked for a restart all the same."""
 
+    @property
+    def revert_is_due(self) -> bool:
+        return bool(self.blamed) and self.revert is None and self.refusal is None
+
 
 class Health(Frozen):
     """What the supervisor last saw of the live release's process."""
@@ -108,6 +112,20 @@ class Slot(Frozen):
     def busy(self) -> bool:
         """A claimed restart runs to its end before anything else is planned."""
         return self.open is not None and self.open.state != "pending"
+
+    @property
+    def live_release(self) -> str | None:
+        return self.live.release if self.live else None
+
+    @property
+    def needs_first_release(self) -> bool:
+        return not (self.live or self.open or self.skip or self.failure)
+
+    @property
+    def commits(self) -> set[str]:
+        """Those that a later plan or rollback may need."""
+        releases = {each.commit for each in (self.live, self.previous) if each}
+        return releases | {each.target for each in (self.open, self.failure) if each}
 
     def fallback(self, deploy: Deploy) -> Live | None:
         """What runs if `deploy` fails."""
@@ -187,7 +205,10 @@ def _after_restart_event(slot: Slot, recorded: Recorded) -> Slot:
             return slot.but(open=deploy, requested=False)
         case ev.ProbationBegun():
             live = Live(release=event.release, commit=deploy.target, deploy=deploy)
-            return slot.but(open=deploy, live=live, previous=slot.live, kept_aside=None)
+            # Nothing that was known of the old process holds for this one.
+            return Slot(open=deploy, live=live, previous=slot.live).but(
+                requested=slot.requested, last_id=slot.last_id
+            )
         case ev.WentLive() if slot.live:
             return slot.but(open=None, live=slot.live.but(deploy=deploy), setbacks=0)
         case ev.RestartFailed():
@@ -245,13 +266,11 @@ def _after_process_event(slot: Slot, recorded: Recorded) -> Slot:
         case ev.ReloadFailed():
             return slot.but(reload_owed=None, reload_error=event.detail)
         case ev.ProcessReady():
-            same = slot.live is not None and slot.live.release == event.release and not slot.busy
-            health = slot.health if same else Health()
-            slot = slot.but(
-                health=health.but(pid=event.pid, ready_since=recorded.at, return_failed=None)
-            )
+            switched = slot.open is not None and slot.open.reached("drained")
+            health = Health() if switched else slot.health.but(return_failed=None)
+            slot = slot.but(health=health.but(pid=event.pid, ready_since=recorded.at))
             # A process that was started before a skip may have read the older files.
-            stale = same and slot.live is not None and slot.live.commit != event.commit
+            stale = not switched and slot.live is not None and slot.live.commit != event.commit
             return slot if stale else slot.but(reload_owed=None, reload_error=None)
         case ev.ProcessExited():
             exits = 1 if event.uptime >= STEADY else slot.health.exits + 1

@@ -1,0 +1,100 @@
+"""The built-in supervisor. One runs for each lane, and it runs one process."""
+
+from contextlib import suppress
+from typing import Self
+
+from deploy import decisions, locks, shelf
+from deploy.errors import CancelledError, DeployRefusedError
+from deploy.keeper import Keeper
+from deploy.ledger import Ledger
+from deploy.restart import Restart
+from deploy.runtime.process import Flag
+from deploy.service import Service
+from deploy.site import Site, Source
+from deploy.state import Deploy, Slot
+from eventstore import StoreError
+
+_REST = 0.1
+
+
+class Supervisor:
+    """Holds the lock while it is entered, and leaves no process behind."""
+
+    def __init__(self, site: Site, source: Source, ledger: Ledger, stopping: Flag) -> None:
+        self._site = site
+        self._source = source
+        self._ledger = ledger
+        self._stopping = stopping
+        self._service = Service(site)
+        self._keeper = Keeper(site, ledger, self._service, stopping)
+        self.slot = Slot()
+        """As of the last tick."""
+
+    def __enter__(self) -> Self:
+        # `status` holds the lock for an instant when it looks for a supervisor.
+        if (lock := locks.acquire(self._site, "supervisor", patience=0.5)) is None:
+            raise DeployRefusedError(
+                "supervisor-running",
+                "Another supervisor is running for this lane.",
+                "Use that one, or stop it first.",
+            )
+        self._lock = lock
+        try:
+            self._take_over(self._ledger.slot())
+        except BaseException:
+            lock.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._service.stop_own()
+
+    def tick(self) -> bool:
+        """Take one step. False if there was none to take."""
+        try:
+            self.slot = self._ledger.slot()
+        except StoreError:
+            if not self.slot.busy:  # A store that is away must not keep the agent down.
+                with suppress(CancelledError):
+                    self._keeper.tend(self.slot)
+            raise
+        with suppress(CancelledError):
+            return self._step(self.slot)
+        return True
+
+    def rest(self, seconds: float = _REST) -> None:
+        """Pass a moment, but not a moment of the process being down."""
+        self._service.wait(seconds, self._stopping)
+
+    def _step(self, slot: Slot) -> bool:
+        deploy = slot.open
+        if deploy is None or not deploy.settings.supervised:
+            return self._keeper.tend(slot)
+        if deploy.blocked:
+            return False
+        try:
+            if slot.busy:
+                self._restart(slot, deploy)
+            else:
+                self._ledger.decide(decisions.claim)
+        except StoreError:
+            if not deploy.reached("drained"):
+                self._keeper.tend(slot)
+            raise
+        return True
+
+    def _restart(self, slot: Slot, deploy: Deploy) -> None:
+        parts = (self._site, self._source, self._ledger, self._service, self._keeper)
+        Restart(*parts, self._stopping, slot, deploy).step()
+        if not (after := self._ledger.slot()).busy:
+            self.slot = after
+            shelf.prune(self._site, after, deploy.settings.keep)
+
+    def _take_over(self, slot: Slot) -> None:
+        """The last supervisor's guardian is ending its process, and is given the time to."""
+        deploys = [slot.open, *(live.deploy for live in (slot.live, slot.previous) if live)]
+        grace = max((each.settings.stop_timeout for each in deploys if each), default=0)
+        self._service.outlive_predecessor(grace)
+        if not slot.busy:
+            shelf.point_current_at(self._site, slot.live_release)

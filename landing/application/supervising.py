@@ -1,0 +1,82 @@
+"""The supervisor's loop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from deploy.ledger import Ledger
+from deploy.runtime.process import Flag
+from deploy.story import tell
+from deploy.supervisor import Supervisor
+from eventstore import Event, StoreUnavailableError
+from landing.application import deploys
+from landing.application.deploying import site_of, source_of
+from landing.application.lane import Lane
+from landing.domain.errors import LaneError, SetupError
+
+Say = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Supervision:
+    lane: Lane
+    supervisor: Supervisor
+
+    def tick(self) -> bool:
+        """Take one step. With no release yet, that is to ask for one of trunk."""
+        if self.supervisor.tick():
+            return True
+        if self.supervisor.slot.needs_first_release and is_supervised(self.lane):
+            return deploys.request(self.lane, by="supervisor") is not None
+        return False
+
+
+def is_supervised(lane: Lane) -> bool:
+    """Whether trunk's policy gives `landing supervise` a process to run."""
+    settings = lane.trunk_with_policy()[1].deploy
+    return settings is not None and settings.supervised
+
+
+@contextmanager
+def supervision(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> Iterator[Supervision]:
+    """Be the lane's one supervisor. On the way out, the process is stopped."""
+
+    def narrate(event: Event) -> None:
+        if text := tell(event):
+            say(text)
+
+    ledger = Ledger(lane.store, narrate)
+    with deploys.operator_step(lane, "run the supervisor"):
+        _require_a_process(lane, ledger)
+        with Supervisor(site_of(lane), source_of(lane), ledger, stopping) as supervisor:
+            yield Supervision(lane, supervisor)
+
+
+def supervise(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> None:
+    """Run until `stopping` is set. It outlives trouble, since the agent ends when it does."""
+    with supervision(lane, stopping, say) as running:
+        trouble = None
+        while not stopping.is_set():
+            try:
+                if not running.tick():
+                    running.supervisor.rest()
+                trouble = None
+            except (LaneError, StoreUnavailableError, OSError) as error:
+                if str(error) != trouble:
+                    say(f"The supervisor cannot go on for now, and keeps trying: {error}")
+                trouble = str(error)
+                running.supervisor.rest(1)
+
+
+def _require_a_process(lane: Lane, ledger: Ledger) -> None:
+    """The live release runs by its own table, whatever has become of trunk's."""
+    live = ledger.slot().live
+    if (live and live.deploy.settings.supervised) or is_supervised(lane):
+        return
+    if lane.trunk_with_policy()[1].deploy is None:
+        raise deploys.no_deploy_table()
+    raise SetupError(
+        "no-command",
+        "[deploy] has no `command` or `restart`, so it is for an outside supervisor.",
+        "Add one of them and land that, or drive the restarts with `landing deploy next`.",
+    )
