@@ -4,6 +4,7 @@ It lists the tree's source roots, then the real environment's packages. Whatever
 environment points into the user's checkout, such as an editable install, points into the tree.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -13,6 +14,7 @@ import shutil
 import subprocess
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -101,35 +103,28 @@ def build_overlay(tree: Path, state: Path, interpreter: Path | None, checkout: P
     if interpreter is None:
         remove(overlay)
         return
-    wanted = [str(interpreter), str(tree), str(checkout), _source_roots(tree), _own_scripts(tree)]
-    if _fits(overlay, wanted):
-        return
     real = _probe(interpreter)
+    wanted = [asdict(real), str(tree), str(checkout), _source_roots(tree), _own_scripts(tree)]
+    with suppress(OSError):
+        if (overlay / "stamp").read_text() == _digest(overlay, real, wanted):
+            return
     remove(overlay)
     _write_environment(overlay, real)
     _write_paths(_site(overlay, real), real, tree, checkout)
     _write_scripts(overlay / "bin", real, _own_scripts(tree))
-    stamp = {"real": asdict(real), "digest": _digest(overlay, real, wanted)}
-    (overlay / "stamp.json").write_text(json.dumps(stamp))
+    (overlay / "stamp").write_text(_digest(overlay, real, wanted))
 
 
 def installed(interpreter: Path) -> list[str]:
-    """Return the folders whose content says what an interpreter has installed."""
-    return _probe(interpreter).sites
+    """Return the paths that change when an interpreter, or what it has installed, does."""
+    real = _probe(interpreter)
+    return [real.base, *real.sites]
 
 
 def repoint(content: bytes, old: Path, new: Path) -> bytes:
     """Return `content` with each path at or below `old` moved to `new`."""
     whole_name = re.escape(os.fsencode(old)) + rb"(?![\w.+@~\x80-\xff-])"
     return re.sub(whole_name, lambda _: os.fsencode(new), content)
-
-
-def _fits(overlay: Path, wanted: object) -> bool:
-    try:
-        stamp = json.loads((overlay / "stamp.json").read_text())
-        return bool(stamp["digest"] == _digest(overlay, _Real(**stamp["real"]), wanted))
-    except (OSError, ValueError, TypeError, KeyError):
-        return False
 
 
 def _digest(overlay: Path, real: _Real, wanted: object) -> str:
@@ -141,6 +136,13 @@ def _digest(overlay: Path, real: _Real, wanted: object) -> str:
 
 
 def _probe(interpreter: Path) -> _Real:
+    settings = interpreter.parent.parent / "pyvenv.cfg"
+    times = (os.stat(path).st_ctime_ns for path in (interpreter, settings) if path.exists())
+    return _ask(interpreter, *times)
+
+
+@functools.lru_cache(maxsize=64)
+def _ask(interpreter: Path, *_times: int) -> _Real:
     try:
         done = subprocess.run(
             [interpreter, "-E", "-c", _PROBE],

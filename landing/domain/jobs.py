@@ -8,6 +8,8 @@ from deploy.runtime.steps import SetupStep
 from eventstore import Frozen
 from landing.domain.policy import Check
 
+Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
+
 
 class Job(Frozen):
     """Paths are relative to the repository, whatever the check's `cwd`."""
@@ -22,6 +24,8 @@ class Job(Frozen):
     """Ids of failed tests. If given, a runner runs just these again."""
     files: tuple[str, ...] = ()
     """For a `{file}` check: it runs once for each."""
+    record: bool = False
+    """Have pytest record what each test file uses."""
 
     @property
     def only_starts(self) -> bool:
@@ -43,7 +47,7 @@ class Failure(Frozen):
 
 
 class Result(Frozen):
-    outcome: Literal["pass", "fail", "empty", "broken", "unavailable"]
+    outcome: Outcome
     """
     pass: exit 0 and, from a runner, a whole report with a test that ran and none that failed.
     fail: the check ran and said no.
@@ -57,12 +61,16 @@ class Result(Frozen):
     failures: tuple[Failure, ...] = ()
     excerpt: str = ""
     """The most telling few hundred characters of the output."""
+    implicated: tuple[str, ...] = ()
+    """Files of the repository that the failures point at, the likeliest first."""
     reproduce: str = ""
     """A shell command that runs what failed again, from the root of a checkout."""
     seconds: float = 0
     durations: dict[str, float] = {}
     """Seconds for each test file."""
     worker: str | None = None
+    recording: str | None = None
+    """From a job that was asked to `record`, and passed. Large: it belongs in no event."""
 
 
 class Executor(Protocol):

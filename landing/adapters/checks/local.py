@@ -1,0 +1,128 @@
+"""The executor that runs checks on this machine."""
+
+import os
+import time
+from pathlib import Path
+from threading import Event
+
+from deploy.runtime import process, python, setup
+from landing.adapters.checks import environment, leaks, output
+from landing.adapters.checks.attempt import Attempt, is_full, note
+from landing.adapters.checks.git import TreeError
+from landing.adapters.checks.outcomes import TRY_AGAIN
+from landing.adapters.checks.output import Origin
+from landing.adapters.checks.pool import Pool
+from landing.adapters.checks.scratch import Scratch
+from landing.domain.jobs import Job, Result
+
+_MOST_IMPLICATED = 20
+
+
+class LocalExecutor:
+    """`repository` is the git directory that holds the objects; `checkout` is the user's."""
+
+    def __init__(self, repository: Path, checkout: Path | None, home: Path) -> None:
+        self._checkout = checkout
+        self._home = home.resolve()
+        self._pool = Pool(self._home / "trees", repository.resolve())
+
+    def run(self, job: Job, log: Path, cancelled: Event) -> Result:
+        if cancelled.is_set():
+            return Result(outcome="unavailable", detail="The check was cancelled.")
+        started = time.monotonic()
+        secrets = environment.secrets(job.check, os.environ)
+        try:
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with self._pool.borrow() as scratch:
+                origin = Origin(scratch.tree, job.check.cwd, secrets)
+                result = _for_readers(self._run_in(scratch, origin, job, log, cancelled), origin)
+            if result.detail:
+                note(log, result.detail)
+        except OSError as error:
+            result = Result(outcome="unavailable", detail=f"The check could not be run: {error}.")
+        return result.model_copy(update={"seconds": time.monotonic() - started})
+
+    def environment(self, job: Job) -> str | None:
+        try:
+            return environment.digest(job, os.environ, self._checkout)
+        except python.InterpreterError:
+            return None  # Running the job will say what is wrong.
+
+    def slots(self) -> int | None:
+        return None
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _run_in(
+        self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
+    ) -> Result:
+        try:
+            scratch.lay_out(job.commit, self._checkout)
+            setup.prepare(
+                scratch.tree,
+                scratch.state,
+                job.setup,
+                interpreter=job.interpreter,
+                checkout=self._checkout,
+                cache=self._home / "setup",
+                env=environment.for_setup(os.environ, self._checkout),
+                log=log,
+                cancel=cancelled,
+                secrets=origin.secrets,
+                keep_open=[scratch.lock.fileno()],
+            )
+        except TreeError as error:
+            return Result(outcome="unavailable", detail=str(error))
+        except setup.SetupFailed as error:
+            blameless = error.exit and (error.exit.cancelled or error.exit.code == TRY_AGAIN)
+            return Result(
+                outcome="unavailable" if blameless or is_full(scratch.folder) else "broken",
+                detail=str(error),
+                excerpt=output.excerpt(origin.plain(process.tail(log))),
+            )
+        return self._attempt(scratch, origin, job, log, cancelled)
+
+    def _attempt(
+        self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
+    ) -> Result:
+        temp = scratch.temporary()
+        for name in ("home", "tmp"):
+            (temp / name).mkdir()
+        env = environment.for_check(
+            job.check, os.environ, self._checkout, scratch.tree, scratch.state, temp
+        )
+        env[python.STRAYS] = str(temp / "strays")
+        lock = [scratch.lock.fileno()]
+        result = Attempt(job, origin, temp, env, log, cancelled, lock).run()
+        if result.outcome != "unavailable" and (stray := self._stray(origin, temp)):
+            return Result(
+                outcome="broken",
+                detail=f"The run is void: it used {stray} from the checkout, "
+                "not the commit that it was to check.",
+            )
+        return result
+
+    def _stray(self, origin: Origin, temp: Path) -> str | None:
+        if self._checkout is None:
+            return None
+        folders = environment.node_modules(origin.tree, origin.cwd)
+        links = (leaks.linked(each, origin.tree, self._checkout.resolve()) for each in folders)
+        return leaks.imported(temp / "strays") or next(filter(None, links), None)
+
+
+def _for_readers(result: Result, origin: Origin) -> Result:
+    """Mask what did not come by way of the log, such as a test's parameters."""
+    failures = []
+    for failure in result.failures:
+        test, separator, name = failure.id.partition("::")
+        masked = test + separator + output.mask(name, origin.secrets)
+        failures.append(failure.model_copy(update={"id": masked}))
+    return result.model_copy(
+        update={
+            "detail": origin.plain(result.detail),
+            "reproduce": output.mask(result.reproduce, origin.secrets),
+            "failures": tuple(failures),
+            "implicated": tuple(dict.fromkeys(result.implicated))[:_MOST_IMPLICATED],
+        }
+    )
