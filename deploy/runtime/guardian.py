@@ -75,10 +75,16 @@ class Log:
         self._held = b""
 
     def write(self, data: bytes) -> None:
-        """Add output. No data means that there will be no more."""
         text = self._held + data
-        ready = self._settled(text) if data else len(text)
-        text, self._held = text[:ready], text[ready:]
+        ready = self._settled(text)
+        self._held = text[ready:]
+        self._append(text[:ready])
+
+    def close(self) -> None:
+        self._append(self._held)
+        os.close(self._file)
+
+    def _append(self, text: bytes) -> None:
         for secret in self._secrets:
             text = text.replace(secret, b"***")
         try:
@@ -134,7 +140,7 @@ class Guardian:
             os.set_blocking(source, False)
             with open(source, "rb", buffering=0) as rest:
                 log.write(rest.read(16 * _CHUNK) or b"")
-            log.write(b"")
+            log.close()
 
     def _reap(self) -> bool:
         """Collect what has ended, and say whether anything is left."""
