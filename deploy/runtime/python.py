@@ -92,9 +92,13 @@ def activate(state: Path, env: Mapping[str, str]) -> dict[str, str]:
 
 def enter(environment: Path, env: Mapping[str, str]) -> dict[str, str]:
     """Return `env` with a virtual environment first, and nothing that leads out of the tree."""
-    kept = {name: value for name, value in env.items() if not _MISLEADING.fullmatch(name)}
     path = os.pathsep.join([str(environment / "bin"), env.get("PATH", os.defpath)])
-    return kept | {"PATH": path, "VIRTUAL_ENV": str(environment)}
+    return cleared(env) | {"PATH": path, "VIRTUAL_ENV": str(environment)}
+
+
+def cleared(env: Mapping[str, str]) -> dict[str, str]:
+    """Return `env` without what would lead Python or git to another project."""
+    return {name: value for name, value in env.items() if not _MISLEADING.fullmatch(name)}
 
 
 def build_overlay(tree: Path, state: Path, interpreter: Path | None, checkout: Path | None) -> None:

@@ -51,7 +51,7 @@ class Attempt:
     def _start_tool(self) -> Result:
         check = self.job.check
         if check.runner:
-            result = outcomes.of_command(check, self._execute(["--version"]))
+            result = outcomes.of_command(check, self._execute([RUNNERS[check.runner].starts]))
             return result.model_copy(update={"outcome": "broken"}) if _failed(result) else result
         # With no file it may complain, or set about everything. Either way it has started.
         ran = self._execute([], timeout=min(check.timeout, _STARTED_AFTER))
@@ -113,7 +113,7 @@ class Attempt:
         ran = self._execute([*call.options, *self._arguments(files)], call.env)
         report = self._read(runner, path)
         result = outcomes.of_tests(self.job.check, ran, report)
-        ids = [each.id if runner.takes_ids else each.test or "" for each in result.failures]
+        ids = [each.id if runner.takes_ids else each.test for each in result.failures if each.test]
         again = [self._argument_for_id(each) for each in dict.fromkeys(ids or files)]
         return self._with_leads(result, ran, again), report
 

@@ -7,7 +7,7 @@ from deploy.runtime.process import Exit
 from landing.adapters.checks import commands, output
 from landing.adapters.checks.reports import Report
 from landing.adapters.checks.runners import RUNNERS
-from landing.domain.jobs import Outcome, Result
+from landing.domain.jobs import Failure, Outcome, Result
 from landing.domain.policy import Check
 
 TRY_AGAIN = 75
@@ -62,10 +62,15 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
     if report.unfinished:
         return _result("broken", check, f"{ended} with {_tests(report.unfinished)} not run", ran)
     durations = dict(report.durations)
+    runner = RUNNERS[check.runner or ""]
     if failures := tuple(report.failures.values()):
+        detail = f"{_tests(len(failures))} failed."
+        if runner.unreported and runner.unreported in ran.output:
+            # Named as a failure of no file, so that a retry runs everything.
+            failures += (Failure(id=runner.unreported, message="See the log."),)
         return Result(
             outcome="fail",
-            detail=f"{_tests(len(failures))} failed.",
+            detail=detail,
             failures=failures,
             excerpt=failures[0].message,
             implicated=tuple(report.implicated),
@@ -75,7 +80,7 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
         if ran.exit.code == 0:
             return Result(outcome="pass", durations=durations)
         return _result("fail", check, f"{ended}, although no test failed", ran)
-    if ran.exit.code in (0, RUNNERS[check.runner or ""].nothing_found):
+    if ran.exit.code in (0, runner.nothing_found):
         return Result(outcome="empty", detail="No test ran.", durations=durations)
     return _result("broken", check, f"{ended} before any test ran", ran)
 

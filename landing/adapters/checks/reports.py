@@ -64,9 +64,20 @@ def _add_pytest_case(report: Report, test: str, case: dict[str, Any], origin: Or
         report.fail(test, case["name"], origin.plain(message), places, case["line"])
 
 
-def read_jest(content: str, origin: Origin) -> Report:
-    """Read jest's JSON report, which vitest writes too."""
+def read_vitest(content: str, origin: Origin) -> Report:
+    """vitest writes jest's format, but its "pending" is a test that was cut short, not skipped."""
     document = json.loads(content)
+    report = _read_suites(document, origin)
+    cases = (case for suite in document["testResults"] for case in suite["assertionResults"])
+    report.unfinished = sum(case["status"] == "pending" for case in cases)
+    return report
+
+
+def read_jest(content: str, origin: Origin) -> Report:
+    return _read_suites(json.loads(content), origin)
+
+
+def _read_suites(document: dict[str, Any], origin: Origin) -> Report:
     if document.get("wasInterrupted"):
         raise ValueError("the run was interrupted")
     report = Report()

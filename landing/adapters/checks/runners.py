@@ -10,7 +10,7 @@ from pathlib import Path
 
 from landing.adapters.checks import pytest_report
 from landing.adapters.checks.output import Origin
-from landing.adapters.checks.reports import Report, read_jest, read_pytest
+from landing.adapters.checks.reports import Report, read_jest, read_pytest, read_vitest
 
 _LONGEST_PATTERN = 20_000
 
@@ -32,9 +32,13 @@ class Runner:
     call: Callable[[Path, Sequence[Case], Mapping[str, str]], Call]
     """From the report's path, the only tests to run (all, if none) and the environment."""
     read: Callable[[str, Origin], Report]
-    nothing_found: int
+    nothing_found: int = 1
     """Its exit code when there is no test."""
+    starts: str = "--version"
+    """The option with which it starts and does nothing."""
     takes_ids: bool = False
+    unreported: str | None = None
+    """What it prints for a failure that it leaves out of its report."""
 
 
 def _call_pytest(report: Path, only: Sequence[Case], env: Mapping[str, str]) -> Call:
@@ -67,7 +71,11 @@ def _by_name(only: Sequence[Case]) -> tuple[str, ...]:
 
 
 RUNNERS = {
-    "pytest": Runner(("python", "-m", "pytest"), _call_pytest, read_pytest, 5, takes_ids=True),
-    "vitest": Runner(("vitest", "run"), _call_vitest, read_jest, 1),
-    "jest": Runner(("jest",), _call_jest, read_jest, 1),
+    "pytest": Runner(
+        ("python", "-m", "pytest"), _call_pytest, read_pytest, nothing_found=5, takes_ids=True
+    ),
+    "vitest": Runner(
+        ("vitest", "run"), _call_vitest, read_vitest, starts="--help", unreported="Unhandled Errors"
+    ),
+    "jest": Runner(("jest",), _call_jest, read_jest),
 }
