@@ -17,14 +17,15 @@ _Model = TypeVar("_Model", bound=BaseModel)
 def dumps(value: object, indent: int | None = None) -> str:
     """Write models, and plain values that hold them, as ASCII JSON."""
     separators = None if indent else (",", ":")
-    return json.dumps(value, default=_plain, indent=indent, separators=separators)
+    return json.dumps(value, default=plain, indent=indent, separators=separators)
 
 
 def loads(model: type[_Model], text: str | bytes) -> _Model:
     return model.model_validate(json.loads(text))
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """One step towards JSON, for a value that the json module does not know."""
     match value:
         case BaseModel():
             return value.model_dump(by_alias=True)

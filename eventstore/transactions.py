@@ -35,8 +35,10 @@ class Reader:
         query = select(func.max(_log.version)).where(_log.stream == stream)
         return self._connection.scalar(query) or 0
 
-    def stream(self, stream: str) -> list[Recorded]:
-        query = select(schema.events).where(_log.stream == stream).order_by(_log.version)
+    def stream(self, stream: str, after: int = 0, limit: int | None = None) -> list[Recorded]:
+        """A stream's events, from past position `after` of the whole log."""
+        matches = (_log.stream == stream) & (_log.position > after)
+        query = select(schema.events).where(matches).order_by(_log.version).limit(limit)
         return [self._catalog.decode(row) for row in self._connection.execute(query)]
 
     def events(self, after: int = 0, limit: int = _PAGE) -> list[Recorded]:

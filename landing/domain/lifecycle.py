@@ -103,6 +103,7 @@ def _tags(landing: Landing) -> Iterator[str]:
         f"repairs:{landing.repairs}": landing.repairs is not None,
         f"waiting-branch:{landing.branch}": landing.waiting and landing.branch is not None,
         "waiting": landing.waiting,
+        "urgent": landing.rollback and landing.state == "queued",
         "advancing": landing.advancing,
         "undeployed": landing.on_trunk and not landing.done,
         "reverted": landing.revert_commit is not None,

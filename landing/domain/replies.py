@@ -53,13 +53,14 @@ def waits_for(first: Landing, named: bool, trunk: str) -> Held:
     )
 
 
-def checkout_dirty(cause: str, trunk: str, merged: str) -> Held:
+def checkout_dirty(landing: Landing, cause: str, trunk: str, now: datetime) -> Held:
     return Held(
         reason="checkout-dirty",
         message=f"It passed, but trunk's checkout cannot follow: {cause}",
         next="Commit, stash or move what is in the way. It then lands by itself.",
         trunk=trunk,
-        merged=merged,
+        merged=landing.trial,
+        retry_at=queue.retry_time(landing, now),
     )
 
 

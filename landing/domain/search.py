@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from landing.domain.jobs import Result
+from landing.domain.jobs import Job, Result
 
 Blame = Literal["check-failed", "trunk-red", "no-verdict"]
 
@@ -28,7 +28,7 @@ def split(members: Sequence[int], slots: int) -> list[tuple[int, ...]]:
     return [tuple(members[start:end]) for start, end in pairwise(cuts)]
 
 
-def blame(candidate: Result, base: Result, reports_tests: bool) -> Blame:
+def blame(candidate: Result, base: Result) -> Blame:
     """Judge a lone landing, from the result that did not pass and its base's."""
     if "unavailable" in (candidate.outcome, base.outcome) or base.outcome == "broken":
         return "no-verdict"
@@ -36,9 +36,33 @@ def blame(candidate: Result, base: Result, reports_tests: bool) -> Blame:
         return "check-failed" if candidate.outcome != "empty" else "no-verdict"
     if base.outcome == "pass":
         return "check-failed"
-    # A test file that cannot be collected may have kept the base's other tests from running.
-    base_is_known = base.failures and not (
-        reports_tests and any(failure.id == failure.test for failure in base.failures)
+    # A file that fails as a whole on the base, as when it cannot be collected, covers its tests.
+    red = {failure.id for failure in base.failures}
+    new = [each for each in candidate.failures if each.id not in red and each.test not in red]
+    return "check-failed" if red and new else "trunk-red"
+
+
+def again(job: Job, failed: Result) -> Job:
+    """The job that retries a failure: only the failed tests, if they have names."""
+    if job.check.runner is None or any(each.id == each.test for each in failed.failures):
+        return job
+    return job.but(only=tuple(failure.id for failure in failed.failures))
+
+
+def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
+    """The same job on another commit, with only the tests and files that it has."""
+    return job.but(
+        commit=commit,
+        tests=tuple(test for test in job.tests if test in has),
+        files=tuple(file for file in job.files if file in has),
     )
-    new = {each.id for each in candidate.failures} - {each.id for each in base.failures}
-    return "check-failed" if base_is_known and new else "trunk-red"
+
+
+def still_fails(planned: Job, earlier: Job, result: Result) -> bool:
+    """Whether a failure on the same tree settles a job, without running it."""
+    if result.outcome != "fail" or planned.check != earlier.check:
+        return False
+    subjects = {*planned.tests, *planned.files}
+    if result.failures:
+        return any(failure.test in subjects for failure in result.failures)
+    return subjects >= {*earlier.tests, *earlier.files}

@@ -3,10 +3,8 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import SerializeAsAny
-
 from eventstore import Frozen, Recorded
-from landing.domain.events import FailureReport, Problem
+from landing.domain.events import FailureReport
 from landing.domain.landings import DeployPlan, Landing, State
 from landing.domain.verification import Verification
 
@@ -51,37 +49,12 @@ class PlanView(Frozen):
     deploy: DeployPlan | None
 
 
-class TrunkView(Frozen):
-    branch: str
-    commit: str
-
-
 class LiveView(Frozen):
     commit: str
     release: str
     path: str
-
-
-class RunningCheck(Frozen):
-    check: str
-    landings: tuple[int, ...]
-    since: datetime
-    worker: str | None = None
-
-
-class LaneView(Frozen):
-    running: bool
-    checks: tuple[RunningCheck, ...]
-
-
-class StatusView(Frozen):
-    trunk: TrunkView
-    paused: bool
-    lane: LaneView
-    live: LiveView | None
-    deploy: SerializeAsAny[Frozen] | None
-    problems: tuple[Problem, ...]
-    landings: tuple[LandingView, ...]
+    launch: str
+    """A script that runs its arguments in the release's environment."""
 
 
 class EventView(Frozen):

@@ -1,0 +1,1 @@
+"""Git, processes and files: the edge where decisions meet the world."""

@@ -1,0 +1,1 @@
+"""Everything that the lane asks of git."""

@@ -1,0 +1,1 @@
+"""What the lane can be asked to do. Every door calls these functions."""

@@ -1,0 +1,12 @@
+"""Every event and projection that landing/ keeps in the store."""
+
+from typing import Any
+
+from eventstore import Event, Projection
+from landing.domain import deployed, events
+from landing.domain.candidates import CANDIDATES, FLAKY
+from landing.domain.lane_state import LANE
+from landing.domain.lifecycle import LANDINGS
+
+EVENTS: tuple[type[Event], ...] = (*events.EVENTS, *deployed.EVENTS)
+PROJECTIONS: tuple[Projection[Any], ...] = (LANDINGS, CANDIDATES, FLAKY, LANE)

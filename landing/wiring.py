@@ -1,0 +1,135 @@
+"""The one place that finds a repository's lane and connects its parts."""
+
+import os
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import deploy.events
+import deploy.state
+from eventstore import Store
+from landing.adapters.git.gateway import QuickGit
+from landing.adapters.git.merger import Merger
+from landing.adapters.git.repository import Repository, common_directory
+from landing.adapters.git.trunk import trunk_of
+from landing.adapters.manifest import Manifest, read_manifest
+from landing.adapters.selection import Selections
+from landing.application.lane import Caller, Lane, operator_only
+from landing.domain import catalog
+from landing.domain.errors import SetupError
+from landing.domain.jobs import Executor
+
+if TYPE_CHECKING:
+    from landing.application.initialise import InitView, Options
+
+
+def open_lane(
+    directory: Path | None = None, now: Callable[[], datetime] = lambda: datetime.now(UTC)
+) -> Lane:
+    """Open the lane of `directory`, else of LANDING_REPO, else of the working directory."""
+    manifest, caller = _locate(directory)
+    repository = Repository(QuickGit(manifest.repository))
+    return Lane(
+        manifest=manifest,
+        caller=caller,
+        store=open_store(manifest.store, now=now),
+        repository=repository,
+        trunk=trunk_of(repository, manifest.repository, manifest.trunk, manifest.remote),
+        merger=Merger(manifest.repository, manifest.home / "merge.git"),
+        selections=Selections(manifest.repository, manifest.cache),
+        new_executor=lambda: _executor(manifest),
+        now=now,
+    )
+
+
+def open_store(
+    url: str, create: bool = False, now: Callable[[], datetime] = lambda: datetime.now(UTC)
+) -> Store:
+    events = (*catalog.EVENTS, *deploy.events.EVENTS)
+    projections = (*catalog.PROJECTIONS, *deploy.state.PROJECTIONS)
+    return Store(url, events, projections, create=create, clock=now)
+
+
+def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
+    from landing.application.initialise import initialise
+
+    if is_agent():
+        raise operator_only("set up a lane")
+    folder = directory or _named_repository() or Path.cwd()
+    return initialise(folder, _repository_of(folder), options, lambda url: open_store(url, True))
+
+
+def is_agent() -> bool:
+    return os.environ.get("LANDING_ROLE", "").strip().lower() == "agent"
+
+
+def _executor(manifest: Manifest) -> Executor:
+    if manifest.broker is not None:
+        from landing.adapters.workers.executor import CeleryExecutor
+
+        return CeleryExecutor(manifest.broker)
+    from landing.adapters.checks.local import LocalExecutor
+
+    return LocalExecutor(manifest.repository, manifest.checkout, manifest.home)
+
+
+def _locate(directory: Path | None) -> tuple[Manifest, Caller]:
+    here, named = (directory or Path.cwd()).absolute(), _named_repository()
+    own = common_directory(here) if named else _repository_of(here)
+    if named is None or (directory is not None and own is not None and read_manifest(own)):
+        assert own is not None
+        manifest = _manifest_of(own)
+    else:
+        manifest = _manifest_of(_repository_of(named))
+    in_clone = own not in (None, manifest.repository) and _is_clone(here, manifest)
+    if directory is not None and own != manifest.repository and not in_clone:
+        manifest = _manifest_of(_repository_of(here))
+    return manifest, Caller(
+        directory=here if in_clone or own == manifest.repository else named or manifest.folder,
+        separate_clone=in_clone,
+        is_agent=is_agent(),
+        commit=os.environ.get("LANDING_COMMIT") or None,
+    )
+
+
+def _named_repository() -> Path | None:
+    named = os.environ.get("LANDING_REPO")
+    return Path(named).absolute() if named else None
+
+
+def _repository_of(directory: Path) -> Path:
+    common = common_directory(directory)
+    if common is None:
+        raise SetupError(
+            "not-a-repository",
+            f"{directory} is not in a git repository.",
+            "Run this in the repository, or name it with -C DIR or LANDING_REPO.",
+        )
+    return common
+
+
+def _manifest_of(common: Path) -> Manifest:
+    manifest = read_manifest(common)
+    if manifest is None:
+        raise SetupError(
+            "not-initialised",
+            f"The repository at {common} has no lane.",
+            "Run `landing init`. From a separate clone, set LANDING_REPO to the lane's repository.",
+        )
+    if manifest.repository != common:
+        raise SetupError(
+            "repository-moved",
+            f"This repository was moved or copied from {manifest.folder}, where its lane began.",
+            "Run `landing init`: a moved repository keeps its history, a copy starts its own.",
+        )
+    return manifest
+
+
+def _is_clone(directory: Path, manifest: Manifest) -> bool:
+    """Whether a folder's repository shares history with the lane's, and is not just around it."""
+    clone = Repository(QuickGit(directory))
+    if clone.commit_of(manifest.root) is not None:
+        return True
+    oldest = clone.git.run("rev-list", "--max-parents=0", "HEAD", "--", ok=None).text.split()
+    return any(Repository(QuickGit(manifest.repository)).commit_of(each) for each in oldest)
