@@ -21,6 +21,10 @@ class Choice(Frozen):
     """How many test files the check has in all."""
     widened: str | None = None
     """Why more were chosen than references alone would choose."""
+    by: dict[str, str] = {}
+    """What chose each test: `graph` or `evidence`."""
+    left_out: dict[str, str] = {}
+    """Tests that the graph would choose, and why the evidence lets each stay out."""
 
 
 class PlannedCheck(Frozen):

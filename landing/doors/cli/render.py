@@ -14,7 +14,7 @@ from landing.domain.narration import outcome_of
 from landing.domain.paths import TIERS
 from landing.domain.replies import listed
 from landing.domain.status_view import StatusView
-from landing.domain.verification import PlannedCheck, Verification
+from landing.domain.verification import Choice, PlannedCheck, Verification
 from landing.domain.views import LandingView, StoryView
 from landing.doors.cli.output import one_line, printable
 
@@ -128,10 +128,15 @@ def _check(check: PlannedCheck) -> Iterator[RenderableType]:
     yield _line(_text(f"  {check.name}: ", "bold"), outcome)
     if check.choice and check.choice.widened:
         yield _text(f"    {check.choice.widened}", "dim")
-    why = check.choice.why if check.choice else {}
-    chains = [(" → ".join(why.get(each, (each,))),) for each in (*check.tests, *check.files)]
-    if chains:
-        yield _rows(chains, _MOST_ROWS, indent=4)
+    choice = check.choice or Choice(why={}, total=0)
+    chains = [
+        (" → ".join(choice.why.get(each, (each,))), _text(choice.by.get(each, ""), "dim"))
+        for each in (*check.tests, *check.files)
+    ]
+    spared = [
+        (_text(f"not {test}", "dim"), _text(why, "dim")) for test, why in choice.left_out.items()
+    ]
+    yield from (_rows(rows, _MOST_ROWS, indent=4) for rows in (chains, spared) if rows)
 
 
 def _deploy(plan: DeployPlan | None) -> Iterator[RenderableType]:
