@@ -70,6 +70,5 @@ class DeployLogsView(Frozen):
 def live_view(site: Site, live: Live | None) -> LiveView | None:
     if live is None:
         return None
-    return LiveView(
-        commit=live.commit, release=live.release, path=str(site.releases / live.release)
-    )
+    path, launch = site.releases / live.release, site.launcher(live.release)
+    return LiveView(commit=live.commit, release=live.release, path=str(path), launch=str(launch))
