@@ -23,6 +23,7 @@ from landing.adapters.checks import submodules
 from landing.adapters.checks.git import TreeError, borrow, git
 
 _TRUSTED_FOR = 600  # seconds; after that, something such as a tmp cleaner may have been at a tree
+_FEW = 200
 _PYTEST_SETTINGS = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
@@ -66,10 +67,11 @@ class Scratch:
     def tidy(self) -> None:
         """Undo what a job did, bytecode and tool caches included."""
         self._remove_temporary()
-        commit = (self.folder / "commit").read_text()
+        if not (self.folder / "commit").exists() or not (self._directory / "index").exists():
+            raise TreeError("The tree is not whole.")
         remove(self.tree / ".git")
         spared = [f"--exclude=/{_escaped(output)}" for output in kept_outputs(self.state)]
-        self._git("read-tree", "--reset", "-u", commit)
+        self._git("checkout-index", "--all", "--force", "--index")
         self._git("clean", "-ffdxq", *spared)
         (self.folder / "tidy").touch()
 
@@ -91,12 +93,17 @@ class Scratch:
             "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", previous, commit
         ).split("\0")
         outputs = tuple(f"{output}/" for output in kept_outputs(self.state))
-        for modes, path in zip(changes[::2], changes[1::2], strict=False):
+        paths = changes[1::2]
+        for modes, path in zip(changes[::2], paths, strict=False):
             # Attributes change the bytes of files that are themselves unchanged.
             attributes = path.rpartition("/")[2] == ".gitattributes"
             if attributes or "160000" in modes[:14] or f"{path}/".startswith(outputs):
                 return False
-        self._git("read-tree", "-m", "-u", previous, commit)
+        if len(paths) > _FEW or _swaps_file_and_folder(paths):
+            self._git("read-tree", "-m", "-u", previous, commit)
+        elif paths:
+            # This reads only the folders on the way to these paths: ten times faster in a big tree.
+            self._git("--literal-pathspecs", "restore", "-SW", f"--source={commit}", "--", *paths)
         return True
 
     def _is_tidy(self) -> bool:
@@ -135,6 +142,10 @@ class Scratch:
     def _git(self, *arguments: str) -> str:
         # Git holds the lock too: if we are killed, nobody takes the tree while it still writes.
         return git(self._directory, *arguments, tree=self.tree, keep_open=[self.lock.fileno()])
+
+
+def _swaps_file_and_folder(paths: list[str]) -> bool:
+    return not {str(folder) for path in paths for folder in Path(path).parents}.isdisjoint(paths)
 
 
 def _escaped(path: str) -> str:

@@ -1,6 +1,7 @@
 """Scratch trees hold exactly the commit, whatever ran in them before."""
 
 import os
+import random
 import subprocess
 import sys
 import threading
@@ -31,6 +32,32 @@ def test_whatever_a_check_does_is_gone_for_the_next(bench):
     assert bench.output("cat a b c/d; ls -A | wc -l") == "1116"
     assert bench.git("tag") == ""
     assert trees(bench) == ["0"]
+
+
+def test_any_run_of_commits_and_vandals_leaves_each_check_exactly_its_commit(bench):
+    chance = random.Random(7)
+    places = ["a", "a/b", "a/b/c", "d/e", "d/f", "[g]", "g"]
+    makers = ["echo {n} > {at}", "echo {n} > {at}; chmod +x {at}", "ln -s ../d {at}", "true"]
+    survey = "find . -name .git -prune -o -printf '%p %y %m %l\\n' -type f -exec cat {} \\; | sort"
+
+    def change(n):
+        at = chance.choice(places)
+        clear = (
+            "for p in a a/b d; do [ -d $p -a ! -L $p ] || case {at} in $p/*) rm -f $p; esac; done"
+        )
+        script = (
+            f"set -f; {clear}; rm -rf {{at}}; mkdir -p $(dirname {{at}}); {chance.choice(makers)}"
+        )
+        return script.format(at=at, n=n)
+
+    def shell(script):
+        return subprocess.check_output(script, shell=True, cwd=bench.path, text=True).strip()
+
+    for n in range(25):
+        shell(f"{change(n % 10)}; {change(n % 10)}")
+        bench.commit({})
+        bench.git("clean", "-fdq")
+        assert bench.output(f"{survey}; {change(9 - n % 10)}") == shell(survey)
 
 
 def test_a_check_can_ask_git_about_its_tree(bench):
