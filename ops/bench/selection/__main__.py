@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 import platformdirs
 
-from ops.bench.selection import faults
+from ops.bench.selection import cases, faults, speed
 from ops.bench.selection.contenders import CONTENDERS
 from ops.bench.selection.projects import DATA, Project
 
@@ -34,6 +34,22 @@ def run_faults(work: Path, only: Sequence[str], descriptions: Sequence[Path]) ->
     projects = [Project.prepare(file, work) for file in files]
     rows = [row for name in only or CONTENDERS for row in faults.rows(name, projects)]
     _print_table(faults.HEADINGS, rows)
+
+
+@main.command("cases")
+@click.argument("description", type=_FILES, default=DATA / "cases.json")
+def run_cases(description: Path) -> None:
+    """Select in tiny projects whose right answers are known."""
+    _print_table(cases.HEADINGS, cases.rows(description))
+
+
+@main.command("speed")
+@_work_option
+@click.option("--rounds", type=click.IntRange(min=1), default=5, show_default=True)
+@click.option("--tenfold", is_flag=True, help="Also time a tree with ten times the files.")
+def run_speed(work: Path, rounds: int, tenfold: bool) -> None:
+    """Time the whole command on Django."""
+    _print_table(speed.HEADINGS, speed.rows(work, rounds, tenfold))
 
 
 def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

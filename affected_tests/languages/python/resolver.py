@@ -1,0 +1,211 @@
+"""The links of Python files, and of words in any file that name a Python module."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from affected_tests import places
+from affected_tests.facts import ANY, HERE, IN_ANY_FOLDER, SOMEWHERE, Facts, Mark
+from affected_tests.languages.python import packaging
+from affected_tests.languages.python.discovery import Discovery
+from affected_tests.languages.python.modules import Modules
+from affected_tests.links import Link, Status, link_to
+from affected_tests.paths import ancestors, join, name_of, parent
+from affected_tests.project import Project
+
+_MODULE_WORD = re.compile(r"[\w\x80-\U0010ffff.*]+")
+_NEVER_PLUGINS = ("__main__.py", "setup.py", "conftest.py", "noxfile.py")
+
+
+class Resolver:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._discovery = Discovery(project)
+        self._words: dict[tuple[object, ...], list[Link]] = {}
+        self._loadable: dict[bool, frozenset[str]] = {}
+
+    def tests(self, runner: str | None, cwd: str) -> Iterable[str]:
+        return self._discovery.started_in(cwd) if runner else self._discovery.everywhere(cwd)
+
+    def links(self, path: str, facts: Facts) -> Iterator[Link]:
+        modules = self._modules
+        packages = (folder for folder in ancestors(path) if folder in modules.packages)
+        yield link_to("its packages", (f"{folder}/__init__.py".lstrip("/") for folder in packages))
+        for name in facts.imports:
+            yield modules.imported(path, name)
+        for name in facts.computed:
+            yield self._computed(path, name)
+        if name_of(path) == "__init__.py":  # `from package import *` loads what `__all__` lists
+            listed = (join(parent(path), word) for word in facts.words if word.isidentifier())
+            children = (stem + end for stem in listed for end in (".py", "/__init__.py"))
+            yield link_to("__all__", filter(self._project.files.__contains__, children))
+        if Mark.LOADS_ENTRY_POINTS in facts.marks and _imports_metadata(facts):
+            yield self._computed(path, ANY)
+
+    def mentions(self, path: str, facts: Facts) -> Iterator[Link]:
+        if facts.examples and (
+            path in self._tests or self._runs_examples or path not in self._project.code
+        ):
+            yield from (self._modules.imported(path, name) for name in facts.examples)
+        if path in self._tests:
+            yield from self._session(path)
+        is_python = path.endswith(".py")
+        starts_programs = "-m" in facts.words or Mark.STARTS_PROGRAMS in facts.marks
+        runs_modules = starts_programs or places.among_tests(path)
+        context = (self._modules.near(path), runs_modules, Mark.LISTS_APPS in facts.marks)
+        for word in self._telling_words.intersection(facts.words):
+            if word.startswith("."):
+                yield from [self._modules.imported(path, word)] if is_python else []
+            elif "." in word or word in self._entries or is_python or starts_programs:
+                if (key := (*context, word)) not in self._words:
+                    self._words[key] = list(self._word(path, word, *context[1:]))
+                yield from self._words[key]
+        for group in self._groups.keys() & facts.words if is_python else ():
+            yield self._group(path, group)
+
+    def _word(self, path: str, word: str, runs_modules: bool, lists_apps: bool) -> Iterator[Link]:
+        modules = self._modules
+        for entry in self._entries.get(word, ()):
+            is_lone = entry.group == packaging.COMMANDS and word in modules.first_parts
+            if runs_modules or not is_lone:
+                yield modules.imported(entry.home, entry.module)
+        if "*" in word:
+            yield link_to(word, self._without_tests(modules.matching(path, word)), Status.GUESSED)
+            return
+        link = modules.imported(path, word)
+        is_dotted = "." in word
+        if is_dotted or link.status is Status.RESOLVED:
+            yield link if is_dotted else link._replace(status=Status.GUESSED)
+        if runs_modules:
+            yield link_to(word, modules.exactly(path, f"{word}.__main__"))
+        if (is_dotted and word not in self._groups) or lists_apps:
+            # Django and Celery, given a package or its config class, import modules inside it.
+            for init in modules.exactly(path, word.partition(".apps.")[0]):
+                if name_of(init) == "__init__.py":
+                    inside = self._without_tests(self._project.beneath(parent(init)))
+                    yield link_to(word, inside, Status.GUESSED)
+
+    def _computed(self, path: str, name: str) -> Link:
+        if name.strip("*./") or name.startswith("."):
+            if "*" in name or not name[0].isidentifier():
+                return link_to(name, self._modules.matching(path, name))
+            return self._modules.imported(path, name)
+        among_tests = places.among_tests(path)
+        if among_tests not in self._loadable:
+            self._loadable[among_tests] = frozenset(self._possible_plugins(among_tests))
+        reference = IN_ANY_FOLDER if name.count(ANY) > 1 else ANY
+        return Link(reference, Status.UNKNOWN, if_idle=self._loadable[among_tests])
+
+    def _possible_plugins(self, among_tests: bool) -> Iterator[str]:
+        for path in self._without_tests(self._project.code):
+            is_script = Mark.SCRIPT in self._project.facts.get(path, Facts()).marks
+            is_apart = places.is_aside(path) or places.among_tests(path) or is_script
+            if name_of(path) not in _NEVER_PLUGINS and (among_tests or not is_apart):
+                yield path
+
+    def _group(self, path: str, group: str) -> Link:
+        """Code that names a group loads all of it, unless it picks entries by a name we can see."""
+        facts = self._project.facts
+        loaders = [
+            marks
+            for file, found in facts.items()
+            if Mark.LOADS_ENTRY_POINTS in (marks := found.marks)
+            and (file == path or any(path in link.files for link in self.links(file, found)))
+        ]
+        picks = bool(loaders) and all(Mark.PICKS_BY_NAME in marks for marks in loaders)
+        entries = (e for e in self._groups[group] if not (picks and e.name in self._telling_words))
+        found = (self._modules.imported(entry.home, entry.module).files for entry in entries)
+        return link_to(group, frozenset().union(*found))
+
+    def _session(self, test: str) -> Iterator[Link]:
+        """What pytest loads for a test file without being asked."""
+        for folder in ancestors(test):
+            yield from self._for_every_test.get(folder, ())
+
+    @cached_property
+    def _for_every_test(self) -> dict[str, list[Link]]:
+        project, modules, found = self._project, self._modules, defaultdict(list)
+        for conftest in project.called("conftest.py"):
+            hooks = Mark.HOOKS_THE_SESSION in project.facts.get(conftest, Facts()).marks
+            found[parent(conftest)].append(link_to("conftest", [conftest]))
+            if hooks:
+                found[self._home(conftest)].append(link_to("hooks", [conftest], Status.GUESSED))
+        for path in project.called("sitecustomize.py", "usercustomize.py"):
+            found[self._home(path)].append(link_to("site", [path]))
+        for config in self._discovery.configs:
+            beside = join(config.folder, "conftest.py")
+            found[config.folder] += (modules.imported(beside, name) for name in config.modules())
+        for entry in self._groups.get("pytest11", ()):
+            found[""].append(modules.imported(entry.home, entry.module))
+        return found
+
+    @cached_property
+    def _modules(self) -> Modules:
+        declared: dict[str, set[str]] = defaultdict(set)
+        for config in self._discovery.configs:
+            declared[config.folder].update(config.roots())
+        for manifest, package, folder in self._packaging.folders:
+            declared[parent(manifest)].update(() if package else [folder])
+        for path, facts in self._project.facts.items():
+            for root in facts.roots:
+                declared[self._home(path)].update(self._folders_meant(path, root))
+        renamed = [(name.replace(".", "/"), at) for _, name, at in self._packaging.folders if name]
+        on_path = [*self._tests, *self._project.called("conftest.py")]
+        return Modules(self._project, declared, renamed, on_path)
+
+    def _folders_meant(self, path: str, root: str) -> list[str]:
+        if root.startswith(HERE):
+            return [join(path, root[1:])]
+        return [join(folder, root.lstrip(f"{SOMEWHERE}*")) for folder in ancestors(path)]
+
+    def _home(self, path: str) -> str:
+        return next((folder for folder in ancestors(path) if folder in self._homes), "")
+
+    @cached_property
+    def _homes(self) -> set[str]:
+        manifests = map(parent, self._project.called(*packaging.MANIFESTS))
+        return {*manifests, *(config.folder for config in self._discovery.configs)}
+
+    @cached_property
+    def _telling_words(self) -> set[str]:
+        """The words of the whole project that could name a module or an entry point."""
+        words = set().union(*(facts.words for facts in self._project.facts.values()))
+        firsts = self._modules.first_parts
+        named = (word for word in words if word.partition(".")[0] in firsts or word[:1] == ".")
+        fitting = {word for word in named if _MODULE_WORD.fullmatch(word) and word.strip(".*")}
+        return fitting | (words & self._entries.keys())
+
+    @cached_property
+    def _tests(self) -> set[str]:
+        return self._discovery.every_possible()
+
+    @cached_property
+    def _packaging(self) -> packaging.Packaging:
+        return packaging.read(self._project)
+
+    @cached_property
+    def _entries(self) -> dict[str, list[packaging.EntryPoint]]:
+        by_name = defaultdict(list)
+        for entry in self._packaging.entry_points:
+            by_name[entry.name].append(entry)
+        return dict(by_name)
+
+    @cached_property
+    def _groups(self) -> dict[str, list[packaging.EntryPoint]]:
+        by_group = defaultdict(list)
+        for entry in self._packaging.entry_points:
+            by_group[entry.group].append(entry)
+        return dict(by_group)
+
+    @cached_property
+    def _runs_examples(self) -> bool:
+        imports = (name for facts in self._project.facts.values() for name in facts.imports)
+        return any(name.startswith("doctest") for name in imports)
+
+    def _without_tests(self, paths: Iterable[str]) -> Iterator[str]:
+        return (path for path in paths if path.endswith(".py") and path not in self._tests)
+
+
+def _imports_metadata(facts: Facts) -> bool:
+    return any("metadata" in name or "pkg_resources" in name for name in facts.imports)

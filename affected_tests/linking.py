@@ -1,0 +1,68 @@
+"""From every file's facts to the graph."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from affected_tests import places
+from affected_tests.facts import ANY, IN_ANY_FOLDER, Facts, Mark
+from affected_tests.graph import Graph
+from affected_tests.languages.language import Language, Resolver
+from affected_tests.links import Link, Status, link_to
+from affected_tests.mentions import Mentions
+from affected_tests.paths import suffix_of
+from affected_tests.project import Project
+
+
+def build_graph(
+    project: Project, resolvers: Mapping[Language, Resolver], tests: Collection[str]
+) -> Graph:
+    linker = _Linker(project, resolvers, tests)
+    graph = Graph((path, linker.links(path, facts)) for path, facts in project.facts.items())
+    graph.add((alias, [link_to("symlink", ends)]) for alias, ends in project.aliases.items())
+    # A plugin loader is told its folder by its caller, or by a module of settings.
+    tellers = {file for loader in linker.loaders for file in (loader, *graph.beside(loader))}
+    graph.add(
+        (path, linker.mentions.handed_over(path, project.facts[path]))
+        for path in tellers & project.facts.keys()
+    )
+    graph.close(tests)
+    return graph
+
+
+class _Linker:
+    def __init__(
+        self, project: Project, resolvers: Mapping[Language, Resolver], tests: Collection[str]
+    ) -> None:
+        self._resolvers, self._tests = resolvers, tests
+        self._by_suffix = {
+            s: resolvers[language] for language in resolvers for s in language.suffixes
+        }
+        self.mentions = Mentions(project)
+        self.loaders: set[str] = set()
+        """Files that load whatever is in a folder that they are given."""
+        self._tools = {"ls-files": Link("git ls-files", Status.GUESSED, project.files, runs=False)}
+        for language in resolvers:
+            code = frozenset(path for path in project.code if path.endswith(language.suffixes))
+            everything = Link(language.name, Status.GUESSED, code, runs=False)
+            self._tools |= dict.fromkeys(language.checkers, everything)
+
+    def links(self, path: str, facts: Facts) -> Iterator[Link]:
+        if own := self._by_suffix.get(suffix_of(path)):
+            for link in own.links(path, facts):
+                if link.status is Status.UNKNOWN and _loads_a_folder(link, facts):
+                    self.loaders.add(path)
+                yield link
+            if places.among_tests(path):
+                yield from self._checkers(facts)
+        for resolver in self._resolvers.values():
+            yield from resolver.mentions(path, facts)
+        yield from self.mentions.links(path, facts, path in self._tests)
+
+    def _checkers(self, facts: Facts) -> Iterator[Link]:
+        names = {name.partition(".")[0] for name in facts.imports}
+        if Mark.STARTS_PROGRAMS in facts.marks:
+            names.update(word.removesuffix(".__main__") for word in facts.words)
+        return (self._tools[name] for name in names & self._tools.keys())
+
+
+def _loads_a_folder(link: Link, facts: Facts) -> bool:
+    return link.reference == IN_ANY_FOLDER or any(scan.startswith(ANY) for scan in facts.scans)

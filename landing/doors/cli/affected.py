@@ -1,0 +1,115 @@
+"""`landing affected`: the selector by itself, in any repository, with no lane."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from dataclasses import replace
+
+import click
+import platformdirs
+
+from affected_tests import GitTree, Selection, Selector, Settings, Tree, WorkingTree, changed_paths
+from affected_tests.selector import RUNNERS
+from affected_tests.trees import submodules
+from landing.domain.errors import SetupError
+from landing.doors.cli.context import Context
+from landing.doors.cli.output import emit, json_option, one_line, say
+
+_POLICY = "landing.toml"
+
+
+@click.command()
+@click.option("--base", required=True, metavar="REV", help="The commit to compare with.")
+@click.option("--head", metavar="REV", help="The changed commit. Default: the working tree.")
+@click.option("--why", metavar="TEST", help="Print the chain from a changed file to this test.")
+@click.option("--runner", type=click.Choice(RUNNERS), help="Only this runner's test files.")
+@click.option("--cwd", default="", metavar="DIR", help="Only those that it finds from this folder.")
+@click.option("-z", "null", is_flag=True, help="End each path with NUL, for `xargs -0`.")
+@json_option
+@click.pass_obj
+def affected(
+    context: Context,
+    base: str,
+    head: str | None,
+    why: str | None,
+    runner: str | None,
+    cwd: str,
+    null: bool,
+    as_json: bool,
+) -> None:
+    """List the test files that a change may affect, as paths from the repository's root."""
+    old = GitTree(context.directory, base)
+    new = WorkingTree(context.directory) if head is None else GitTree(context.directory, head)
+    changed, settings = _as_the_lane_would(old, new, Settings(runner=runner, cwd=cwd))
+    selector = Selector(old, new, platformdirs.user_cache_path("landing-lane") / "affected")
+    gc.disable()  # the graph is many small objects, and none of them is garbage
+    try:
+        selection = selector.select(changed, settings)
+    finally:
+        gc.enable()
+    if why is not None:
+        why = _test_named(why, selector.tests(settings))
+    if as_json:
+        emit(_document(selection, why))
+    elif why is None:
+        _print(selection.tests, null)
+        say(_summary(selection), err=True)
+    else:
+        _print(selection.why.get(why, ()), null)
+        say(_explanation(selection, why), err=True)
+
+
+def _as_the_lane_would(base: Tree, head: Tree, settings: Settings) -> tuple[list[str], Settings]:
+    """Apply the base's policy, if it has one: its guards and foundations, and no tier 1 paths."""
+    changed = changed_paths(base, head)
+    if _POLICY not in base.files():
+        return changed, settings
+    from landing.domain.paths import TIERS, Change, classify
+    from landing.domain.policy import parse_policy
+
+    policy = parse_policy(dict(base.read([_POLICY]))[_POLICY])
+    nested = submodules(base) | submodules(head)
+    changes = [Change(path, "", "", "", "") for path in changed]  # only the path is classified
+    classified = classify(changes, policy.paths)
+    tested = [each.path for each in classified if TIERS[each.kind] > 1 or each.path in nested]
+    declared = policy.affected
+    return tested, replace(settings, guards=declared.guards, foundations=declared.foundations)
+
+
+def _test_named(name: str, tests: Sequence[str]) -> str:
+    path = os.path.normpath(name.partition("::")[0])
+    matches = [path] if path in tests else [test for test in tests if test.endswith(f"/{path}")]
+    if len(matches) == 1:
+        return matches[0]
+    raise SetupError(
+        "unknown-test",
+        f"{name!r} names {len(matches) or 'no'} test files.",
+        "Give its path from the repository's root.",
+    )
+
+
+def _document(selection: Selection, only: str | None) -> dict[str, object]:
+    tests = [test for test in selection.tests if only in (None, test)]
+    why = {test: selection.why[test] for test in tests}
+    return {"all": selection.all, "reason": selection.reason, "tests": tests, "why": why}
+
+
+def _print(paths: Sequence[str], null: bool) -> None:
+    if not null and sys.stdout.isatty():
+        paths = [one_line(path) for path in paths]
+    elif not null and any("\n" in path for path in paths):
+        raise SetupError("newline-in-path", "A path holds a newline.", "Use -z or --json.")
+    click.echo(b"".join(os.fsencode(path) + (b"\0" if null else b"\n") for path in paths), nl=False)
+
+
+def _summary(selection: Selection) -> str:
+    count = "All" if selection.all else f"{len(selection.tests)} of"
+    cause = f": {one_line(selection.reason)}" if selection.reason else ""
+    return f"{count} {selection.total} test files{cause}."
+
+
+def _explanation(selection: Selection, test: str) -> str:
+    if test in selection.why:
+        return _summary(selection)
+    return f"{one_line(test)} is not affected: it reaches no changed file."
