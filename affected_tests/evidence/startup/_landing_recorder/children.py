@@ -6,7 +6,7 @@ import _posixsubprocess
 import os
 import sys
 from _io import FileIO
-from os import fsdecode, fsencode
+from os import environb, fsdecode, fsencode
 
 from . import INTO, journal
 from .journal import note
@@ -77,6 +77,8 @@ def _watched_fork(plain: Callable[[], int]) -> Callable[[], int]:
 
 def _with_startup(environment: list[bytes] | None) -> list[bytes] | None:
     """Tests often pass on their own environment with another PYTHONPATH."""
+    if environment is None and _STARTUP not in environb.get(b"PYTHONPATH", _STARTUP):
+        environment = [b"=".join(variable) for variable in environb.items()]
     if not environment or not any(each.startswith(fsencode(INTO + "=")) for each in environment):
         return environment
     return [

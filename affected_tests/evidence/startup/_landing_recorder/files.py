@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
-written: set[str] = set()
-"""`wrote:` facts of the current test file. A later one may find that work done."""
+written: dict[str, str | None] = {}
+"""What the current test file wrote, and in which import or fixture. Others may find it done."""
 
 _NOT_WORK = ("/dev/", "/proc/", journal.FOLDER + "/")
 
@@ -97,11 +97,7 @@ def _read(path: str) -> None:
 
 def _wrote(path: str) -> None:
     if not path.startswith(_NOT_WORK) and "/__pycache__/" not in path:
-        subject = journal.innermost()
-        if subject:
-            journal.work[f"wrote:{path}"] = {subject}
-        else:
-            written.add(f"wrote:{path}")
+        written[path] = journal.innermost()
 
 
 def _looked(kind: str, path: Any) -> None:

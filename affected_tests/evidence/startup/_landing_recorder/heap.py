@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from gc import get_referents
@@ -51,6 +52,7 @@ class Node:
 class Heap:
     def __init__(self, modules: Mapping[str, str]) -> None:
         self.caches: list[Node] = []
+        self.variables: dict[str, dict[str, Any]] = {}
         self._modules = modules
         self._nodes: dict[int, Node] = {}
         self._watched: list[Node] = []
@@ -62,6 +64,7 @@ class Heap:
 
     def watch_module(self, module: ModuleType, owner: str) -> None:
         namespace = object.__getattribute__(module, "__dict__")
+        self.variables[owner] = namespace
         if id(namespace) not in self._nodes:
             node = Node(namespace, None, None, owner)
             node.is_namespace = True
@@ -94,6 +97,9 @@ class Heap:
             return []
         members = _look(node)
         known = set(map(id, before))
+        if type(node.value) is defaultdict:  # its keys say nothing: merely looking adds one
+            values = [value for value in list(node.value.values()) if id(value) not in known]
+            return [(node, None, value) for value in values]
         gains = [
             (node, name, value)
             for name, value in members

@@ -22,6 +22,8 @@ work: dict[str, set[str]] = {}
 """For a module, fixture or written file: the facts that count for whoever uses it."""
 log: deque[str] = deque(maxlen=LOG_LIMIT)
 """The current test file's facts in order, with the end of each call."""
+credited: set[str] = set()
+"""The subjects of `work` that have grown, for the ledger to date."""
 
 _fresh: set[str] = set()
 _segment: set[str] = set()
@@ -77,6 +79,10 @@ def innermost() -> str | None:
     return _open[-1] if _open else None
 
 
+def is_conftest(fact: str) -> bool:
+    return fact.startswith("load:") and fact.endswith((":conftest.py", "/conftest.py"))
+
+
 def take() -> tuple[set[str], list[str]]:
     """Return the facts and the log since the last call."""
     _credit()
@@ -90,9 +96,10 @@ def _credit() -> None:
     facts = set(_fresh)
     _fresh.difference_update(facts)
     subjects = list(_open)
+    credited.update(subjects)
     for subject in subjects:
         work[subject] |= facts
-    if not any(subject.endswith("conftest.py") for subject in subjects):
+    if not any(map(is_conftest, subjects)):
         _segment.update(facts)  # a conftest counts for the tests below it, not for who met it first
 
 

@@ -1,16 +1,18 @@
-"""Credits facts to test files, and shared work to every test file that benefits from it."""
+"""Cuts the run into segments, each of one test file, and notes what each leaves to later ones."""
 
 from __future__ import annotations
 
-import os
 import sys
 from _thread import _count as thread_count
 from collections import defaultdict
+from collections.abc import Iterator
 from os import kill, listdir
+from os.path import dirname, isfile, join
 
-from . import children, files, imports, journal, usage
+from . import children, files, imports, journal
 from .heap import Heap
 from .leftovers import Leftover, Segment, leftover
+from .sharing import Sharing, Work
 
 SESSION = ""
 """Stands for the time outside any test file, which counts for all of them."""
@@ -19,14 +21,13 @@ SESSION = ""
 class Ledger:
     def __init__(self) -> None:
         self.heap = Heap(imports.loaded)
-        self._current = SESSION
-        self._facts: dict[str, set[str]] = defaultdict(set)
-        self._shared: dict[Leftover, set[str]] = defaultdict(set)
-        self._hits: dict[str, set[Leftover]] = defaultdict(set)
-        self._cache_counts: dict[int, object] = {}
+        self._current, self._now = SESSION, 0
+        self._own: dict[str, list[Work]] = defaultdict(list)
+        self._states: dict[Leftover, list[Work]] = defaultdict(list)
+        self._times: dict[str, int] = {}
+        self._cache_hits: dict[int, int] = {}
         self._lasting: set[str] = set()
-        self._born: dict[str, set[str]] = defaultdict(set)
-        self._journals: set[str] = set()
+        self._born: dict[str, set[str]] = {}
         self._threads = thread_count()
         imports.after_load.append(self.heap.watch_module)
         for name, fact in list(imports.loaded.items()):
@@ -43,129 +44,88 @@ class Ledger:
         """Each test file's facts, with all the shared work behind them."""
         self._close()
         self._adopt_children()
-        session = self._facts[SESSION]
-        conftests = {fact for fact in journal.work if fact.endswith("conftest.py")}
-        everyone = (session - conftests) | set(filter(_has_hooks, conftests))
-        readers = self._readers()
-        found = {SESSION: self._closure(everyone, self._hits[SESSION], readers)}
-        for test in self._facts.keys() - {SESSION}:
-            start = (self._facts[test] - conftests) | everyone | _by_position(test)
-            hits = self._hits[test] | self._hits[SESSION]
-            found[test] = self._closure(start, hits, readers)
-        return found
+        local = {f for f in journal.work if journal.is_conftest(f) and not self._has_hooks(f)}
+        session = [work._replace(facts=work.facts - local) for work in self._own.pop(SESSION)]
+        sharing = Sharing(self._states, self.heap.variables, self._times)
+        found = {
+            test: sharing.closure([*session, *own, Work(own[-1].when, set(_by_position(test)))])
+            for test, own in self._own.items()
+        }
+        return {SESSION: sharing.closure(session), **found}
 
     def _close(self) -> None:
         facts, log = journal.take()
         segment = Segment(facts, log)
-        self._facts[self._current] |= facts | self._lasting
+        own = Work(self._now, facts | self._lasting, self._new_cache_hits())
+        self._own[self._current].append(own)
         for state, work in segment.leftovers(self.heap.changes()).items():
-            self._shared[state] |= work
+            self._states[state].append(Work(self._now, work))
         if self.heap.is_full:
-            self._facts[self._current].add("blind:its modules hold too many objects to watch")
-        for fact in files.written:
-            journal.work[fact] = facts
-        files.written.clear()
-        self._note_cache_hits()
-        self._note_new_children()
+            own.facts.add("blind:its modules hold too many objects to watch")
+        while journal.credited:
+            self._times[journal.credited.pop()] = self._now
+        for pid in listdir(f"{journal.FOLDER}/children"):
+            self._born.setdefault(f"child:{pid}", own.facts)
+        self._note_written_files(facts)
         self._lasting |= segment.unfinished(thread_count() > self._threads)
-        self._lasting |= imports.lasting | self._running_children(facts)
-        self._threads = thread_count()
-        journal.take()  # our own doings
+        self._lasting |= imports.lasting | _running_children(facts)
+        self._now, self._threads = self._now + 1, thread_count()
 
-    def _note_cache_hits(self) -> None:
+    def _note_written_files(self, facts: set[str]) -> None:
+        while files.written:
+            path, subject = files.written.popitem()
+            if isfile(path):
+                journal.work[f"wrote:{path}"] = {subject} if subject else facts
+
+    def _new_cache_hits(self) -> frozenset[Leftover]:
         """A hit in an `lru_cache` runs no Python code, whatever name it is called by."""
-        for index, node in enumerate(self.heap.caches):
-            hits = node.value.cache_info().hits
-            if hits != self._cache_counts.get(index, 0):
-                self._hits[self._current].add(leftover(node, None))
-            self._cache_counts[index] = hits
-
-    def _note_new_children(self) -> None:
-        journals = set(listdir(f"{journal.FOLDER}/children"))
-        self._born[self._current] |= journals - self._journals
-        self._journals = journals
-
-    def _running_children(self, facts: set[str]) -> set[str]:
-        """A pool or a server that no fixture owns may serve any later test."""
-        running = {f for f in facts if f.startswith("child:") and _is_alive(f[len("child:") :])}
-        for subject, work in list(journal.work.items()) if running else ():
-            if subject.startswith("fixture:"):
-                running -= work
-        return running
+        counts = {
+            index: node.value.cache_info().hits for index, node in enumerate(self.heap.caches)
+        }
+        hit = [index for index in counts if counts[index] != self._cache_hits.get(index, 0)]
+        self._cache_hits = counts
+        return frozenset(leftover(self.heap.caches[index], None) for index in hit)
 
     def _adopt_children(self) -> None:
-        pending = {f for facts in (*self._facts.values(), *journal.work.values()) for f in facts}
-        pending |= {f"child:{pid}" for pid in self._journals}
+        own = (work.facts for segments in self._own.values() for work in segments)
+        claimed = _children_in(set().union(*own, *journal.work.values()))
+        pending = claimed | self._born.keys()
         while pending:
-            fact = pending.pop()
-            if fact.startswith("child:") and fact not in journal.work:
-                journal.work[fact] = children.journal_of(fact[len("child:") :])
-                pending |= journal.work[fact]
-        claimed = {f for facts in (*self._facts.values(), *journal.work.values()) for f in facts}
-        for test, pids in self._born.items():  # started by a shell or by C code
-            self._facts[test] |= {f"child:{pid}" for pid in pids} - claimed
+            child = pending.pop()
+            journal.work[child] = children.journal_of(child[len("child:") :])
+            grandchildren = _children_in(journal.work[child])
+            claimed |= grandchildren
+            pending |= grandchildren - journal.work.keys()
+        for child in self._born.keys() - claimed:  # started by a shell or by C code
+            self._born[child].add(child)
 
-    def _readers(self) -> dict[str, set[Leftover]]:
-        """For each piece of code, the shared state that it may read."""
-        by_name = defaultdict(set)
-        for state in self._shared:
-            for name in state.names:
-                by_name[name].add(state)
-        every = set().union(*self._facts.values(), *journal.work.values()) if by_name else ()
-        return {
-            fact: {
-                state for name in by_name.keys() & usage.names_in(fact) for state in by_name[name]
-            }
-            for fact in every
-        }
-
-    def _closure(
-        self, start: set[str], hits: set[Leftover], readers: dict[str, set[Leftover]]
-    ) -> set[str]:
-        facts: set[str] = set()
-        used: set[Leftover] = set()
-        fresh, visible = start, set(hits)
-        while fresh:
-            facts |= fresh
-            implied: set[str] = set()
-            for fact in fresh:
-                implied.update(journal.work.get(fact, ()), _implied_by(fact))
-                visible.update(readers.get(fact, ()))
-            for state in [state for state in visible - used if state.owner in facts]:
-                used.add(state)
-                implied.update(self._shared.get(state, ()))
-            fresh = implied - facts
-        return {fact for fact in facts if not fact.startswith(_STAND_INS)}
+    def _has_hooks(self, conftest: str) -> bool:
+        """Hooks reach beyond the conftest's own folder."""
+        names = self.heap.variables.get(conftest, {})
+        return any(name.startswith("pytest_") and callable(names[name]) for name in list(names))
 
 
-_STAND_INS = ("child:", "fixture:", "wrote:", "started:")
-
-
-def _implied_by(fact: str) -> tuple[str, ...]:
-    kind, _, subject = fact.partition(":")
-    if kind == "ran":
-        return (f"load:{subject.rpartition(':')[0]}",)
-    if kind == "whole" and f"load:{subject}" in journal.work:
-        return (f"load:{subject}",)
-    return ()
-
-
-def _by_position(test: str) -> set[str]:
+def _by_position(test: str) -> Iterator[str]:
     """pytest loads these for a test because of where it lies, or would if they existed."""
-    facts = {f"whole:{test}"}
+    yield f"whole:{test}"
     folder = test
     while folder:
-        folder = os.path.dirname(folder)
-        for name in ("conftest.py", "__init__.py"):
-            path = os.path.join(folder, name)
-            facts.add(f"load:{path}" if f"load:{path}" in journal.work else f"stat:{path}")
-    return facts
+        folder = dirname(folder)
+        for path in (join(folder, "conftest.py"), join(folder, "__init__.py")):
+            yield f"load:{path}" if f"load:{path}" in journal.work else f"stat:{path}"
 
 
-def _has_hooks(conftest: str) -> bool:
-    """Hooks reach beyond the conftest's own folder."""
-    names = usage.names_in(conftest.replace("load:", "whole:", 1))
-    return any(name.startswith("pytest_") for name in names)
+def _children_in(facts: set[str]) -> set[str]:
+    return {fact for fact in facts if fact.startswith("child:")}
+
+
+def _running_children(facts: set[str]) -> set[str]:
+    """A pool or a server that no fixture owns may serve any later test."""
+    running = {child for child in _children_in(facts) if _is_alive(child[len("child:") :])}
+    for subject, work in list(journal.work.items()) if running else ():
+        if subject.startswith("fixture:"):
+            running -= work
+    return running
 
 
 def _is_alive(pid: str) -> bool:

@@ -6,8 +6,8 @@ that write to those names. Where no such function ran, all that the test file di
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from itertools import compress, count
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -24,7 +24,9 @@ class Leftover(NamedTuple):
     owner: str
     """The `load:` or `fixture:` fact of what keeps the state alive."""
     names: frozenset[str]
-    """Code that uses one of these may see it."""
+    """Attributes and variables on the way to it. Code that reads one of these may see it."""
+    variable: str | None
+    """The module's variable at which that way starts."""
 
 
 class Segment:
@@ -45,6 +47,8 @@ class Segment:
         for node, name, value in changes:
             if name and (value is None or value is False):
                 continue  # a reset holds no work
+            if type(node.value) is defaultdict and type(value) in (set, list, dict) and not value:
+                continue
             if (id(node), name) in done:
                 continue
             done.add((id(node), name))
@@ -113,37 +117,62 @@ class Segment:
 
     def _during(self, writers: frozenset[str], servants: frozenset[str]) -> set[str]:
         """All that happened while one of `writers`, or the caller of a servant, was running."""
-        callers = self._callers(servants) if servants else set()
-        if None in callers:
-            return self.facts  # test code, which has no probes
-        starts = {fact for fact in writers | callers if fact}
-        steps = {fact if fact.startswith(_CALLS) else BEGIN + fact: 1 for fact in starts}
+        work = set(writers)
+        for start, end in (*self._spans(writers), *self._callers_spans(servants)):
+            work.update(self._log[start:end])
+        return {fact for fact in work if not fact.startswith((BEGIN, END))}
+
+    def _spans(self, writers: frozenset[str]) -> Iterator[tuple[int, int]]:
+        steps = {fact if fact.startswith(_CALLS) else BEGIN + fact: 1 for fact in writers}
         steps.update({END + fact: -1 for fact in steps})
-        work, depth, start = set(writers), 0, 0
+        depth = start = 0
         for index in compress(count(), map(steps.__contains__, self._log)):
             start = start if depth else index
             depth = max(0, depth + steps[self._log[index]])
             if not depth:
-                work.update(self._log[start:index])
-        work.update(self._log[start:] if depth else ())
-        return {fact for fact in work if not fact.startswith((BEGIN, END))}
+                yield start, index
+        if depth:
+            yield start, len(self._log)
 
-    def _callers(self, servants: frozenset[str]) -> set[str | None]:
-        stack: list[str] = []
-        callers: set[str | None] = set()
-        for fact in self._log:
-            if fact in servants:
-                callers.add(stack[-1] if stack else None)
+    def _callers_spans(self, servants: frozenset[str]) -> Iterator[tuple[int, int]]:
+        """For each call of a servant, the call that it was made in. With none: everything."""
+        reached = 0
+        for index in compress(count(), map(servants.__contains__, self._log) if servants else ()):
+            if index >= reached:
+                start = self._caller_of(index)
+                reached = len(self._log) if start is None else self._end_of(start)
+                yield start or 0, reached
+
+    def _caller_of(self, call: int) -> int | None:
+        ended: Counter[str] = Counter()
+        for index in range(call - 1, -1, -1):
+            fact = self._log[index]
             if fact.startswith(END):
-                _drop_last(stack, fact[len(END) :])
+                ended[fact[len(END) :]] += 1
+            elif ended[fact]:
+                ended[fact] -= 1
             elif fact.startswith(_CALLS):
-                stack.append(fact)
-        return callers
+                return index
+        return None
+
+    def _end_of(self, call: int) -> int:
+        steps = {self._log[call]: 1, END + self._log[call]: -1}
+        depth = 0
+        for index in range(call, len(self._log)):
+            depth += steps.get(self._log[index], 0)
+            if not depth:
+                return index
+        return len(self._log)
 
 
 def leftover(node: Node, name: str | None) -> Leftover:
-    names = {each for holder in node.lineage() for each in (holder.name, *holder.aliases)}
-    return Leftover(node.owner, frozenset(filter(None, {name, *names})))
+    *way, root = node.lineage()
+    names = [name, *(holder.name for holder in way)]
+    first = names.pop() if root.is_namespace else root.name
+    aliases = (alias for holder in (*way, root) for alias in holder.aliases)
+    if not root.is_namespace:
+        return Leftover(node.owner, frozenset(filter(None, (first, *names, *aliases))), None)
+    return Leftover(node.owner, frozenset(filter(None, (*names, *aliases))), first)
 
 
 def _lazy_module(node: Node, module: ModuleType) -> set[str]:
@@ -158,10 +187,3 @@ def _lazy_module(node: Node, module: ModuleType) -> set[str]:
 def _cached_function(value: Any) -> str:
     function = value.__wrapped__ if type(value) is LruCache else None
     return probes.fact_of(function.__code__) or "" if type(function) is FunctionType else ""
-
-
-def _drop_last(stack: list[str], fact: str) -> None:
-    for index in range(len(stack) - 1, -1, -1):
-        if stack[index] == fact:
-            del stack[index]
-            return

@@ -33,7 +33,7 @@ _probed: dict[int, CodeType] = {}
 
 def compile_probed(source: bytes, filename: str, path: str) -> CodeType | None:
     """Return the module's code, or None where the usual loader must do the job."""
-    if any(word in source for word in _READS_BYTECODE):
+    if not can_probe(source):
         return None
     identity = f"{sys.version} {sys.flags.optimize} {filename!r}".encode() + source
     kept = f"{FOLDER}/code/{source_hash(0, identity).hex()}"
@@ -46,6 +46,15 @@ def compile_probed(source: bytes, filename: str, path: str) -> CodeType | None:
         except (SyntaxError, ValueError, RecursionError):
             return None
         _keep(code, kept)
+    return ready(code, path)
+
+
+def can_probe(source: bytes) -> bool:
+    return not any(word in source for word in _READS_BYTECODE)
+
+
+def ready(code: CodeType, path: str) -> CodeType:
+    """Connect the probes in a module's compiled code."""
     code = code_of[f"load:{path}"] = _bind(code)
     _probed[id(code)] = code
     return code
@@ -95,9 +104,16 @@ def _bind(code: CodeType) -> CodeType:
 def _compile(source: bytes, filename: str, path: str) -> CodeType:
     import ast
 
+    module = ast.parse(source, filename)
+    insert(module, path)
+    return compile(module, filename, "exec", dont_inherit=True)
+
+
+def insert(module: ast.Module, path: str) -> None:
+    import ast
+
     from .functions import functions, split_docstring
 
-    module = ast.parse(source, filename)
     for name, function in list(functions(module)):
         fact = f"ran:{path}:{name}"
         docstring, body = split_docstring(function.body)
@@ -108,8 +124,6 @@ def _compile(source: bytes, filename: str, path: str) -> CodeType:
         elif not body:
             body = [_call("log", END + fact, line)]
         function.body = [*docstring, _call("saw", fact, line), _call("log", fact, line), *body]
-    code: CodeType = compile(module, filename, "exec", dont_inherit=True)
-    return code
 
 
 def _first_line(function: ast.stmt, body: list[ast.stmt]) -> int:

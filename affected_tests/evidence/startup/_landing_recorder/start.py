@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from os import environ
 
-from . import INSIDE, PLUGIN, children, files, imports, journal
+from . import INSIDE, PLUGIN, children, files, imports, journal, rewriting
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def start() -> None:
         journal.become_child()
     else:
         imports.patches["_pytest.config"] = _ask_for_plugin
-    imports.patches["_pytest.assertion.rewrite"] = _watch_rewritten_modules
+    imports.patches["_pytest.assertion.rewrite"] = rewriting.watch
     imports.patches["importlib.util"] = imports.watch_find_spec
     imports.patches["linecache"] = files.watch_quoted_source
     imports.watch()
@@ -54,7 +54,3 @@ def _audit(event: str, arguments: tuple[Any, ...], handlers: Any = _HANDLERS) ->
 def _ask_for_plugin(_config: object) -> None:
     """Only now, so that a wrapper around pytest hands nothing on that cannot be imported."""
     environ["PYTEST_PLUGINS"] = ",".join(filter(None, [PLUGIN, environ.get("PYTEST_PLUGINS")]))
-
-
-def _watch_rewritten_modules(rewrite: Any) -> None:
-    imports.watch_loader(rewrite.AssertionRewritingHook)

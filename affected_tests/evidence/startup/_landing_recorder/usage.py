@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 from _io import FileIO
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from inspect import CO_NEWLOCALS
 from types import CodeType
@@ -25,6 +25,8 @@ _MUTATORS = {
     "setdefault",
     "update",
 }
+_ADDERS = ("add", "append")
+AS_GLOBAL, AS_OWN, OTHERWISE = range(3)
 _DECISIONS = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
 _names: dict[str, frozenset[str]] = {}
 
@@ -41,6 +43,30 @@ def names_in(fact: str) -> frozenset[str]:
         else:
             _names[fact] = frozenset(_used_at_import(probes.code_of[fact]))
     return _names[fact]
+
+
+def names_at_most(module: str) -> Iterable[str]:
+    return _used(probes.code_of[module]) if module in probes.code_of else ()
+
+
+@lru_cache(maxsize=None)
+def ways_of_reading(fact: str, name: str) -> frozenset[int]:
+    """How a function that mentions `name` may read it. Only adding to it is no reading."""
+    nodes = [node for function in _definitions(fact) for node in ast.walk(function)]
+    calls = (node.value for node in nodes if isinstance(node, ast.Expr))
+    methods = (call.func for call in calls if isinstance(call, ast.Call))
+    added_to = {m.value for m in methods if isinstance(m, ast.Attribute) and m.attr in _ADDERS}
+    ways = set() if nodes else {OTHERWISE}
+    for node in nodes:
+        if _called(node) == name and node not in added_to:
+            holder = node.value if isinstance(node, ast.Attribute) else None
+            is_own = _called(holder) in ("self", "cls")
+            ways.add(AS_GLOBAL if holder is None else AS_OWN if is_own else OTHERWISE)
+        elif (isinstance(node, ast.alias) and name in node.name.split(".")) or (
+            isinstance(node, ast.Constant) and node.value == name
+        ):
+            ways.add(OTHERWISE)
+    return frozenset(ways)
 
 
 @lru_cache(maxsize=None)
