@@ -35,12 +35,17 @@ class Grounds:
     by: Literal["evidence", "graph"]
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.by}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Explained:
     selection: Selection
     grounds: Mapping[str, Grounds]
     """For every test file in scope, whether it is selected or left out."""
+    spared: tuple[str, ...]
+    """Left out, though the graph alone would select them."""
 
 
 _Picks = dict[str, tuple[tuple[str, ...], Grounds]]
@@ -49,7 +54,9 @@ _Picks = dict[str, tuple[tuple[str, ...], Grounds]]
 class Witness:
     """Answers many questions about one pair of trees from one body of evidence."""
 
-    def __init__(self, evidence: Evidence, graph: Selector, base: Tree, head: Tree) -> None:
+    def __init__(self, evidence: Evidence | None, graph: Selector, base: Tree, head: Tree) -> None:
+        """With None, evidence is not in use, and the graph decides alone."""
+        self._is_off, evidence = evidence is None, evidence or Evidence()
         self._evidence, self._graph, self._base, self._head = evidence, graph, base, head
         outlines = dict(evidence.outlines)
         self._before, self._after = Contents(base, outlines), Contents(head, outlines)
@@ -64,15 +71,20 @@ class Witness:
         self._seen = _seen_paths(every)
 
     def select(
-        self, changed: Iterable[str] | None = None, settings: Settings = _DEFAULTS
+        self,
+        changed: Iterable[str] | None = None,
+        settings: Settings = _DEFAULTS,
+        lessons: Mapping[str, Collection[str]] | None = None,
     ) -> Explained:
+        """`lessons` gives, for a test file, paths that are known to matter to it."""
         paths = changed_paths(self._base, self._head) if changed is None else sorted(changed)
         tests, wide = self._graph.tests(settings), self._graph.select(paths, settings)
         doubts = {test: doubt for test in tests if (doubt := self._doubt(test))}
-        unseen = self._graph.select(self._unseen(paths, settings), settings)
+        unseen = self._graph.select(self._unseen(paths, settings) if self._facts else (), settings)
         is_guard = matcher(settings.guards)
 
-        picks = _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
+        picks = _from_lessons(lessons or {}, paths, tests)
+        picks |= _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
         picks |= _from_graph(wide, filter(is_guard, wide.tests), "it is a guard")
         for test in doubts.keys() & wide.tests:
             picks[test] = wide.why.get(test, (test,)), Grounds("graph", doubts[test])
@@ -84,10 +96,13 @@ class Witness:
         why = {test: chain for test, (chain, _) in sorted(picks.items())}
         decisive = wide if doubts.keys() & wide.tests else unseen
         is_all = decisive.all and len(why) == len(tests)
-        return Explained(Selection(is_all, decisive.reason, tuple(why), why, len(tests)), grounds)
+        selection = Selection(is_all, decisive.reason, tuple(why), why, len(tests))
+        return Explained(selection, grounds, tuple(test for test in wide.tests if test not in why))
 
     def _doubt(self, test: str) -> str | None:
         """Why evidence cannot leave this test file out."""
+        if self._is_off:
+            return "evidence is not in use"
         if test not in self._facts:
             is_stale = test in self._evidence.records
             return "its evidence is stale" if is_stale else "it has no evidence"
@@ -144,6 +159,17 @@ def _from_graph(selection: Selection, tests: Iterable[str], reason: str) -> _Pic
         test: (chain, Grounds("graph", reason.replace("{path}", chain[0])))
         for test, chain in chains.items()
     }
+
+
+def _from_lessons(
+    lessons: Mapping[str, Collection[str]], paths: list[str], tests: Collection[str]
+) -> _Picks:
+    picks: _Picks = {}
+    for test in lessons.keys() & tests:
+        if path := min(set(paths).intersection(lessons[test]), default=None):
+            reason = f"an audit found that a change to {path} broke it"
+            picks[test] = _chain(path, test), Grounds("evidence", reason)
+    return picks
 
 
 def _explain(fact: str, path: str, test: str) -> tuple[tuple[str, ...], Grounds]:
