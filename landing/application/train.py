@@ -161,7 +161,7 @@ class Train:
             return self._admission.batch(waiting, len(waiting), place)
         if not waiting:
             return []
-        eligible = self._holds.eligible(queue.in_order(waiting), trunk)
+        eligible = self._holds.eligible(queue.in_order(waiting, trunk), trunk)
         return self._admission.batch(eligible, self._batch_size(policy, trunk), place)
 
     def _batch_size(self, policy: Policy, trunk: str) -> int:

@@ -15,11 +15,14 @@ MOST_REFUSALS = 8
 _FIRST_WAIT, _LONGEST_WAIT = 5, 1800
 
 
-def in_order(landings: Iterable[Landing]) -> list[Landing]:
-    """A rollback's revert first, then by priority and age."""
+def in_order(landings: Iterable[Landing], trunk: str) -> list[Landing]:
+    """A rollback's revert first, then by priority and age. Last, those that wait for a repair."""
 
-    def place(landing: Landing) -> tuple[bool, datetime, int]:
-        return not landing.rollback, landing.submitted_at - landing.priority * AGEING, landing.id
+    def place(landing: Landing) -> tuple[bool, bool, datetime, int]:
+        hold = landing.hold
+        needs_repair = hold is not None and (hold.reason, hold.trunk) == ("trunk-red", trunk)
+        since = landing.submitted_at - landing.priority * AGEING
+        return needs_repair, not landing.rollback, since, landing.id
 
     return sorted(landings, key=place)
 
