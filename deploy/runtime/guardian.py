@@ -18,6 +18,7 @@ CUT = b"\n[... output was cut here to keep the log small ...]\n"
 _SET_PDEATHSIG = 1
 _SET_CHILD_SUBREAPER = 36
 _CHUNK = 1 << 16
+_HANDLED = (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def stat(pid: int) -> tuple[int, int] | None:
@@ -54,14 +55,20 @@ def send(pid: int, started: int, number: int) -> bool:
     """Signal a process, unless it has ended or its pid has gone to another."""
     try:
         handle = os.pidfd_open(pid)
-        try:
-            if (found := stat(pid)) is None or found[1] != started:
-                return False
+    except (AttributeError, OSError):
+        handle = None  # Some builds of Python and some sandboxes have none; it must still end.
+    try:
+        if (found := stat(pid)) is None or found[1] != started:
+            return False
+        if handle is None:
+            os.kill(pid, number)
+        else:
             signal.pidfd_send_signal(handle, number)
-        finally:
-            os.close(handle)
     except OSError:
         return False
+    finally:
+        if handle is not None:
+            os.close(handle)
     return True
 
 
@@ -191,7 +198,10 @@ def _launch(
     guardian = os.getpid()
     prctl = ctypes.CDLL(None).prctl
     prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    # Until the child has dropped our handlers, they would swallow a signal that is meant to end it.
+    signal.pthread_sigmask(signal.SIG_SETMASK, _HANDLED)
     if pid := os.fork():
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
         return pid
     code = 126
     try:
@@ -200,8 +210,9 @@ def _launch(
         os.dup2(os.open(stdin, os.O_RDONLY), 0)
         os.setsid()  # A command that kills its own group must not take its guardian with it.
         prctl(_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        for name in ("CHLD", "HUP", "INT", "PIPE", "QUIT", "TERM", "XFSZ"):
-            signal.signal(getattr(signal, f"SIG{name}"), signal.SIG_DFL)
+        for number in (*_HANDLED, signal.SIGPIPE, signal.SIGQUIT, signal.SIGXFSZ):
+            signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
         os.chdir(cwd)
         if os.getppid() == guardian:
             os.execvpe(argv[0], argv, env)
@@ -218,9 +229,8 @@ def _launch(
 def _wake_on_signals() -> int:
     wake, waker = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
     signal.set_wakeup_fd(waker, warn_on_full_buffer=False)
-    for number in (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+    for number in _HANDLED:
         signal.signal(number, lambda *_: None)
-    signal.pthread_sigmask(signal.SIG_SETMASK, [])
     return wake
 
 

@@ -292,7 +292,7 @@ def _environment(pid: int) -> list[bytes]:
 
 def _identify(pid: int) -> Identity:
     if (found := guardian.stat(pid)) is None:
-        raise ChildProcessError(f"{sys.executable} could not run {guardian.__file__}")
+        raise ChildProcessError("a command's guardian was not found in /proc; Linux is needed")
     return Identity(pid, found[1], _boot())
 
 

@@ -17,6 +17,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from deploy.runtime.files import remove
 
@@ -40,7 +41,7 @@ print("\\n" + json.dumps({
     "base": os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
     "version": "%d.%d.%d" % sys.version_info[:3],
     "library": os.path.basename(sysconfig.get_path("stdlib")),
-    "prefix": sys.prefix,
+    "prefixes": [sys.prefix, sys.base_prefix],
     "virtual": sys.prefix != sys.base_prefix,
     "sites": sorted(
         filter(sys.path.__contains__, user + site.getsitepackages()), key=sys.path.index
@@ -61,7 +62,7 @@ class _Real:
     base: str
     version: str
     library: str
-    prefix: str
+    prefixes: list[str]
     virtual: bool
     sites: list[str]
     scripts: list[str]
@@ -127,7 +128,7 @@ def installed(interpreter: Path) -> list[str]:
 
 def repoint(content: bytes, old: Path, new: Path) -> bytes:
     """Return `content` with each path at or below `old` moved to `new`."""
-    whole_name = re.escape(os.fsencode(old)) + rb"(?![\w.+@~\x80-\xff-])"
+    whole_name = rb"(?<![\w.])%b(?![\w.+@~\x80-\xff-])" % re.escape(os.fsencode(old))
     return re.sub(whole_name, lambda _: os.fsencode(new), content)
 
 
@@ -190,7 +191,9 @@ def _path_files(real: _Real) -> list[Path]:
 def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> None:
     """Write one .pth file: the tree, the real packages, then what the real .pth files say."""
     checkouts = {checkout.absolute(), checkout.resolve()} if checkout else set()
-    exempt = [tree, site, *map(Path, real.sites), *([Path(real.prefix)] if real.virtual else [])]
+    # An environment may lie in the checkout. One around it, such as /usr, excuses nothing.
+    apart = [p for p in map(Path, real.prefixes) if not any(c.is_relative_to(p) for c in checkouts)]
+    exempt = [tree, site, *map(Path, real.sites), *apart]
     roots, folders, code = [], [*real.sites], []
     for file in _path_files(real):
         for line in _lines(file):
@@ -202,10 +205,25 @@ def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> 
             (roots if folder.is_relative_to(tree) else folders).append(str(folder))
     if checkouts:
         shutil.copyfile(Path(__file__).with_name("strays.py"), site / "_landing_strays.py")
-        watch = f"watch({sorted(map(str, checkouts))!a}, {list(map(str, exempt))!a})"
-        code.append(f"import _landing_strays; _landing_strays.{watch}")
+        watched = (sorted(map(str, checkouts)), list(map(str, exempt)), _copies(real, checkouts))
+        code.append(f"import _landing_strays; _landing_strays.watch{watched!a}")
     paths = dict.fromkeys([*roots, *_source_roots(tree), *folders])
     (site / "landing.pth").write_bytes(os.fsencode("\n".join([*paths, *code, ""])))
+
+
+def _copies(real: _Real, checkouts: set[Path]) -> list[str]:
+    """Return the modules that were installed from the checkout as a copy, not as editable."""
+    copies = set()
+    for record in (each for site in real.sites for each in Path(site).glob("*/direct_url.json")):
+        with suppress(OSError, ValueError, KeyError):
+            origin = json.loads(record.read_bytes())
+            source = Path(unquote(urlsplit(origin["url"]).path))
+            if not origin["dir_info"].get("editable") and any(
+                map(source.is_relative_to, checkouts)
+            ):
+                files = (line.partition(",")[0] for line in _lines(record.with_name("RECORD")))
+                copies |= {str(record.parents[1] / file) for file in files if file.endswith(".py")}
+    return sorted(copies)
 
 
 def _lines(file: Path) -> Iterator[str]:

@@ -26,11 +26,10 @@ _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_AUTH$", re.IGNORE
 _URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 
 
-def for_setup(lane: Mapping[str, str], checkout: Path | None) -> dict[str, str]:
+def for_setup(lane: Mapping[str, str], checkout: Path | None, tree: Path) -> dict[str, str]:
     """Installers need their registries, proxies and caches, so set-up keeps the real HOME."""
-    installers = {name: value for name, value in lane.items() if _FOR_INSTALLERS.fullmatch(name)}
-    installers.pop("UV_PROJECT_ENVIRONMENT", None)  # It would have uv install outside the tree.
-    return _base(lane, checkout) | installers
+    env = _base(lane) | _installers(lane)
+    return env | {"PATH": _path_for(tree, env["PATH"], checkout)}
 
 
 def for_check(
@@ -43,9 +42,9 @@ def for_check(
 ) -> dict[str, str]:
     added = _added(check, lane)
     private = {"HOME": str(temp / "home"), "TMPDIR": str(temp / "tmp")}
-    env = _base(lane, checkout) | private | added
+    env = _base(lane) | private | added
     tools = [str(modules / ".bin") for modules in node_modules(tree, check.cwd)]
-    env["PATH"] = os.pathsep.join([*tools, env["PATH"]])
+    env["PATH"] = os.pathsep.join([*tools, _path_for(tree, env["PATH"], checkout)])
     asked_for = {name: value for name, value in added.items() if name != "PATH"}
     return python.activate(state, env) | asked_for
 
@@ -58,7 +57,7 @@ def node_modules(tree: Path, cwd: str) -> list[Path]:
 
 def secrets(check: Check, lane: Mapping[str, str]) -> list[str]:
     """Return the texts to mask: every passed value, and any other that looks like a secret."""
-    visible = for_setup(lane, None) | _added(check, lane)
+    visible = _installers(lane) | _added(check, lane)
     values = [
         value
         for name, value in visible.items()
@@ -71,7 +70,7 @@ def secrets(check: Check, lane: Mapping[str, str]) -> list[str]:
 
 def digest(job: Job, lane: Mapping[str, str], checkout: Path | None) -> str:
     """Return a digest of the variables, installed packages and programs that a job would get."""
-    variables = _base(lane, checkout) | _added(job.check, lane)
+    variables = _base(lane) | _added(job.check, lane)
     own = own_interpreter(job.setup, job.interpreter)
     wanted = (None, None) if own else (job.interpreter, checkout)
     interpreter = python.find_interpreter(*wanted, variables["PATH"])
@@ -85,17 +84,27 @@ def digest(job: Job, lane: Mapping[str, str], checkout: Path | None) -> str:
     return hashlib.sha256(json.dumps([sorted(variables.items()), times]).encode()).hexdigest()
 
 
-def _base(lane: Mapping[str, str], checkout: Path | None) -> dict[str, str]:
+def _base(lane: Mapping[str, str]) -> dict[str, str]:
     inherited = {name: value for name, value in lane.items() if _INHERITED.fullmatch(name)}
-    folders = map(Path, lane.get("PATH", os.defpath).split(os.pathsep))
-    path = [str(each) for each in folders if each.is_absolute() and not _is_users(each, checkout)]
-    return _STATED | inherited | {"PATH": os.pathsep.join(path)}
+    return _STATED | inherited | {"PATH": lane.get("PATH", os.defpath)}
 
 
-def _is_users(folder: Path, checkout: Path | None) -> bool:
-    """Say whether a folder on PATH holds the checkout's own version of the project's programs."""
-    inside = checkout is not None and folder.is_relative_to(checkout)
-    return inside and not (folder.parent / "pyvenv.cfg").exists()
+def _installers(lane: Mapping[str, str]) -> dict[str, str]:
+    found = {name: value for name, value in lane.items() if _FOR_INSTALLERS.fullmatch(name)}
+    found.pop("UV_PROJECT_ENVIRONMENT", None)  # It would have uv install outside the tree.
+    return found
+
+
+def _path_for(tree: Path, path: str, checkout: Path | None) -> str:
+    """Return PATH with the tree's own programs in place of the checkout's."""
+    folders = []
+    for folder in map(Path, filter(None, path.split(os.pathsep))):
+        if checkout and folder.is_relative_to(checkout):
+            own = tree / folder.relative_to(checkout)
+            folders.append(own if own.is_dir() or "node_modules" in own.parts[-2:] else folder)
+        else:
+            folders.append(folder)
+    return os.pathsep.join(map(str, folders))
 
 
 def _added(check: Check, lane: Mapping[str, str]) -> dict[str, str]:

@@ -66,7 +66,7 @@ class LocalExecutor:
                 interpreter=job.interpreter,
                 checkout=self._checkout,
                 cache=self._home / "setup",
-                env=environment.for_setup(os.environ, self._checkout),
+                env=environment.for_setup(os.environ, self._checkout, scratch.tree),
                 log=log,
                 cancel=cancelled,
                 secrets=origin.secrets,
@@ -75,9 +75,8 @@ class LocalExecutor:
         except TreeError as error:
             return Result(outcome="unavailable", detail=str(error))
         except setup.SetupFailed as error:
-            blameless = error.exit and (error.exit.cancelled or error.exit.code == TRY_AGAIN)
             return Result(
-                outcome="unavailable" if blameless or is_full(scratch.folder) else "broken",
+                outcome="unavailable" if _blameless(error) or is_full(scratch.folder) else "broken",
                 detail=str(error),
                 excerpt=output.excerpt(origin.plain(process.tail(log))),
             )
@@ -98,8 +97,8 @@ class LocalExecutor:
         if result.outcome != "unavailable" and (stray := self._stray(origin, temp)):
             return Result(
                 outcome="broken",
-                detail=f"The run is void: it used {stray} from the checkout, "
-                "not the commit that it was to check.",
+                detail=f"The run is void: it used {stray}, which comes from the checkout "
+                "and not from the commit that it was to check.",
             )
         return result
 
@@ -109,6 +108,12 @@ class LocalExecutor:
         folders = environment.node_modules(origin.tree, origin.cwd)
         links = (leaks.linked(each, origin.tree, self._checkout.resolve()) for each in folders)
         return leaks.imported(temp / "strays") or next(filter(None, links), None)
+
+
+def _blameless(error: setup.SetupFailed) -> bool:
+    if error.exit is None:
+        return isinstance(error.__cause__, python.InterpreterError)
+    return error.exit.cancelled or error.exit.code == TRY_AGAIN
 
 
 def _for_readers(result: Result, origin: Origin) -> Result:

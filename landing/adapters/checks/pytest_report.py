@@ -43,7 +43,7 @@ def pytest_collection_modifyitems(config: Any, items: "list[Any]") -> None:
 
 def _split(config: Any, nodeid: str) -> "tuple[str, str]":
     file, _, name = nodeid.partition("::")
-    return os.path.normpath(os.path.join(str(config.rootdir), file)), name
+    return os.path.normpath(os.path.join(str(config.rootpath), file)), name
 
 
 class _Reporter:

@@ -8,7 +8,7 @@ TASK = "landing.check"
 
 
 def celery_app(broker: str) -> Celery:
-    app = Celery("landing", set_as_current=False)
+    app = Celery("landing", set_as_current=False, fixups=[])
     app.conf.update(
         # These two outrank CELERY_BROKER_URL, which may be set for the agent's own use.
         broker_read_url=broker,

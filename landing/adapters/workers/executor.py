@@ -22,10 +22,9 @@ _GLANCE = 0.1
 class CeleryExecutor:
     """Whatever goes wrong between here and a worker is `unavailable`: never a pass or a blame."""
 
-    def __init__(self, broker: str, lease: float = LEASE) -> None:
+    def __init__(self, broker: str) -> None:
         self._board = Board(broker)
         self._app = celery_app(broker)
-        self._lease = lease
 
     def run(self, job: Job, log: Path, cancelled: Event) -> Result:
         # Replies go by attempt, so those of one that was given up are never read.
@@ -33,7 +32,7 @@ class CeleryExecutor:
         try:
             log.parent.mkdir(parents=True, exist_ok=True)
             self._send(attempt, job)
-            return _Watch(self._board, attempt, self._lease, log).result(cancelled)
+            return _Watch(self._board, attempt, LEASE, log).result(cancelled)
         except (BrokerError, OSError) as error:
             return Result(outcome="unavailable", detail=str(error))
         finally:
@@ -54,8 +53,8 @@ class CeleryExecutor:
         self._board.close()
 
     def _send(self, attempt: str, job: Job) -> None:
-        self._board.want(attempt, self._lease)
-        arguments = (attempt, codec.dumps(job), self._lease)
+        self._board.want(attempt, LEASE)
+        arguments = (attempt, codec.dumps(job), LEASE)
         try:
             # A connection of its own: a pooled one would be dead after a restart of the broker.
             with self._app.connection_for_write() as connection:

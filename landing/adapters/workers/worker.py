@@ -4,11 +4,14 @@ import logging
 import threading
 import time
 import uuid
+import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from celery.exceptions import SecurityWarning
 
 from deploy.runtime import process
 from deploy.runtime.files import remove, try_lock
@@ -109,6 +112,8 @@ class Worker:
 
     def _consume(self) -> None:
         app = celery_app(self._settings.broker)
+        # Its advice to root is about an option of Celery's own command.
+        warnings.filterwarnings("ignore", category=SecurityWarning)
 
         def check(attempt: str, encoded: str, lease: float) -> None:
             self.take(attempt, encoded, lease)

@@ -1,23 +1,16 @@
 """A repository and an executor, for tests that run one job at a time."""
 
 import itertools
-import os
 import subprocess
 import sys
 import threading
-import time
 from pathlib import Path
 
 from landing.adapters.checks.local import LocalExecutor
 from landing.domain.jobs import Job
 from landing.domain.policy import Check
+from tests.support.project import until
 
-GIT_ENV = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    **{f"GIT_{who}_NAME": "Ada" for who in ("AUTHOR", "COMMITTER")},
-    **{f"GIT_{who}_EMAIL": "ada@example.org" for who in ("AUTHOR", "COMMITTER")},
-}
 PYTEST = {"runner": "pytest", "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}
 
 
@@ -29,7 +22,7 @@ class Repository:
 
     def git(self, *arguments):
         command = ["git", "-c", "protocol.file.allow=always", *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.path, env=os.environ | GIT_ENV, capture_output=True)
+        done = subprocess.run(command, cwd=self.path, capture_output=True)
         assert done.returncode == 0, done.stderr
         return done.stdout.decode().strip()
 
@@ -74,14 +67,6 @@ class Bench(Repository):
         result = self.run(run, **settings)
         assert result.outcome == "pass", (result, self.log.read_text())
         return self.log.read_text().rpartition(f"$ {run}\n")[2].strip()
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never came true"
-        time.sleep(0.01)
-    return found
 
 
 def pid_in(path: Path):

@@ -115,12 +115,14 @@ def test_a_check_gets_a_small_environment_and_a_home_of_its_own(bench, monkeypat
     assert not os.path.exists(seen["HOME"])
 
 
-def test_the_checkouts_own_programs_are_not_on_the_path(bench, monkeypatch):
-    bench.write({"bin/lint": "#!/bin/sh\n"})
+def test_the_projects_programs_on_the_path_are_the_commits(bench, monkeypatch):
+    bench.write({"bin/lint": "#!/bin/sh\necho committed"})
     (bench.path / "bin/lint").chmod(0o755)
+    bench.commit({})
+    bench.write({"bin/lint": "#!/bin/sh\necho uncommitted"})
     monkeypatch.setenv("PATH", f"{bench.path}/bin:{os.environ['PATH']}")
 
-    assert bench.run(["lint"]).outcome == "broken"
+    assert bench.output("lint") == "committed"
 
 
 def test_secrets_are_masked_in_the_log_and_the_result(bench, monkeypatch):

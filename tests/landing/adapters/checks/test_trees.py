@@ -1,10 +1,12 @@
 """Scratch trees hold exactly the commit, whatever ran in them before."""
 
+import json
 import os
 import random
 import subprocess
 import sys
 import threading
+import venv
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -12,7 +14,8 @@ import pytest
 from deploy.runtime.files import remove
 from eventstore import codec
 from landing.adapters.checks import pool
-from tests.landing.adapters.checks.bench import Bench, Repository, pid_in, runs, until
+from tests.landing.adapters.checks.bench import Bench, Repository, pid_in, runs
+from tests.support.project import until
 
 LISTING = "find . -path ./.git -prune -o -type f -print | sort"
 STEP = {"run": "mkdir -p out; cp lock out/", "inputs": ["lock"], "outputs": ["out"]}
@@ -246,7 +249,26 @@ def test_a_run_that_imports_the_checkout_is_void(bench):
     result = bench.run(["python", "-c", reach_out])
 
     assert result.outcome == "broken"
-    assert f"{bench.path}/shop.py from the checkout" in result.detail
+    assert f"{bench.path}/shop.py, which comes from the checkout" in result.detail
+
+
+def test_a_run_that_imports_an_installed_copy_of_the_checkout_is_void(bench):
+    bench.commit({".gitignore": ".venv", "shop.py": "", "tax.py": ""})
+    venv.create(bench.path / ".venv", symlinks=True)
+    site = next(bench.path.glob(".venv/lib/*/site-packages"))
+    origin = json.dumps({"url": bench.path.as_uri(), "dir_info": {}})
+    record = {
+        "shop-1.dist-info/RECORD": "shop.py,,\ntax.py,,",
+        "shop-1.dist-info/direct_url.json": origin,
+    }
+    installed = record | dict.fromkeys(["shop.py", "tax.py", "library.py"], "")
+    bench.write({site / name: content for name, content in installed.items()})
+    check = {"run": ["python", "-c", "import library, shop, tax"], "interpreter": None}
+    assert bench.run(**check).outcome == "pass"
+
+    bench.commit({"tax.py": None})
+
+    assert "site-packages/tax.py, which comes from the checkout" in bench.run(**check).detail
 
 
 def test_a_workspace_link_into_the_checkout_voids_the_run(bench):
@@ -255,4 +277,4 @@ def test_a_workspace_link_into_the_checkout_voids_the_run(bench):
     (bench.path / "node_modules/@shop/core").symlink_to("../../packages/core")
     borrow = {"run": ["ln", "-s", f"{bench.path}/node_modules"], "outputs": ["node_modules"]}
 
-    assert "packages/core from the checkout" in bench.run("true", setup=[borrow]).detail
+    assert "packages/core, which comes from" in bench.run("true", setup=[borrow]).detail

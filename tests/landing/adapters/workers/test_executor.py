@@ -24,10 +24,6 @@ class RemoteBench(Bench):
         self.threads = ThreadPoolExecutor()
         self.executor = CeleryExecutor(fleet.url)
 
-    def shorten_lease(self):
-        self.executor.close()
-        self.executor = CeleryExecutor(self.fleet.url, lease=2)
-
     def hold(self, cancelled=None):
         """Start a check that passes once it is let go. Return its future and its pid."""
         pid, go = self.fleet.folder / "pid", self.fleet.folder / "go"
@@ -67,9 +63,9 @@ def test_a_worker_fetches_the_commit_and_returns_the_report_and_a_bounded_log(be
     assert "`git fetch` of 111111111111" in unknown.detail
 
 
-def test_a_job_waits_its_turn_and_a_cancel_ends_it_wherever_it_is(bench, fleet):
+def test_a_job_waits_its_turn_and_a_cancel_ends_it_wherever_it_is(bench, fleet, lease):
     fleet.start_worker("ada", bench.source)
-    bench.shorten_lease()
+    lease(2)
     cancel_first, cancel_second = threading.Event(), threading.Event()
     first, check = bench.hold(cancel_first)
     second = bench.threads.submit(bench.run, f"touch {fleet.folder}/second", cancel_second)
@@ -88,9 +84,9 @@ def test_a_job_waits_its_turn_and_a_cancel_ends_it_wherever_it_is(bench, fleet):
     assert not (fleet.folder / "second").exists()
 
 
-def test_the_late_pass_of_a_worker_given_up_for_lost_is_ignored(bench, fleet):
+def test_the_late_pass_of_a_worker_given_up_for_lost_is_ignored(bench, fleet, lease):
     worker = fleet.start_worker("ada", bench.source)
-    bench.shorten_lease()
+    lease(2)
     first, check = bench.hold()
     worker.send_signal(signal.SIGSTOP)
     bench.let_go()
@@ -120,7 +116,7 @@ def test_a_restarted_broker_costs_one_attempt_and_shows_no_password(bench, fleet
     assert PASSWORD not in repr([first.result(), while_down]) + fleet.output("ada")
 
 
-def test_a_worker_that_is_asked_to_stop_finishes_its_check_and_leaves(bench, fleet):
+def test_a_worker_that_is_asked_to_stop_finishes_its_check_and_leaves(bench, fleet, lease):
     worker = fleet.start_worker("ada", bench.source)
     held, _ = bench.hold()
 
@@ -129,7 +125,7 @@ def test_a_worker_that_is_asked_to_stop_finishes_its_check_and_leaves(bench, fle
 
     assert held.result().outcome == "pass"
     assert worker.wait(60) == 0
-    bench.shorten_lease()
+    lease(0.2)
     nobody = bench.run("true")
     assert nobody.outcome == "unavailable"
     assert "No worker is connected" in nobody.detail
