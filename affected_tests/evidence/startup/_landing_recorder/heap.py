@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from functools import lru_cache, partial
 from gc import get_referents
 from itertools import chain
 from operator import is_
+from os import environ
+from sys import intern
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -56,6 +59,7 @@ class Heap:
         self._modules = modules
         self._nodes: dict[int, Node] = {}
         self._watched: list[Node] = []
+        self._mirrors: list[tuple[dict[Any, Any], Callable[[], dict[Any, Any]]]] = []
         self._groups: dict[int, tuple[list[Any], list[Any]]] = {}
 
     @property
@@ -70,6 +74,11 @@ class Heap:
             node.is_namespace = True
             self._explore(node)
 
+    def watch_environment(self, owner: str) -> None:
+        node = Node(self._mirror(_environment), None, None, owner)
+        node.is_namespace = True
+        self._explore(node)
+
     def watch(self, value: object, name: str, owner: str) -> None:
         for node in self._unknown([(name, value)], None, owner):
             self._explore(node)
@@ -77,6 +86,8 @@ class Heap:
     def changes(self) -> list[tuple[Node, str | None, Any]]:
         """Since the last call: each holder, the name under which it gained a value, that value."""
         found = []
+        for mirror, read in self._mirrors:
+            mirror.update(read())
         for start in range(0, len(self._watched), _GROUP):
             nodes = self._watched[start : start + _GROUP]
             if start not in self._groups or len(self._groups[start][0]) != len(nodes):
@@ -90,6 +101,11 @@ class Heap:
             for new in self._unknown([(name, value)], node, node.owner):
                 self._explore(new)
         return found
+
+    def _mirror(self, read: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
+        """A dictionary that follows state which the garbage collector does not show."""
+        self._mirrors.append((read(), read))
+        return self._mirrors[-1][0]
 
     def _gains(self, node: Node) -> list[tuple[Node, str | None, Any]]:
         before, seen = node.held, node.seen
@@ -124,6 +140,8 @@ class Heap:
                 members: Iterable[tuple[str | None, Any]] = _kept_by(node.value)
             elif issubclass(kind, type):
                 members = ()
+            elif kind is ContextVar:
+                members = [(None, self._mirror(partial(_context_value, node.value)))]
             else:
                 members = _look(node)
                 if kind not in (tuple, frozenset):
@@ -158,6 +176,15 @@ class Heap:
             return get_referents(type.__dict__["__dict__"].__get__(value))[0]  # type: ignore[no-any-return]
         descriptor = _layout(type(value)).get("__dict__")
         return descriptor.__get__(value) if descriptor else None
+
+
+def _environment() -> dict[str, str]:
+    # Interned, since a change is told by identity.
+    return {name: intern(value) for name, value in environ.copy().items()}
+
+
+def _context_value(variable: ContextVar[Any]) -> dict[int, Any]:
+    return {0: variable.get(None)}
 
 
 def _same(now: list[Any], before: list[Any]) -> bool:

@@ -16,6 +16,7 @@ from .sharing import Sharing, Work
 
 SESSION = ""
 """Stands for the time outside any test file, which counts for all of them."""
+_EVERYONE = "started:"
 
 
 class Ledger:
@@ -29,6 +30,7 @@ class Ledger:
         self._lasting: set[str] = set()
         self._born: dict[str, set[str]] = {}
         self._threads = thread_count()
+        self.heap.watch_environment(_EVERYONE)
         imports.after_load.append(self.heap.watch_module)
         for name, fact in list(imports.loaded.items()):
             if name in sys.modules:
@@ -56,7 +58,8 @@ class Ledger:
     def _close(self) -> None:
         facts, log = journal.take()
         segment = Segment(facts, log)
-        own = Work(self._now, facts | self._lasting, self._new_cache_hits())
+        inherited = set() if self._current == SESSION else self._lasting
+        own = Work(self._now, facts | inherited, self._new_cache_hits())
         self._own[self._current].append(own)
         for state, work in segment.leftovers(self.heap.changes()).items():
             self._states[state].append(Work(self._now, work))
@@ -107,7 +110,7 @@ class Ledger:
 
 def _by_position(test: str) -> Iterator[str]:
     """pytest loads these for a test because of where it lies, or would if they existed."""
-    yield f"whole:{test}"
+    yield from (f"whole:{test}", _EVERYONE)
     folder = test
     while folder:
         folder = dirname(folder)

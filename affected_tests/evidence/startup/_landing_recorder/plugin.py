@@ -21,7 +21,6 @@ from .children import UNRECORDED
 from .ledger import SESSION, Ledger
 from .places import absolute, in_tree
 
-_Wrapper = Generator[None, Any, None]
 _WIDE = ("session", "package")
 
 
@@ -89,20 +88,20 @@ def pytest_xdist_setupnodes() -> None:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_make_collect_report(collector: Any) -> _Wrapper:
+def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
     _record.attempt(_record.ledger.switch, _file_of(collector))
     yield
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_collection_modifyitems(items: list[Any]) -> _Wrapper:
+def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, Any, None]:
     _record.attempt(_record.ledger.switch, SESSION)
     yield
     _record.collected = Counter(map(_file_of, items))
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_runtest_protocol(item: Any) -> _Wrapper:
+def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
     _record.attempt(_record.ledger.switch, _file_of(item))
     outcome = yield
     _record.finished[_file_of(item)] += outcome.excinfo is None
@@ -114,7 +113,7 @@ def pytest_runtest_teardown(item: Any) -> None:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_fixture_setup(fixturedef: Any, request: Any) -> _Wrapper:
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, None]:
     if fixturedef.scope not in _WIDE:
         yield
         return
@@ -130,7 +129,7 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> _Wrapper:
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_sessionfinish() -> _Wrapper:
+def pytest_sessionfinish() -> Generator[None, Any, None]:
     _record.attempt(_record.ledger.switch, SESSION)
     yield
 

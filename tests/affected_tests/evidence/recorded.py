@@ -1,0 +1,71 @@
+"""A small project whose tests have really been run under the recorder.
+
+Set RECORDED_PYTHON to an interpreter with pytest, pytest-cov and pytest-xdist to try that one.
+"""
+
+import os
+import subprocess
+import sys
+from textwrap import dedent
+
+from affected_tests import Selector, Settings
+from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.choice import Witness
+from affected_tests.evidence.recording import Recorder, Recording
+from tests.affected_tests.support import MemoryTree, write
+
+PYTHON = os.environ.get("RECORDED_PYTHON", sys.executable)
+
+
+def run_pytest(folder, *arguments, recorder=None, **variables):
+    env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+    return subprocess.run(
+        [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments],
+        cwd=folder,
+        env=recorder.environment(env) if recorder else env,
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+
+
+def record(folder, *arguments, **variables):
+    with Recorder(folder) as recorder:
+        run = run_pytest(folder, *arguments, recorder=recorder, **variables)
+        assert run.returncode == 0, run.stdout + run.stderr
+        text = recorder.finish()
+    return text and Recording.decode(text)
+
+
+class Recorded:
+    def __init__(self, folder, files, *arguments):
+        self.folder = folder
+        self.files = {"pytest.ini": "[pytest]\n"} | {p: dedent(text) for p, text in files.items()}
+        write(folder, self.files)
+        self.recording = record(folder, *arguments)
+        self.evidence = Evidence().learning(self.recording, MemoryTree(self.files))
+
+    def edit(self, path, old, new):
+        assert self.files[path].count(old) == 1
+        return {path: self.files[path].replace(old, new)}
+
+    def explain(self, change, since=None, evidence=None, lessons=None, **settings):
+        """`since` is what has changed on trunk after the recording."""
+        before = self.files | (since or {})
+        base, head = MemoryTree(before), MemoryTree(before | change)
+        witness = Witness(evidence or self.evidence, Selector(base, head), base, head)
+        return witness.select(None, Settings(**settings), lessons)
+
+    def names(self, change, **options):
+        """The selected test files, each by what stands between `test_` and `.py`."""
+        return {name_of(test) for test in self.explain(change, **options).selection.tests}
+
+    def by_evidence(self, change):
+        """Those of them that evidence chose, with no help from the graph."""
+        explained = self.explain(change)
+        tests = explained.selection.tests
+        return {name_of(test) for test in tests if explained.grounds[test].by == "evidence"}
+
+
+def name_of(test):
+    return test.rpartition("/test_")[2].removesuffix(".py")

@@ -1,0 +1,95 @@
+"""Code that runs, and files that are read, in other processes."""
+
+import pytest
+
+from tests.affected_tests.evidence.recorded import Recorded
+
+PRELUDE = "import multiprocessing, os, subprocess, sys\nimport shop.jobs\n\ndef test_it():\n    "
+CHILDREN = {
+    "module": 'subprocess.check_call([sys.executable, "-m", "shop.jobs", "module"])',
+    "script": 'subprocess.check_call([sys.executable, "run.py"])',
+    "own_path": 'subprocess.check_call([sys.executable, "-m", "shop.jobs", "own_path"], '
+    'cwd="/", env={**os.environ, "PYTHONPATH": os.getcwd()})',
+    "killed": 'assert subprocess.call([sys.executable, "-m", "shop.jobs", "killed"]) == -9',
+    "grandchild": 'subprocess.check_call([sys.executable, "-m", "shop.jobs", "middle"])',
+    **{
+        method: f'child = multiprocessing.get_context("{method}")'
+        f".Process(target=shop.jobs.{method})"
+        "; child.start(); child.join(); assert child.exitcode == 0"
+        for method in ("fork", "spawn")
+    },
+}
+BLIND = {
+    "shell": 'subprocess.check_call("cat note.txt", shell=True)',
+    "system": 'assert os.system("true") == 0',
+    "isolated": 'subprocess.check_call([sys.executable, "-I", "-c", "pass"])',
+    "bare": 'subprocess.check_call([sys.executable, "-c", "pass"], env={})',
+    "cat": 'subprocess.check_call(["cat", "no" + "te.txt"])',
+}
+JOBS = "".join(f"def {name}():\n    end('{name}')\n" for name in [*CHILDREN, "nobody"])
+JOBS += """
+import os, subprocess, sys
+def middle():
+    subprocess.check_call([sys.executable, "-m", "shop.jobs", "grandchild"])
+def end(name):
+    if name == "killed":
+        os.kill(os.getpid(), 9)
+if __name__ == "__main__":
+    globals()[sys.argv[1]]()
+"""
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    tests = {f"tests/test_{name}.py": PRELUDE + line for name, line in (CHILDREN | BLIND).items()}
+    files = {
+        "shop/__init__.py": "",
+        "shop/jobs.py": JOBS,
+        "shop/apart.py": "VALUE = 1\n",
+        "run.py": "import shop.jobs\nshop.jobs.script()\n",
+        "note.txt": "note",
+        "tests/test_z.py": "import shop.apart\ndef test_it(): pass\n",
+    }
+    return Recorded(tmp_path_factory.mktemp("shop"), files | tests)
+
+
+@pytest.mark.parametrize("child", CHILDREN)
+def test_what_a_python_child_runs_counts_for_its_test_file(shop, child):
+    assert shop.by_evidence(shop.edit("shop/jobs.py", f"end('{child}')", "pass")) == {child}
+
+
+def test_a_script_counts_as_a_whole(shop):
+    assert shop.by_evidence(shop.edit("run.py", "script()", "nobody()")) == {"script"}
+
+
+def test_the_graph_decides_for_a_file_with_a_child_that_cannot_be_seen_into(shop):
+    change = shop.edit("shop/jobs.py", "end('nobody')", "pass")
+
+    assert shop.names(change) == set(BLIND)
+    assert str(shop.explain(change).grounds["tests/test_cat.py"]) == (
+        "graph: its evidence is blind, as it runs cat"
+    )
+
+
+def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
+    assert "cat" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
+
+
+def test_a_file_named_to_another_program_counts_as_read(shop):
+    assert shop.by_evidence({"note.txt": "other"}) == {"cat"}
+
+
+def test_a_pool_that_outlives_its_test_file_counts_for_the_later_ones(tmp_path):
+    pool = """
+        import concurrent.futures, multiprocessing
+        POOL = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+        def first():
+            return 1
+        def second():
+            return 2
+    """
+    uses = "import pool\ndef test_it(): assert pool.POOL.submit(pool.{}).result()\n"
+    tests = {"tests/test_a.py": uses.format("first"), "tests/test_b.py": uses.format("second")}
+    project = Recorded(tmp_path, {"pool.py": pool, **tests})
+
+    assert "b" in project.by_evidence(project.edit("pool.py", "return 2", "return 0"))
