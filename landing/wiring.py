@@ -14,11 +14,12 @@ from landing.adapters.git.merger import Merger
 from landing.adapters.git.repository import Repository, common_directory
 from landing.adapters.git.trunk import trunk_of
 from landing.adapters.manifest import Manifest, read_manifest
-from landing.adapters.selection import Selections
+from landing.adapters.selection import Lessons, Selections
 from landing.application.lane import Caller, Lane, operator_only
 from landing.domain import catalog
+from landing.domain.audits import audits_of
 from landing.domain.errors import SetupError
-from landing.domain.jobs import Executor
+from landing.domain.jobs import Executor, Job
 
 if TYPE_CHECKING:
     from landing.application.initialise import InitView, Options
@@ -30,17 +31,27 @@ def open_lane(
     """Open the lane of `directory`, else of LANDING_REPO, else of the working directory."""
     manifest, caller = _locate(directory)
     repository = Repository(QuickGit(manifest.repository))
-    return Lane(
+    store = open_store(manifest.store, now=now)
+
+    def lessons(check: str) -> Lessons:
+        with store.read() as reader:
+            return audits_of(reader).lessons.get(check, {})
+
+    def environment(job: Job) -> str | None:
+        return lane.executor.environment(job)
+
+    lane = Lane(
         manifest=manifest,
         caller=caller,
-        store=open_store(manifest.store, now=now),
+        store=store,
         repository=repository,
         trunk=trunk_of(repository, manifest.repository, manifest.trunk, manifest.remote),
         merger=Merger(manifest.repository, manifest.home / "merge.git"),
-        selections=Selections(manifest.repository, manifest.cache),
+        selections=Selections(manifest.repository, manifest.cache, environment, lessons),
         new_executor=lambda: _executor(manifest),
         now=now,
     )
+    return lane
 
 
 def open_store(

@@ -45,6 +45,7 @@ def recover(lane: Lane) -> bool:
         candidates = reader.get_all(CANDIDATES, intended)
     for candidate in candidates:
         if _on_trunk(lane, candidate.commit):
+            lane.trunk.settle(candidate.commit)
             _record(lane, candidate, None)
         else:
             advance(lane, candidate)

@@ -61,11 +61,15 @@ class Loop:
         self._chores_busy = any([chore.tick(trunk, idle) for chore in self._chores])  # noqa: C419
         return moved
 
-    def run(self, progress: Callable[[Recorded], None] = lambda recorded: None) -> None:
-        """Tick until stopped or, with `once`, until nothing can move."""
+    def start(self) -> None:
+        """Fail now if the lane cannot run. With a shared store, it may stand by for the lead."""
         self._lane.trunk_with_policy()
         if not self._lane.store.shared or self._once:
             self._lead()
+
+    def run(self, progress: Callable[[Recorded], None] = lambda recorded: None) -> None:
+        """Tick until stopped or, with `once`, until nothing can move."""
+        self.start()
         told = self._position()
         threading.Thread(target=self._ring_on_news, args=(told,), daemon=True).start()
         while not self._stopping:

@@ -1,6 +1,6 @@
 """Putting a commit in the queue, and the requests that change its place there."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from eventstore import Event, Writer
 from landing.adapters.git.gateway import QuickGit
@@ -93,9 +93,10 @@ def retry(lane: Lane, landing_id: int) -> LandingView:
     return _request(lane, landing_id, decide)
 
 
-def approve(lane: Lane, landing_id: int) -> LandingView:
+def approve(lane: Lane, landing_id: int, gate: Mapping[str, str] | None = None) -> LandingView:
+    """`gate` is that of the hold which the operator looked at, if the door knows it."""
     lane.require_operator("approve a landing")
-    return _request(lane, landing_id, lambda _, landing: requests.approve(landing))
+    return _request(lane, landing_id, lambda _, landing: requests.approve(landing, gate))
 
 
 def reject(lane: Lane, landing_id: int, why: str | None = None) -> LandingView:

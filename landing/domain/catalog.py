@@ -3,10 +3,18 @@
 from typing import Any
 
 from eventstore import Event, Projection
-from landing.domain import deployed, events
+from landing.domain import audits, deployed, events
 from landing.domain.candidates import CANDIDATES, FLAKY
 from landing.domain.lane_state import LANE
 from landing.domain.lifecycle import LANDINGS
+from landing.domain.totals import TOTALS
 
-EVENTS: tuple[type[Event], ...] = (*events.EVENTS, *deployed.EVENTS)
-PROJECTIONS: tuple[Projection[Any], ...] = (LANDINGS, CANDIDATES, FLAKY, LANE)
+EVENTS: tuple[type[Event], ...] = (*events.EVENTS, *deployed.EVENTS, *audits.EVENTS)
+PROJECTIONS: tuple[Projection[Any], ...] = (
+    LANDINGS,
+    CANDIDATES,
+    FLAKY,
+    LANE,
+    audits.AUDITS,
+    TOTALS,
+)

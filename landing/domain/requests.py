@@ -1,5 +1,7 @@
 """What each request does to a landing. It may be refused, or have nothing left to do."""
 
+from collections.abc import Mapping
+
 from eventstore import Event
 from landing.domain import events
 from landing.domain.errors import RefusedError
@@ -49,8 +51,14 @@ def retry(landing: Landing, being_reverted: bool) -> list[Event]:
     return [events.Retried()]
 
 
-def approve(landing: Landing) -> list[Event]:
+def approve(landing: Landing, seen: Mapping[str, str] | None) -> list[Event]:
     if landing.hold and landing.hold.gate:
+        if seen is not None and seen != landing.hold.gate:
+            raise RefusedError(
+                "diff-changed",
+                f"What landing {landing.id} would change is no longer what you looked at.",
+                "Look at its diff again, and then decide.",
+            )
         return [events.Approved(gate=landing.hold.gate)]
     if landing.approval and landing.state in ("queued", "verifying"):
         return []

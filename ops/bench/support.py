@@ -4,7 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from eventstore import Event, Recorded
@@ -65,6 +66,15 @@ class Scratch:
             script.append(f"commit refs/heads/{branch}\n{who}\n{_data(branch)}{parent}")
             script += [f"M 644 inline {path}\n{_data(text)}" for path, text in files.items()]
         call("git", "fast-import", "--quiet", cwd=self.path, stdin="".join(script).encode())
+
+
+@contextmanager
+def resident(scratch: Scratch) -> Iterator[subprocess.Popen[bytes]]:
+    with subprocess.Popen([LANDING, "run"], cwd=scratch.path, stderr=subprocess.DEVNULL) as lane:
+        try:
+            yield lane
+        finally:
+            lane.terminate()
 
 
 def fill(lane: Lane, count: int) -> None:

@@ -139,8 +139,8 @@ def test_a_remote_trunk_is_fetched_pushed_and_followed(project):
 
 def test_the_lease_keeps_a_commit_that_was_pushed_during_the_check(project):
     once, remote = project.folder / "once", project.folder / "origin.git"
-    push = f"test -e '{once}' || {{ touch '{once}'; git -C '{project.path}' push '{remote}' theirs:main; }}"
-    origin = Origin(project.start(check("race", push)))
+    push = f"touch '{once}'; git -C '{project.path}' push '{remote}' theirs:main"
+    origin = Origin(project.start(check("race", f"test -e '{once}' || ({push})")))
     theirs = project.branch("theirs", {"shop/theirs": ""})
     work = project.land("work", {"shop/a": ""})
 

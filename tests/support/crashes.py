@@ -51,8 +51,8 @@ def _run(path, at_boundary, after_seconds):
         boundary()
 
     @contextmanager
-    def start_before_a_boundary(git, command, *arguments):
-        with start(git, command, *arguments) as process:
+    def start_before_a_boundary(self, command, *arguments):
+        with start(self, command, *arguments) as process:
             yield process
         if command in _ACTS:
             boundary()

@@ -74,6 +74,9 @@ class Trunk:
             return Refused(error.complaint) if self.head() == old else Overtaken()
         return None
 
+    def settle(self, new: str) -> None:
+        """Finish what follows a move, once trunk is known to hold `new`."""
+
     def _carry(self, checkouts: list[Checkout], old: str, new: str) -> Obstacle | None:
         first, others = checkouts[:1], checkouts[1:]
         if obstacle := self._obstacle(others, old, new):
@@ -129,11 +132,11 @@ class RemoteTrunk(Trunk):
             words = error.complaint
         now = self.look()
         if self._repository.contains(now, new):
-            self._bring_local_along(new)
+            self.settle(new)
             return None
         return Refused(words) if now == old else Overtaken()
 
-    def _bring_local_along(self, new: str) -> None:
+    def settle(self, new: str) -> None:
         local = self._repository.commit_of(self._theirs)
         if local is not None and local != new and self._repository.contains(new, local):
             self._local.advance(local, new)

@@ -22,6 +22,7 @@ def run(context: Context, once: bool, as_json: bool) -> None:
     """Run the lane: merge, verify, move trunk, and plan deploys. --json ends with the status."""
     loop = Loop(context.lane, once)
     with on_stop_signals(loop.stop), loop:
+        loop.start()
         if not once:
             click.echo("The lane is running. Ctrl-C stops it.", err=True)
         loop.run(show_progress)

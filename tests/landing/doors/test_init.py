@@ -62,7 +62,8 @@ def test_what_cannot_have_a_lane_is_told_why(project, tmp_path):
 
 def test_a_git_that_is_too_old_or_absent_is_named(project, tmp_path, monkeypatch):
     project.commit(SHOP)
-    old = f'#!/bin/sh\ncase "$*" in *version) echo git version 2.34.1;; *) exec {shutil.which("git")} "$@";; esac'
+    real = f'exec {shutil.which("git")} "$@"'
+    old = f'#!/bin/sh\ncase "$*" in *version) echo git version 2.34.1;; *) {real};; esac'
     project.write({"bin/git": old}, tmp_path)
     (tmp_path / "bin/git").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))

@@ -1,0 +1,61 @@
+"""What spare slots buy, with a check that waits rather than computes and one bad change in ten.
+
+python -m ops.bench.slots
+"""
+
+import random
+import tempfile
+from pathlib import Path
+
+import click
+
+from landing.application import queries, submissions
+from landing.domain.views import EventView
+from ops.bench.support import Scratch, print_table, seconds
+
+
+def land_all(
+    folder: Path, slots: int, changes: int, bad: set[int], wait: float
+) -> tuple[float, int, int]:
+    """Return landings per minute, the check runs, and how many of those were thrown away."""
+    check = f'[[check]]\nname = "t"\nrun = "sleep {wait}; ! grep -rq BAD changes"\n'
+    scratch = Scratch(
+        folder, {"landing.toml": f"[queue]\nslots = {slots}\n{check}", "changes/0": ""}
+    )
+    branches = {
+        f"b{n}": {f"changes/{n}": "BAD" if n in bad else "fine"} for n in range(1, changes + 1)
+    }
+    scratch.branches(branches)
+    with scratch.init() as lane:
+        ids = [submissions.submit(lane, branch).id for branch in branches]
+        took = seconds(lambda: scratch.landing("run", "--once"))
+        states = {each: queries.show(lane, each).state for each in ids}
+        events = list(queries.events(lane))
+    assert states == {each: "rejected" if each in bad else "landed" for each in ids}
+    return (changes - len(bad)) / took * 60, *_runs(events)
+
+
+def _runs(events: list[EventView]) -> tuple[int, int]:
+    dropped = {each.stream for each in events if each.type == "candidate-dropped"}
+    runs = [each.stream for each in events if each.type == "check-started"]
+    return len(runs), sum(candidate in dropped for candidate in runs)
+
+
+@click.command()
+@click.option("--changes", default=100, show_default=True)
+@click.option("--wait", default=10.0, show_default=True, help="Seconds that the check takes.")
+@click.option("--seed", default=1, show_default=True, help="Chooses the bad changes.")
+def main(changes: int, wait: float, seed: int) -> None:
+    bad = set(random.Random(seed).sample(range(1, changes + 1), changes // 10))
+    rows, alone = [], 0.0
+    for slots in (1, 2, 4, 8):
+        with tempfile.TemporaryDirectory() as folder:
+            rate, runs, wasted = land_all(Path(folder), slots, changes, bad, wait)
+        alone = alone or rate
+        rows.append([slots, f"{rate:.1f}", f"{rate / alone:.2f}", runs, f"{wasted / runs:.0%}"])
+        click.echo(rows[-1], err=True)
+    print_table(["Slots", "Landings a minute", "Ratio", "Check runs", "Thrown away"], rows)
+
+
+if __name__ == "__main__":
+    main()
