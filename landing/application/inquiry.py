@@ -33,13 +33,15 @@ class Inquiry:
         run = self._failed.run
         blame: Blame = "no-verdict"
         telling = run.result
-        if run.result.outcome != "unavailable":
+        if run.job.check.judge:  # it has seen the tests pass without its faults, so needs no base
+            blame = "check-failed" if run.result.outcome == "fail" else "no-verdict"
+        elif run.result.outcome != "unavailable":
             base = self._run_on(self.attempt.base).result
             blame = search.blame(run.result, base)
             if blame == "no-verdict" and run.result.outcome == "fail":
                 telling = run.result.but(detail=f"it failed, but on the base: {base.detail}")
         report = replies.report(run.job.check.name, telling, list(self._implicated()))
-        if blame == "check-failed":
+        if blame == "check-failed" and not run.job.check.judge:
             report = report.but(together_with=self._partner())
         self._record(blame, report, telling.detail)
         return blame

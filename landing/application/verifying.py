@@ -88,7 +88,7 @@ class Verifier:
 
     def _run_checks(self) -> Failed | None:
         """Run the cheapest first and independent ones side by side, until one does not pass."""
-        order = graphlib.TopologicalSorter({c.name: c.needs for c in self._attempt.policy.checks})
+        order = graphlib.TopologicalSorter({c.name: c.after for c in self._attempt.policy.checks})
         order.prepare()
         ready: list[str] = []
         running: dict[Future[tuple[PlannedCheck, Run]], str] = {}
@@ -112,6 +112,12 @@ class Verifier:
 
     def _run_check(self, planned: PlannedCheck) -> tuple[PlannedCheck, Run]:
         job = self._job(planned)
+        if job.check.judge:
+            from landing.application import judging
+
+            merges = [member.merge for member in self._attempt.members]
+            slots = self._runner.slots
+            return planned, judging.as_check(self._lane, slots, self._errand, job, merges)
         run = self._runner.run(job, self._errand)
         if run.result.outcome == "empty" and self._skipped_in_good_faith(job):
             everything = planned.choosing(self._attempt.chooser(job.check, None))

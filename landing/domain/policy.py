@@ -93,6 +93,13 @@ class Check(Table):
     needs: tuple[str, ...] = Field((), description="Checks that must pass first.")
     env: dict[Variable, str] = Field({}, description="Variables to set.")
     pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
+    judge: str | None = Field(None, description="Fail if this check's tests miss a seeded fault.")
+    faults: int = Field(8, ge=1, le=200, description="The most faults that `judge` seeds.")
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        """The checks that must have passed before this one starts."""
+        return self.needs if self.judge is None else (*self.needs, self.judge)
 
     @property
     def takes_tests(self) -> bool:
@@ -107,8 +114,10 @@ class Check(Table):
 
     @model_validator(mode="after")
     def _has_one_clear_command(self) -> Self:
-        if self.run is None and self.runner is None:
-            raise ValueError("needs `run` or `runner`")
+        if self.judge is not None and (self.run or self.runner):
+            raise ValueError("`judge` takes its command from the check that it names")
+        if self.run is None and self.runner is None and self.judge is None:
+            raise ValueError("needs `run`, `runner` or `judge`")
         words = (self.run,) if isinstance(self.run, str) else self.run or ()
         for placeholder in ("{tests}", "{file}"):
             inside = (word.replace(f"${placeholder}", "") for word in words if word != placeholder)
@@ -166,8 +175,11 @@ class Policy(Table):
                 raise ValueError(f"two checks are named {check.name!r}")
             if unknown := [need for need in check.needs if need not in names]:
                 raise ValueError(f"check {check.name!r} needs {unknown[0]!r}, which is no check")
+            judged = check.judge
+            if judged is not None and not (judged in names and self.check(judged).takes_tests):
+                raise ValueError(f"check {check.name!r} judges {judged!r}, which runs no tests")
         try:
-            graphlib.TopologicalSorter({each.name: each.needs for each in self.checks}).prepare()
+            graphlib.TopologicalSorter({each.name: each.after for each in self.checks}).prepare()
         except graphlib.CycleError as cycle:
             raise ValueError(f"checks need each other: {', '.join(cycle.args[1])}") from None
         return self

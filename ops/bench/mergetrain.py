@@ -68,20 +68,10 @@ class Mergetrain:
             self._call("enqueue", "--task", branch, "--branch", branch, "--auto", "--json")
 
     def drain(self) -> None:
-        while True:
-            before = self._landed()
-            self._call("daemon", "--once")
-            if self._landed() == before or not self._has_queued():
-                return
-
-    def drain_once(self) -> None:
-        self._call("daemon", "--once")
-
-    def _has_queued(self) -> bool:
-        return '"waiting": 0' not in self._call("status", "--json")
-
-    def _landed(self) -> str:
-        return self.scratch.git("ls-remote", "origin", "main")
+        """It exits non-zero when a branch fails, so the caller checks what landed instead."""
+        subprocess.run(
+            [self.program, "daemon", "--once"], cwd=self.scratch.path, capture_output=True
+        )
 
     def _call(self, *arguments: str) -> str:
         return call(self.program, *arguments, cwd=self.scratch.path)
@@ -133,7 +123,7 @@ def twenty_good(folder: Path, mergetrain: Path, rounds: int) -> list[object]:
         lane.enqueue(changes)
         train.enqueue(changes)
         ours.append(seconds(lane.drain))
-        theirs.append(seconds(train.drain_once))
+        theirs.append(seconds(train.drain))
         assert on_origin(lane.scratch, "new") == on_origin(train.scratch, "new") == 20
     return timing("20 good branches, 200 files, `run --once`", ours, theirs)
 
@@ -146,7 +136,7 @@ def one_on_a_large_tree(folder: Path, mergetrain: Path, rounds: int) -> list[obj
         for n in range(rounds + 2):
             changes = {f"b{n}": {f"m/m{n}.txt": "new\n"}}
             train.enqueue(changes)
-            theirs.append(seconds(train.drain_once))
+            theirs.append(seconds(train.drain))
             lane.enqueue(changes)
             landing = queries.wait(lane.lane, n + 1, timeout=120)
             assert landing.landed_at is not None

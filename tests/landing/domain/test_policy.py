@@ -32,7 +32,7 @@ def test_a_policy_means_the_same_however_it_was_saved(saved):
         ("[paths]\nhot = ['skills\\x']", "backslash"),
         ("[queue]\nbatch = 0", "`queue.batch`"),
         ('[[check]]\nrun = "x"', "`check[1].name` is missing."),
-        (CHECK, "needs `run` or `runner`"),
+        (CHECK, "needs `run`, `runner` or `judge`"),
         (f'{CHECK}runner = "nose"', "'pytest', 'vitest' or 'jest'"),
         (f'{CHECK}run = "lint {{file}}"', "never passes through sh"),
         (f'{CHECK}run = ["lint", "--on={{file}}"]', "whole item"),
