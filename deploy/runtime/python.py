@@ -31,6 +31,7 @@ _MISLEADING = re.compile(
     r"|CONFIG_(COUNT|PARAMETERS)|(GRAFT|INDEX|SHALLOW)_FILE|(IMPLICIT_)?WORK_TREE|OBJECT_DIRECTORY"
     r"|INTERNAL_SUPER_PREFIX|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)"
 )
+_OUR_PACKAGES = ("deploy", "landing")
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*(python|pypy)|#!/bin/sh\n'''exec' ")
 _PROBE = """
 import sys
@@ -109,7 +110,8 @@ def build_overlay(tree: Path, state: Path, interpreter: Path | None, checkout: P
         remove(overlay)
         return
     real = _probe(interpreter)
-    wanted = [asdict(real), str(tree), str(checkout), _source_roots(tree), _own_scripts(tree)]
+    layout = [_source_roots(tree), _namesakes(tree), _own_scripts(tree)]
+    wanted = [asdict(real), str(tree), str(checkout), layout]
     with suppress(OSError):
         if (overlay / "stamp").read_text() == _digest(overlay, real, wanted):
             return
@@ -207,7 +209,10 @@ def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> 
         shutil.copyfile(Path(__file__).with_name("strays.py"), site / "_landing_strays.py")
         watched = (sorted(map(str, checkouts)), list(map(str, exempt)), _copies(real, checkouts))
         code.append(f"import _landing_strays; _landing_strays.watch{watched!a}")
-    paths = dict.fromkeys([*roots, *_source_roots(tree), *folders])
+    for name, folder_in_tree in _namesakes(tree).items():
+        (site / "own" / name).mkdir(parents=True)
+        (site / "own" / name / "__init__.py").write_text(f"__path__ = [{folder_in_tree!a}]\n")
+    paths = dict.fromkeys([str(site / "own"), *roots, *_source_roots(tree), *folders])
     (site / "landing.pth").write_bytes(os.fsencode("\n".join([*paths, *code, ""])))
 
 
@@ -269,6 +274,16 @@ def _source_roots(tree: Path) -> list[str]:
     src = tree / "src"
     is_root = src.is_dir() and not (src / "__init__.py").exists()
     return [str(src), str(tree)] if is_root else [str(tree)]
+
+
+def _namesakes(tree: Path) -> dict[str, str]:
+    """Return the tree's namespace packages that would lose to ours, were we installed beside it."""
+    folders = (Path(root, name) for root in _source_roots(tree) for name in _OUR_PACKAGES)
+    return {
+        folder.name: str(folder)
+        for folder in folders
+        if not (folder / "__init__.py").exists() and any(folder.glob("*.py"))
+    }
 
 
 def _own_scripts(tree: Path) -> dict[str, str]:

@@ -4,14 +4,13 @@ import logging
 import threading
 import time
 import uuid
-import warnings
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from celery.exceptions import SecurityWarning
+from celery.worker import state as celery_state
 
 from deploy.runtime import process
 from deploy.runtime.files import remove, try_lock
@@ -62,10 +61,11 @@ class Worker:
         self._executor = LocalExecutor(self._mirror.directory, settings.checkout, settings.home)
         self._held: dict[str, _Held] = {}
         self._announcing = threading.Lock()
+        self._stopping = False
         self._stopped = threading.Event()
 
     def serve(self) -> None:
-        """Take jobs until SIGTERM or Ctrl-C, then finish those that are running."""
+        """Take jobs until `stop`."""
         home = self._settings.home
         home.mkdir(parents=True, exist_ok=True)
         if (lock := try_lock(home / "worker.lock")) is None:
@@ -88,7 +88,17 @@ class Worker:
                     self._board.retire(self._identity)
                 self._executor.close()
 
-    def take(self, attempt: str, encoded: str, lease: float) -> None:
+    def stop(self) -> None:
+        """Take no more jobs. Called again, end those that are running too."""
+        if not self._stopping:
+            self._stopping = True
+            celery_state.should_stop = 0  # type: ignore[assignment]  # It takes an exit code.
+            logger.info("Stopping once running checks finish. Ask again to end them.")
+        else:
+            for held in self._held.copy().values():
+                held.cancelled.set()
+
+    def _take(self, attempt: str, encoded: str, lease: float) -> None:
         """Run one attempt, unless the lane has given it up meanwhile."""
         job = codec.loads(Job, encoded)
         running = Running(check=job.check.name, commit=job.commit, since=datetime.now(UTC))
@@ -112,18 +122,17 @@ class Worker:
 
     def _consume(self) -> None:
         app = celery_app(self._settings.broker)
-        # Its advice to root is about an option of Celery's own command.
-        warnings.filterwarnings("ignore", category=SecurityWarning)
+        app.set_default()  # The pool's threads look tasks up there.
 
         def check(attempt: str, encoded: str, lease: float) -> None:
-            self.take(attempt, encoded, lease)
+            self._take(attempt, encoded, lease)
 
         app.task(name=TASK)(check)
-        consumer: Any = app.Worker(
+        # The controller leaves signals to us. Celery's own handlers cannot end a thread's task.
+        consumer: Any = app.WorkController(
             hostname=f"{self._identity}@landing",
             pool_cls="threads",  # A check is a process tree of its own, so a thread only waits.
             concurrency=self._settings.slots,
-            quiet=True,
             without_gossip=True,
             without_mingle=True,
             without_heartbeat=True,

@@ -12,6 +12,7 @@ import platformdirs
 from landing.adapters.workers import address
 from landing.application.lane import operator_only
 from landing.doors.cli.context import Context
+from landing.doors.cli.lane import on_stop_signals
 from landing.wiring import is_agent
 
 _FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
@@ -68,7 +69,9 @@ def worker(
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%H:%M:%S")
     logging.getLogger("landing").setLevel(logging.INFO)
     slots = slots or len(os.sched_getaffinity(0))
-    Worker(Settings(broker, source, home, name, slots, checkout)).serve()
+    running = Worker(Settings(broker, source, home, name, slots, checkout))
+    with on_stop_signals(running.stop):
+        running.serve()
 
 
 def _default_home(source: str, name: str) -> Path:

@@ -119,6 +119,14 @@ def test_the_lanes_packages_do_not_leak_in(overlay):
     assert "No module named landing" in overlay.run("python -m landing", PYTHONPATH=lane)
 
 
+def test_the_trees_own_deploy_folder_wins_even_in_the_lanes_environment(overlay):
+    write(overlay.site, {"lane.pth": str(Path(python.__file__).parents[2])})
+    write(overlay.tree, {"deploy/theirs.py": "print('theirs')"})
+
+    assert overlay.run("python -m deploy.theirs") == "theirs"
+    assert "No module named deploy.runtime" in overlay.run("python -m deploy.runtime")
+
+
 def test_without_a_venv_the_interpreter_is_python3_on_the_path(overlay, tmp_path):
     path = str(overlay.real / "bin")
 

@@ -121,6 +121,7 @@ def test_a_worker_that_is_asked_to_stop_finishes_its_check_and_leaves(bench, fle
     held, _ = bench.hold()
 
     worker.terminate()
+    until(lambda: "Stopping" in fleet.output("ada"))
     bench.let_go()
 
     assert held.result().outcome == "pass"
@@ -130,3 +131,28 @@ def test_a_worker_that_is_asked_to_stop_finishes_its_check_and_leaves(bench, fle
     assert nobody.outcome == "unavailable"
     assert "No worker is connected" in nobody.detail
     assert PASSWORD not in nobody.detail
+
+
+def test_a_second_ctrl_c_ends_the_running_check(bench, fleet):
+    worker = fleet.start_worker("ada", bench.source)
+    held, check = bench.hold()
+
+    worker.send_signal(signal.SIGINT)
+    until(lambda: "again" in fleet.output("ada"))
+    worker.send_signal(signal.SIGINT)
+
+    assert held.result(30).outcome == "unavailable"
+    assert not runs(check)
+    assert worker.wait(30) == 0
+
+
+def test_a_worker_can_be_stopped_while_the_broker_is_down(bench, fleet):
+    worker = fleet.start_worker("ada", bench.source)
+    assert bench.run("true").outcome == "pass"
+    fleet.kill_broker()
+    until(lambda: "onnect" in fleet.output("ada"))
+
+    worker.terminate()
+
+    assert worker.wait(30) == 0
+    assert "Traceback" not in fleet.output("ada")
