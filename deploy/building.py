@@ -15,7 +15,7 @@ from deploy.runtime.process import Exit, Flag
 from deploy.site import Source
 
 _TRY_LATER = 75  # EX_TEMPFAIL
-_NO_ROOM = 1 << 20
+_NO_ROOM = 4 << 20
 
 
 def build(release: Release, source: Source, lock: int, cancel: Flag | None = None) -> None:
@@ -35,6 +35,8 @@ def build(release: Release, source: Source, lock: int, cancel: Flag | None = Non
             _write_launchers(release)
             for file in walk(release.path):
                 make_read_only(file)
+            if disk_is_full(release.site.home):  # The steps after the stop must be recorded too.
+                raise FaultError("disk-full", "The release leaves the disk full.")
     except BaseException:
         discard(release)
         raise

@@ -44,14 +44,17 @@ def remove_with_sidecars(path: Path) -> None:
         remove(each)
 
 
+def is_sidecar(path: Path) -> bool:
+    """Whether a file is a database's log, which is copied as part of that database."""
+    database, dash, kind = str(path).rpartition("-")
+    return dash + kind in _SIDECARS and _is_sqlite(Path(database))
+
+
 def _copy_folder(source: Path, target: Path) -> None:
     target.mkdir(exist_ok=True)
-    entries = set(source.iterdir())
-    travel_along = {
-        sidecar for entry in entries if _is_sqlite(entry) for sidecar in _sidecars(entry)
-    }
-    for entry in entries - travel_along:
-        copy(entry, target / entry.name)
+    for entry in source.iterdir():
+        if not is_sidecar(entry):
+            copy(entry, target / entry.name)
     shutil.copystat(source, target)
 
 

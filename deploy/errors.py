@@ -3,8 +3,12 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from deploy.events import Blame, Fault, Setback
+
+if TYPE_CHECKING:
+    from deploy.runtime.process import Flag
 
 
 class DeployRefusedError(Exception):
@@ -27,6 +31,11 @@ class FaultError(Exception):
 
 class CancelledError(Exception):
     """A step was broken off, for a rollback or because the supervisor is stopping."""
+
+
+def check(cancel: "Flag") -> None:
+    if cancel.is_set():
+        raise CancelledError
 
 
 @contextmanager

@@ -43,7 +43,7 @@ class Ledger:
                 return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False
-            self._store.wait(position, left)
+            self._store.wait(position, min(left, 60))
 
     def _append(self, decision: Callable[[Reader], Sequence[Event]]) -> Sequence[Event]:
         with self._store.write() as writer:

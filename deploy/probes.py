@@ -1,19 +1,22 @@
 """Ways to ask a process whether it is ready, or idle. Each gives None for yes, or else why not."""
 
 import http.client
+import select
 import socket
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
+from deploy.errors import check
 from deploy.release import Release, spelled
 from deploy.runtime.process import Flag
 from deploy.runtime.steps import Command
 
 
-def ask_http(method: Literal["GET", "POST"], url: str, timeout: float) -> str | None:
+def ask_http(method: Literal["GET", "POST"], url: str, timeout: float, cancel: Flag) -> str | None:
     """No proxy is used and no redirect followed: the answer must be the process's own."""
     parts = urlsplit(url)
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
@@ -21,11 +24,22 @@ def ask_http(method: Literal["GET", "POST"], url: str, timeout: float) -> str | 
     try:
         with closing(kind(parts.hostname or "", parts.port, timeout=timeout)) as connection:
             connection.request(method, target)
+            _await_answer(connection.sock, timeout, cancel)
             with connection.getresponse() as response:
                 status = response.status
-    except (OSError, http.client.HTTPException) as error:
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
         return f"{method} {url} failed: {error}"
     return None if 200 <= status < 300 else f"{method} {url} answered {status}"
+
+
+def _await_answer(link: socket.socket, timeout: float, cancel: Flag) -> None:
+    """A drain may be answered only minutes later, and must not hold up a stop or a rollback."""
+    deadline, poll = time.monotonic() + timeout, select.poll()
+    poll.register(link, select.POLLIN)
+    while not poll.poll(50):
+        check(cancel)
+        if time.monotonic() > deadline:
+            raise TimeoutError("timed out")
 
 
 def ask_command(release: Release, command: Command, timeout: float, cancel: Flag) -> str | None:

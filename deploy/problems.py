@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from deploy.state import STEADY, Deploy, Failure, Slot
+from deploy.state import Deploy, Failure, Slot
 
 CRASH_LOOP = 3
 """This many quick exits in a row make a loop."""
@@ -88,8 +88,7 @@ def _of_process(slot: Slot, now: datetime, supervised: bool) -> Iterator[Problem
         yield Problem(
             "rollback-failed", f"The rollback did not end well. {health.return_failed}", logs
         )
-    steady = health.ready_since and (now - health.ready_since).total_seconds() >= STEADY
-    if slot.live and health.exits >= CRASH_LOOP and not steady:
+    if slot.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
         yield Problem(
             "crash-loop",
             f"Release {slot.live.release} has gone down {health.exits} times in a row. "

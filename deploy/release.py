@@ -91,7 +91,7 @@ class Release:
     def start(self, extra: dict[str, str], announce: Callable[[Identity], None]) -> ProcessTree:
         assert self.settings.command
         return process.start(
-            self._command(self.settings.command),
+            self.filled(self.settings.command),
             cwd=self.workdir,
             # Buffered output would be missing from the log just when it matters: after a kill.
             env={"PYTHONUNBUFFERED": "1", **self.env(self.workdir), **extra},
@@ -113,7 +113,7 @@ class Release:
         cwd = self.path if log == "build" else self.workdir
         self.mark(log, spelled(command))
         return process.run(
-            self._command(command),
+            self.filled(command),
             cwd=cwd,
             env=self.env(cwd),
             log=self.log(log),
@@ -136,9 +136,12 @@ class Release:
     def output(self, log: Log) -> str:
         """The end of the last part of a log."""
         _, mark, after = process.tail(self.log(log)).rpartition(_MARK)
-        return (after.partition("\n")[2] if mark else after).strip()
+        text = (after.partition("\n")[2] if mark else after).strip()
+        for secret in self.secrets():  # No guardian has masked what another owner wrote.
+            text = text.replace(secret, "***")
+        return text
 
-    def _command(self, command: Command) -> Command:
+    def filled(self, command: Command) -> Command:
         return command if isinstance(command, str) else tuple(map(self._fill, command))
 
     def _fill(self, text: str) -> str:

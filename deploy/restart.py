@@ -8,7 +8,7 @@ from functools import cached_property
 
 from deploy import building, decisions, locks, shared, shelf, watching
 from deploy import events as ev
-from deploy.errors import CancelledError, FaultError, host_faults
+from deploy.errors import CancelledError, FaultError, check, host_faults
 from deploy.keeper import Keeper, ready
 from deploy.ledger import Ledger
 from deploy.problems import CRASH_LOOP
@@ -110,7 +110,7 @@ class Restart:
     def _stop(self) -> None:
         killed = self._stop_old()
         if self.deploy.settings.command or self.deploy.settings.stop:
-            self.service.expect_silence(self._new)
+            self.service.expect_silence(self._new, self._cancel)
         shared.link(self._new, self._old)  # Only now has nobody a hand in the state to adopt.
         self._advance(ev.OldReleaseStopped(deploy=self.deploy.id, killed=killed))
 
@@ -138,6 +138,7 @@ class Restart:
                 announce=self.service.announce,
             )
         if not ended.ok:
+            check(self.stopping)  # A shutdown may have ended it, and then its outcome is unknown.
             detail = f"The migration `{spelled(settings.migrate)}` {ended.describe()}."
             raise FaultError("migrate-failed", detail, self._new.output("migrate"))
         self.ledger.record(ev.MigrationFinished(deploy=self.deploy.id))

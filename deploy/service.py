@@ -5,8 +5,8 @@ import signal
 import time
 from dataclasses import asdict
 
-from deploy import probes, shelf
-from deploy.errors import CancelledError, FaultError, host_faults
+from deploy import owner, probes, shelf
+from deploy.errors import FaultError, check, host_faults
 from deploy.release import Release
 from deploy.runtime import process
 from deploy.runtime.process import Exit, Flag, Identity, ProcessTree
@@ -59,7 +59,7 @@ class Service:
         self.stop_own()
         settings = release.settings
         if settings.command:
-            self.expect_silence(release)
+            self.expect_silence(release, cancel)
         self.started, self._owner_has_stopped = time.monotonic(), False
         try:
             with host_faults("starting the process"):
@@ -75,9 +75,7 @@ class Service:
         killed = self.stop_own()
         settings = release.settings
         if settings.stop and not self._owner_has_stopped:
-            timeout = settings.stop_timeout + settings.start_timeout
-            if why := probes.ask_command(release, settings.stop, timeout, cancel):
-                check(cancel)
+            if why := owner.tell(release, settings.stop, cancel):
                 raise FaultError("host-error", f"The process could not be stopped: {why}.")
             self._owner_has_stopped = True
         return killed
@@ -89,12 +87,12 @@ class Service:
         self._tree = self._notify = self.release = None
         return killed
 
-    def expect_silence(self, release: Release) -> None:
+    def expect_silence(self, release: Release, cancel: Flag) -> None:
         """Whatever answers while the process is stopped would be taken for the new one."""
         if not self.outlive_predecessor(0):
             raise FaultError("already-serving", "Part of the old process has survived KILL.")
         ready = release.settings.ready
-        if ready and ready.http and probes.ask_http("GET", ready.http, ready.timeout) is None:
+        if ready and ready.http and self.probe(release, cancel) is None:
             raise FaultError(
                 "already-serving",
                 f"Something that the supervisor did not start answers at {ready.http}.",
@@ -115,7 +113,7 @@ class Service:
         """None if the process serves, or else why not."""
         ready = release.settings.ready
         if ready and ready.http:
-            return probes.ask_http("GET", ready.http, ready.timeout)
+            return probes.ask_http("GET", ready.http, ready.timeout, cancel)
         if ready and ready.run:
             return probes.ask_command(release, ready.run, ready.timeout, cancel)
         return self._notify.ask() if self._notify else None
@@ -126,11 +124,9 @@ class Service:
     def _launch(self, release: Release, cancel: Flag) -> None:
         settings = release.settings
         if settings.restart:
-            timeout = settings.stop_timeout + settings.start_timeout
-            if why := probes.ask_command(release, settings.restart, timeout, cancel):
-                check(cancel)
+            if why := owner.tell(release, settings.restart, cancel):
                 raise FaultError(
-                    "not-ready", f"The restart failed: {why}.", release.output("hooks")
+                    "not-ready", f"The restart failed: {why}.", release.output("process")
                 )
         else:
             self._notify = (
@@ -147,17 +143,13 @@ class Service:
             why = self.probe(release, cancel)
             # Asking often at first keeps the gap short; less often later leaves a slow boot alone.
             pause = min(max((time.monotonic() - self.started) / 20, _FIRST_PAUSE), _LONGEST_PAUSE)
-            if ended := self.wait(pause if why else 0, cancel):
-                raise ExitedError(release, ended, "before it was ready")
+            ended = self.wait(pause if why else 0, cancel)
             check(cancel)
+            if ended:
+                raise ExitedError(release, ended, "before it was ready")
             if why is None:
                 return
             if time.monotonic() > deadline:
                 limit = release.settings.start_timeout
                 detail = f"The process was not ready within {limit:g} s: {why}."
                 raise FaultError("not-ready", detail, release.output("process"))
-
-
-def check(cancel: Flag) -> None:
-    if cancel.is_set():
-        raise CancelledError

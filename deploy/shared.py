@@ -5,7 +5,7 @@ import stat
 from pathlib import Path
 
 from deploy.building import walk
-from deploy.copying import copy, publish_copy, remove_with_sidecars
+from deploy.copying import copy, is_sidecar, publish_copy, remove_with_sidecars
 from deploy.errors import FaultError, host_faults
 from deploy.release import Release
 from deploy.runtime.files import remove
@@ -22,8 +22,10 @@ def link(release: Release, old: Release | None) -> None:
             if inside.is_symlink() and inside.readlink() == kept:
                 continue
             kept.parent.mkdir(parents=True, exist_ok=True)
-            _adopt([*([old.path / path] if old else []), site.checkout / path], kept)
-            _seed(inside, kept)
+            _adopt(site.checkout / path, kept)
+            if old:  # The path may not have been shared there, and hold what the process wrote.
+                _seed_all(old.path / path, kept)
+            _seed_all(inside, kept)
             if path.endswith("/") and not os.path.lexists(kept):
                 kept.mkdir()
             remove(inside)
@@ -32,7 +34,7 @@ def link(release: Release, old: Release | None) -> None:
 
 
 def seed(source: Path, kept: Path) -> None:
-    """Give shared state a tracked file that it lacks."""
+    """Give shared state a file that it lacks."""
     blocked = any(os.path.lexists(parent) and not parent.is_dir() for parent in kept.parents)
     if not blocked and not os.path.lexists(kept):
         publish_copy(source, kept)
@@ -62,25 +64,21 @@ def _snapshot(release: Release) -> Path:
     return release.site.snapshots / release.name
 
 
-def _adopt(candidates: list[Path], kept: Path) -> None:
-    found = next((path for path in candidates if path.exists()), None)
-    if found is None or os.path.lexists(kept):
+def _adopt(found: Path, kept: Path) -> None:
+    if os.path.lexists(kept) or not found.exists():
         return
     if found.is_symlink():
         kept.symlink_to(found.resolve())
+    else:
+        publish_copy(found, kept)
+
+
+def _seed_all(source: Path, kept: Path) -> None:
+    if source.is_symlink() or not source.exists():
         return
-    publish_copy(found, kept)
-    for file in walk(kept) if kept.is_dir() else [kept]:
-        if found is not candidates[-1] and not file.is_symlink():
-            file.chmod(file.stat().st_mode | stat.S_IWUSR)  # Its release had made it read-only.
-
-
-def _seed(inside: Path, kept: Path) -> None:
-    if inside.is_dir() and not inside.is_symlink():
-        for file in walk(inside):
-            seed(file, kept / file.relative_to(inside))
-    elif inside.is_file() and not inside.is_symlink():
-        seed(inside, kept)
+    for file in walk(source) if source.is_dir() else [source]:
+        if not is_sidecar(file) and (file.is_file() or file.is_symlink()):
+            seed(file, kept / file.relative_to(source))
 
 
 def _copy_state(release: Release, into: Path) -> None:

@@ -86,6 +86,9 @@ class Health(Frozen):
     last_exit: str | None = None
     return_failed: str | None = None
 
+    def is_steady(self, now: datetime) -> bool:
+        return self.ready_since is not None and (now - self.ready_since).total_seconds() >= STEADY
+
 
 class Slot(Frozen):
     """Restarts and skips share one slot."""
@@ -267,7 +270,8 @@ def _after_process_event(slot: Slot, recorded: Recorded) -> Slot:
             return slot.but(reload_owed=None, reload_error=event.detail)
         case ev.ProcessReady():
             switched = slot.open is not None and slot.open.reached("drained")
-            health = Health() if switched else slot.health.but(return_failed=None)
+            afresh = switched or slot.health.is_steady(recorded.at)
+            health = Health() if afresh else slot.health.but(return_failed=None)
             slot = slot.but(health=health.but(pid=event.pid, ready_since=recorded.at))
             # A process that was started before a skip may have read the older files.
             stale = not switched and slot.live is not None and slot.live.commit != event.commit

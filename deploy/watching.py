@@ -3,10 +3,10 @@
 import time
 
 from deploy import probes
-from deploy.errors import FaultError
+from deploy.errors import FaultError, check
 from deploy.release import Release
 from deploy.runtime.process import Flag
-from deploy.service import ExitedError, Service, check
+from deploy.service import ExitedError, Service
 
 _DRAIN_PAUSE = 0.1
 
@@ -21,7 +21,7 @@ def drain(service: Service, old: Release, cancel: Flag) -> bool:
         if hook.run:
             why = probes.ask_command(old, hook.run, left, cancel)
         elif hook.http:
-            why = probes.ask_http("POST", hook.http, left)
+            why = probes.ask_http("POST", hook.http, left, cancel)
         pause = min(max((time.monotonic() - began) / 20, _DRAIN_PAUSE), 2, left)
         if why is None or service.wait(pause, cancel):
             return False
@@ -41,9 +41,10 @@ def probation(service: Service, new: Release, cancel: Flag) -> None:
         left = max(end - time.monotonic(), 0)
         ended = service.wait(interval if failures else min(interval, left), cancel)
         why = None if ended else service.probe(new, cancel)
-        if ended := ended or service.wait(0, cancel):
+        ended = ended or service.wait(0, cancel)
+        check(cancel)  # First, since a machine that shuts down sends TERM to the process too.
+        if ended:
             raise ExitedError(new, ended, "during probation")
-        check(cancel)
         failures = failures + 1 if why else 0
         if failures >= allowed:
             detail = f"The process stopped answering during probation: {why}."

@@ -76,8 +76,8 @@ def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
     with operator_step(lane, "roll a deploy back"):
         begun = ledger.decide(lambda slot: decisions.roll_back(slot, keep_state))
     slot = ledger.slot()
-    last = begun[-1] if begun else None
-    id = last.deploy if isinstance(last, events.RollbackBegun) else slot.last_id
+    undone = [event.deploy for event in begun if isinstance(event, events.RollbackBegun)]
+    id = undone[0] if undone else slot.open.id if slot.open else slot.last_id
     if locks.supervisor_is_up(site_of(lane)):
         patience = 2 * allowance(slot, ledger.deploy(id))
         ledger.until(lambda now: now.open is None or now.open.id != id, patience)

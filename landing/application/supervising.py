@@ -10,7 +10,7 @@ from deploy.story import tell
 from deploy.supervisor import Supervisor
 from eventstore import Event, StoreUnavailableError
 from landing.application import deploys
-from landing.application.deploying import site_of, source_of
+from landing.application.deploying import deploy_status, site_of, source_of
 from landing.application.lane import Lane
 from landing.domain.errors import LaneError, SetupError
 
@@ -55,6 +55,11 @@ def supervision(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> Iterat
 def supervise(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> None:
     """Run until `stopping` is set. It outlives trouble, since the agent ends when it does."""
     with supervision(lane, stopping, say) as running:
+        say("The supervisor is running. Stopping it stops a process that it has started.")
+        with lane.store.read() as reader:
+            _, _, problems = deploy_status(lane, reader)
+        for problem in problems:
+            say(f"{problem.message} {problem.next}")
         trouble = None
         while not stopping.is_set():
             try:

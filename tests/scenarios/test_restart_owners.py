@@ -3,9 +3,11 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -116,3 +118,23 @@ def test_systemd_accepts_the_units(tmp_path):
 
     assert done.returncode == 0, done.stderr
     assert [line for line in done.stderr.splitlines() if "agent" in line or "landing" in line] == []
+
+
+def test_what_a_restart_command_leaves_running_is_left_alone(agent, project):
+    pid_file = agent.folder / "pid"
+    agent.create(command=None, restart=f"python -m agent & echo $! > {pid_file}").supervise()
+    try:
+        assert agent.settled().state == "live"
+        assert agent.ask()["pid"] == int(pid_file.read_text())
+    finally:
+        with suppress(ProcessLookupError):
+            os.kill(int(pid_file.read_text()), signal.SIGTERM)
+
+
+def test_state_is_not_touched_if_the_owner_cannot_stop_the_process(agent, project):
+    agent.create(command=None, restart="true", stop="exit 4", migrate='echo ran >> "$NOTES"')
+    agent.supervise()
+
+    assert agent.settled().reason == "host-error"
+    assert "`exit 4` exited with 4" in agent.problems()["host-error"]
+    assert agent.notes() == []

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -35,7 +36,9 @@ def supervise(context: Context, as_json: bool) -> None:
 
 
 def show_progress(text: str) -> None:
-    click.echo(f"{click.style(f'{datetime.now():%H:%M:%S}', dim=True)} {one_line(text)}", err=True)
+    when = click.style(f"{datetime.now():%H:%M:%S}", dim=True)
+    with suppress(OSError):  # The agent must outlive a closed terminal or a full log.
+        click.echo(f"{when} {one_line(text)}", err=True)
 
 
 @click.group()
