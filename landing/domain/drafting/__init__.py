@@ -1,0 +1,1 @@
+"""A first policy for a repository. What is certain is in force; what is likely is commented out."""
