@@ -1,0 +1,123 @@
+"""The agent's commands, for Python. Each returns the model that its `--json` prints."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from landing.application import logs, planning, proposals, queries, reverts, submissions
+from landing.application.errors import EXPECTED, as_lane_error
+from landing.application.lane import Lane
+from landing.domain.errors import LaneError, RefusedError, SetupError
+from landing.domain.status_view import StatusView
+from landing.domain.views import LandingView, LogsView, PlanView
+from landing.wiring import open_lane
+
+__all__ = [
+    "Client",
+    "LandingView",
+    "LaneError",
+    "LogsView",
+    "PlanView",
+    "RefusedError",
+    "SetupError",
+    "StatusView",
+    "connect",
+]
+
+
+@contextmanager
+def _lane_errors() -> Iterator[None]:
+    try:
+        yield
+    except LaneError:
+        raise
+    except EXPECTED as error:
+        raise as_lane_error(error) from error
+
+
+@_lane_errors()
+def connect(directory: str | os.PathLike[str] | None = None) -> "Client":
+    """Open the lane of `directory`, else of LANDING_REPO, else of the working directory."""
+    return Client(open_lane(None if directory is None else Path(directory)))
+
+
+class Client:
+    """Made by `connect`. Every method may raise a `LaneError`, with `code`, `message`, `next`."""
+
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
+
+    @_lane_errors()
+    def plan(self, ref: str = "HEAD") -> PlanView:
+        """What a commit would have to prove, and how it would deploy. Nothing is recorded."""
+        return planning.plan(self._lane, ref)
+
+    @_lane_errors()
+    def submit(
+        self,
+        ref: str = "HEAD",
+        *,
+        agent: str | None = None,
+        after: int | None = None,
+        priority: int = 0,
+    ) -> LandingView:
+        """Queue the commit that `ref` names now. The same commit again gives the same landing."""
+        return submissions.submit(self._lane, ref, agent=agent, after=after, priority=priority)
+
+    @_lane_errors()
+    def propose(
+        self,
+        proposal: Mapping[str, Any],
+        *,
+        agent: str | None = None,
+        after: int | None = None,
+        priority: int = 0,
+    ) -> LandingView:
+        """Queue `{"title": ..., "files": [{"path": ..., "beforeDigest": ..., "content": ...}]}`."""
+        content = json.dumps(dict(proposal), ensure_ascii=False).encode(errors="surrogatepass")
+        return proposals.propose(self._lane, content, agent=agent, after=after, priority=priority)
+
+    @_lane_errors()
+    def show(self, landing: int) -> LandingView:
+        return queries.show(self._lane, landing)
+
+    @_lane_errors()
+    def wait(self, landing: int, timeout: float | None = None) -> LandingView:
+        """Return once it is done or held, the time is up, or the caller is to be restarted."""
+        return queries.wait(self._lane, landing, timeout)
+
+    @_lane_errors()
+    def status(self, agent: str | None = None) -> StatusView:
+        return queries.status(self._lane, agent)
+
+    @_lane_errors()
+    def logs(
+        self, landing: int, *, check: str | None = None, offset: int = 0, limit: int = logs.PAGE
+    ) -> LogsView:
+        """One page, counted in bytes. Pass its `next_offset` for the next."""
+        return logs.logs(self._lane, landing, check=check, offset=offset, limit=limit)
+
+    @_lane_errors()
+    def cancel(self, landing: int) -> LandingView:
+        return submissions.cancel(self._lane, landing)
+
+    @_lane_errors()
+    def retry(self, landing: int) -> LandingView:
+        return submissions.retry(self._lane, landing)
+
+    @_lane_errors()
+    def revert(self, landing: int, *, agent: str | None = None) -> LandingView:
+        """Queue a landing that undoes this one, and return the new one."""
+        return reverts.submit_revert(self._lane, [landing], agent=agent)
+
+    def close(self) -> None:
+        self._lane.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
