@@ -9,6 +9,7 @@ demo: .venv/product
 	$(BIN)/landing demo
 
 test: .venv/tools
+	@$(BIN)/python -m compileall -q affected_tests deploy eventstore landing
 	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
 
 lint: .venv/tools
