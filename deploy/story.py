@@ -57,7 +57,7 @@ def _of_restart(event: ev.DeployEvent) -> str | None:
         case ev.WentLive():
             return f"Release {event.release} is live."
         case ev.RollbackBegun():
-            return f"Rolling back. {event.fault.detail}"
+            return f"Undoing it. {event.fault.detail}"
         case ev.SnapshotRestored():
             return f"The snapshot is restored. The failed state is in {event.aside}."
         case ev.RestartFailed():

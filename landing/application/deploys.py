@@ -81,6 +81,9 @@ def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
     if locks.supervisor_is_up(site_of(lane)):
         patience = 2 * allowance(slot, ledger.deploy(id))
         ledger.until(lambda now: now.open is None or now.open.id != id, patience)
+        if (after := ledger.slot()).health.return_failed and not after.busy:
+            cure = "Read `landing deploy logs`. The supervisor keeps trying to start it."
+            raise RefusedError("rollback-failed", after.health.return_failed, cure)
     return _view(lane, ledger.deploy(id))
 
 

@@ -148,3 +148,19 @@ def test_what_outlives_both_the_supervisor_and_its_guardian_is_ended_by_the_next
     until(lambda: agent.notes().count("started v1") == 2)
     pid = agent.serving("v1")["pid"]
     assert set(agent.instances()) == {pid, *(each.pid for each in psutil.Process(pid).children())}
+
+
+def test_the_next_supervisor_waits_out_a_process_that_the_last_one_left(agent, project):
+    deaf = ALONE + "def listening(server): signal.signal(signal.SIGTERM, signal.SIG_IGN)"
+    agent.create(code=deaf, shared=["data/"], stop_timeout=2)
+    supervisor = project.spawn("supervise")
+    agent.settled()
+    left = agent.ask()["pid"]
+
+    supervisor.kill()
+    supervisor.wait()
+    agent.supervise()
+
+    pid = until(lambda: (about := agent.ask()) and about["pid"] != left and about["pid"])
+    assert (agent.instances(), agent.notes()) == ([pid], ["started v1"] * 2)
+    assert not (agent.folder / "twin").exists()

@@ -222,3 +222,11 @@ def test_a_secret_in_the_crash_output_is_not_recorded(agent, project, monkeypatc
     )
 
     assert project.show(landing).failure.excerpt == "Bad key ***"
+
+
+def test_an_operator_is_told_if_the_previous_release_does_not_come_back(agent, project):
+    agent.start(code="def before(): first_time('v1') or sys.exit(1)").release("core", traits("v2"))
+
+    reply = project.cli("deploy", "rollback", "--json")
+
+    assert (reply.code, reply.error) == (1, "rollback-failed")

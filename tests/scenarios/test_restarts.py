@@ -6,6 +6,7 @@ import sys
 
 import pytest
 
+from eventstore import Store, StoreUnavailableError
 from landing.application import deploys
 from tests.deploy.deployment import traits
 from tests.support.project import LANDING, until
@@ -269,3 +270,27 @@ def test_a_fixed_working_directory_does_not_make_python_import_the_checkout(agen
     about = agent.serving("v1")
     assert about["cwd"] == str(project.path)
     assert about["extra"] == f"{about['release']}/settings"
+
+
+def test_a_crash_is_restarted_while_the_store_is_away(agent, project, monkeypatch):
+    def away(_):
+        raise StoreUnavailableError("store-unavailable", "It is away.", "Wait.")
+
+    first = agent.start().ask()["pid"]
+    monkeypatch.setattr(Store, "read", away)
+    monkeypatch.setattr(Store, "write", away)
+
+    agent.ask("POST", "/exit?1")
+
+    assert agent.serving("v1")["pid"] != first
+
+
+def test_stopping_the_supervisor_in_probation_blames_nobody(agent, project):
+    landing = agent.start().land("core", {**traits("v2"), **agent.policy(probation=600)})
+    until(lambda: project.fate(landing) == ("probation", None))
+
+    agent.stop()
+    agent.supervise()
+
+    until(lambda: agent.notes().count("started v2") == 2)
+    assert (project.fate(landing), project.events("rollback-begun")) == (("probation", None), [])

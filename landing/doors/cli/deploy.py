@@ -80,7 +80,10 @@ def release(context: Context, id: int, as_json: bool) -> None:
 def report(
     context: Context, id: int, word: Report, detail: str | None, output: Path | None, as_json: bool
 ) -> None:
-    """Say that the release is ready, has passed probation, or has failed and is replaced."""
+    """Say how a restart is going.
+
+    ready starts probation, and live ends it. Report failed once the previous release is back.
+    """
     _answer(deploys.report(context.lane, id, word, detail, tail(output) if output else ""), as_json)
 
 
@@ -118,7 +121,7 @@ def logs(context: Context, id: int | None, limit: int, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def request(context: Context, as_json: bool) -> None:
-    """Ask for a restart into trunk, even if its content has failed before."""
+    """Ask for a restart into trunk. Content that has failed before is tried again."""
     later = "The restart is noted, and is planned once the deploy or revert under way has ended."
     _answer(deploys.request(context.lane), as_json, later)
 
@@ -145,7 +148,7 @@ def resolve(
     evidence: str,
     as_json: bool,
 ) -> None:
-    """Say how a migration ended that the supervisor did not live to see the end of."""
+    """Say how a migration ended. This is needed if the supervisor died during it."""
     _answer(deploys.resolve(context.lane, id, outcome, evidence), as_json)
 
 
@@ -157,9 +160,11 @@ def _answer(view: DeployView | None, as_json: bool, otherwise: str = "") -> None
 
 
 def _story(view: DeployView) -> list[str]:
-    state = (
-        "rolling back, which its supervisor has yet to finish" if view.rolling_back else view.state
-    )
+    state = "has failed" if view.state == "failed" else f"is {view.state}"
+    if view.rolling_back:
+        state = "is rolling back, which its supervisor has yet to finish"
+    elif view.reason == "by-operator":
+        state = "is rolled back"
     facts = {
         "target": view.target[:12],
         "landings": ", ".join(map(str, view.landings)),
@@ -168,7 +173,7 @@ def _story(view: DeployView) -> list[str]:
         "failure": view.detail,
         "set aside": view.aside,
     }
-    return [f"Deploy {view.id} is {state}.", *(f"  {k:<10}{v}" for k, v in facts.items() if v)]
+    return [f"Deploy {view.id} {state}.", *(f"  {k:<10}{v}" for k, v in facts.items() if v)]
 
 
 def _line(view: DeployView) -> str:
