@@ -7,6 +7,11 @@ from urllib.parse import parse_qs, unquote, urlsplit
 from landing.domain.errors import SetupError
 
 _SOCKET = "redis+socket"
+_OPTIONS = {
+    "redis": set(),
+    "rediss": {"ssl_ca_certs", "ssl_cert_reqs", "ssl_certfile", "ssl_keyfile"},
+    _SOCKET: {"virtual_host"},
+}
 _CREDENTIALS = re.compile(r"(?<=://)(.*)@")
 _QUERY_PASSWORD = re.compile(r"(?<=password=)[^&]*")
 
@@ -42,6 +47,14 @@ def scrubbed(text: str, url: str) -> str:
     return text
 
 
+def for_celery(broker: str) -> str:
+    """Return the URL with the server's certificate demanded, which Celery alone would not do."""
+    parts = urlsplit(broker)
+    if parts.scheme != "rediss" or "ssl_cert_reqs" in parse_qs(parts.query):
+        return broker
+    return f"{broker}{'&' if parts.query else '?'}ssl_cert_reqs=required"
+
+
 def for_redis(broker: str) -> str:
     """Return Celery's URL as the Redis client spells it."""
     parts = urlsplit(broker)
@@ -54,9 +67,14 @@ def for_redis(broker: str) -> str:
 def _is_redis(broker: str) -> bool:
     try:
         parts = urlsplit(broker)
+        if (
+            parts.scheme not in _OPTIONS
+            or not parse_qs(parts.query).keys() <= _OPTIONS[parts.scheme]
+        ):
+            return False
         if parts.scheme == _SOCKET:
             return parts.path.startswith("/") and not parts.hostname
-        server = parts.scheme in ("redis", "rediss") and bool(parts.hostname) and parts.port != 0
+        server = bool(parts.hostname) and parts.port != 0
         return server and re.fullmatch(r"/?[0-9]*", parts.path) is not None and not parts.fragment
     except ValueError:
         return False

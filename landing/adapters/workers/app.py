@@ -2,17 +2,19 @@
 
 from celery import Celery
 
+from landing.adapters.workers import address
 from landing.adapters.workers.board import NAMESPACE, PATIENCE
 
 TASK = "landing.check"
 
 
 def celery_app(broker: str) -> Celery:
+    url = address.for_celery(broker)
     app = Celery("landing", set_as_current=False, fixups=[])
     app.conf.update(
         # These two outrank CELERY_BROKER_URL, which may be set for the agent's own use.
-        broker_read_url=broker,
-        broker_write_url=broker,
+        broker_read_url=url,
+        broker_write_url=url,
         broker_transport_options={"socket_connect_timeout": PATIENCE, "socket_timeout": 10},
         broker_connection_max_retries=None,
         broker_connection_retry_on_startup=True,

@@ -1,9 +1,12 @@
 """`landing worker`, called wrongly."""
 
+import ssl
+
 import pytest
 
 from deploy.runtime.files import try_lock
 from landing.adapters.workers import address
+from landing.adapters.workers.app import celery_app
 from tests.landing.adapters.workers.fleet import PASSWORD
 from tests.support.project import landing
 
@@ -13,7 +16,15 @@ def worker(tmp_path, *options):
 
 
 @pytest.mark.parametrize(
-    "url", ["", "amqp://:s3cret@host", "redis://:s3cret/x@host", "redis://host/x", "redis://[x"]
+    "url",
+    [
+        "",
+        "amqp://:s3cret@host",
+        "redis://:s3cret/x@host",
+        "redis://host/x",
+        "redis://[x",
+        "redis://host?password=s3cret",
+    ],
 )
 def test_a_url_that_is_not_redis_is_refused_without_being_shown(tmp_path, url):
     reply = worker(tmp_path, "--broker", url)
@@ -34,6 +45,11 @@ def test_a_url_that_is_not_redis_is_refused_without_being_shown(tmp_path, url):
 )
 def test_a_url_is_shown_without_its_credentials(url, shown):
     assert address.shown(url) == shown
+
+
+def test_celery_verifies_the_certificate_of_a_rediss_broker():
+    with celery_app("rediss://broker.invalid").connection_for_write() as unopened:
+        assert unopened.ssl["ssl_cert_reqs"] == ssl.CERT_REQUIRED
 
 
 def test_with_no_broker_it_says_how_to_give_one(tmp_path):
