@@ -13,7 +13,10 @@ from pathlib import Path
 
 import networkx
 
-from affected_tests import GitTree, WorkingTree, select
+from affected_tests import GitTree, Selector, WorkingTree, select
+from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.choice import Witness
+from affected_tests.evidence.recording import Recorder, Recording
 from ops.bench.selection.projects import Fault, Project
 
 Choose = Callable[[Fault], Collection[str]]
@@ -28,6 +31,26 @@ class CannotRunError(Exception):
 def import_graph(project: Project) -> Choose:
     base = GitTree(project.checkout, "HEAD")
     return lambda _: select(base, WorkingTree(project.checkout)).tests
+
+
+def evidence(project: Project) -> Choose:
+    base = GitTree(project.checkout, "HEAD")
+    known = Evidence().learning(record(project), base)
+
+    def choose(_: Fault) -> Collection[str]:
+        head = WorkingTree(project.checkout)
+        return Witness(known, Selector(base, head), base, head).select().selection.tests
+
+    return choose
+
+
+def record(project: Project) -> Recording:
+    with Recorder(project.checkout) as recorder:
+        run = project.pytest(project.python(), env=recorder.environment({}))
+        recording = Recording.decode(recorder.finish() or "")
+    if run.returncode != 0 or recording is None:
+        raise CannotRunError(f"its recorded run exits {run.returncode}")
+    return recording
 
 
 def ruff(project: Project) -> Choose:
@@ -84,6 +107,7 @@ def _files(
 
 
 CONTENDERS: dict[str, Callable[[Project], Choose]] = {
+    "evidence": evidence,
     "graph": import_graph,
     "testmon": testmon,
     "impacted": impacted,

@@ -33,6 +33,7 @@ def record(folder, *arguments, **variables):
     with Recorder(folder) as recorder:
         run = run_pytest(folder, *arguments, recorder=recorder, **variables)
         assert run.returncode == 0, run.stdout + run.stderr
+        assert "No evidence is kept" not in run.stdout + run.stderr, run.stdout + run.stderr
         text = recorder.finish()
     return text and Recording.decode(text)
 

@@ -243,7 +243,7 @@ def _layout(kind: type) -> dict[str, Any]:
     """The real descriptors of a class's slots and `__dict__`: a proxy may fake the attributes."""
     if id(kind) not in _layouts:
         found = {}
-        for base in type.__dict__["__mro__"].__get__(kind):
+        for base in type.__dict__["__mro__"].__get__(kind) or ():  # None until first used
             members = type.__dict__["__dict__"].__get__(base)
             for name, member in members.items():
                 is_slot = type(member) is MemberDescriptorType and "__slots__" in members

@@ -12,6 +12,7 @@ from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from functools import lru_cache
+from traceback import format_exc
 from typing import Any
 
 import pytest
@@ -41,8 +42,7 @@ class Record:
             step(*arguments)
         except Exception:
             self.is_spoilt = True
-            if os.environ.get("LANDING_RECORD_DEBUG"):
-                raise
+            print(f"No evidence is kept of this run:\n{format_exc()}", file=sys.stderr)
 
     def write(self) -> None:
         evidence = self.ledger.evidence()

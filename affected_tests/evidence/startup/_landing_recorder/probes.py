@@ -126,12 +126,12 @@ def insert(module: ast.Module, path: str) -> None:
         function.body = [*docstring, _call("saw", fact, line), _call("log", fact, line), *body]
 
 
-def _first_line(function: ast.stmt, body: list[ast.stmt]) -> int:
+def _first_line(function: ast.FunctionDef | ast.AsyncFunctionDef, body: list[ast.stmt]) -> int:
     """A line on which a probe leaves coverage as it was."""
     if sys.hexversion >= 0x030A0000:
         return -1
     running = [node for node in body if type(node).__name__ not in ("Global", "Nonlocal")]
-    return running[0].lineno if running else function.lineno
+    return running[0].lineno if running else function.body[-1].lineno
 
 
 def _call(method: str, fact: str, line: int) -> ast.stmt:
