@@ -2,7 +2,7 @@
 
     python -m ops.flask_trial
 
-A seeded fault must be rejected with Flask's own failing test named, and a harmless change must land.
+A seeded fault must be rejected, naming the test that it breaks. A harmless change must land.
 """
 
 import json

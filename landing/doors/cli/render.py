@@ -165,7 +165,8 @@ def _rows(
     for row in rows[:most]:
         grid.add_row(*(_line(cell) for cell in row))
     if most is not None and len(rows) > most:
-        grid.add_row(*[""] * (len(rows[0]) - 1), _text(f"and {len(rows) - most} more", "dim"))
+        rest = _text(f"and {len(rows) - most} more", "dim")
+        return Padding.indent(Group(grid, rest), indent)
     return Padding.indent(grid, indent)
 
 
