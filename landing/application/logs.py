@@ -7,6 +7,7 @@ from pathlib import Path
 from landing.application.lane import Lane, get_landing
 from landing.domain.candidates import CANDIDATES
 from landing.domain.errors import SetupError
+from landing.domain.events import candidate_stream
 from landing.domain.views import LogsView
 
 PAGE = 64 * 1024
@@ -57,6 +58,9 @@ def _pieces(lane: Lane, landing_id: int, only: str | None) -> Iterator[bytes | P
             yield f"== {log.check}: {what} ==\n".encode(errors="replace")
             yield lane.manifest.logs / log.file
             yield b"\n"
+    repair = lane.manifest.logs / candidate_stream(candidate.id) / f"repair-{landing.id}.log"
+    if only is None and repair.exists():
+        yield from (b"== repair ==\n", repair)
 
 
 def _read(piece: bytes | Path, start: int, most: int) -> tuple[int, bytes]:

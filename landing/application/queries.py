@@ -9,7 +9,7 @@ from deploy.state import read_slot
 from eventstore import Reader
 from landing.application import deploying
 from landing.application.lane import Lane, get_landing
-from landing.domain import audits
+from landing.domain import audits, backlogs
 from landing.domain.candidates import CANDIDATES, FLAKY, Candidate, FlakyTest
 from landing.domain.errors import LaneError
 from landing.domain.events import Problem
@@ -52,7 +52,7 @@ def status(lane: Lane, agent: str | None = None) -> StatusView:
         # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
         trunk = lane.trunk.head()
         live, restart, problems = deploying.deploy_status(lane, reader)
-        problems += audits.problems(reader)
+        problems += [*audits.problems(reader), *backlogs.problems(reader)]
     activity, trouble = _activity(lane, running, in_flight)
     return StatusView(
         trunk=TrunkView(branch=lane.trunk.branch, commit=trunk),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from eventstore import Projection, Recorded
-from landing.domain import deployed, events
+from landing.domain import deployed, events, repairs, replies
 from landing.domain.landings import Landing
 
 _QUEUED = "It is waiting for its turn."
@@ -48,7 +48,8 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
                 paths=event.paths or landing.paths,
             )
         case events.Rejected():
-            rejected = landing.becomes("rejected", event.reason, event.message, event.next)
+            cure = event.next and replies.for_its_author(event.next, landing)
+            rejected = landing.becomes("rejected", event.reason, event.message, cure)
             return rejected.but(failure=event.failure, approval={})
         case events.Cancelled(superseded_by=None):
             return landing.becomes("cancelled", "by-request", "It was cancelled.")
@@ -80,7 +81,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
         case events.Restored():
             message = f"It was reverted; landing {event.by} brought its content back."
             return landing.but(revert_commit=None, message=message, next=None)
-    return landing
+    return repairs.evolve(landing, event)
 
 
 def _wait_for(landing: int | str) -> str:

@@ -3,7 +3,7 @@
 import deploy.events
 import deploy.story
 from eventstore import Event
-from landing.domain import deployed, events
+from landing.domain import backlogs, deployed, events, repairs
 from landing.domain.replies import listed
 from landing.domain.verification import PlannedCheck
 
@@ -19,6 +19,10 @@ def tell(event: Event) -> str | None:
     """None for what is not worth a line."""
     if isinstance(event, deploy.events.EVENTS):
         return deploy.story.tell(event)
+    if isinstance(event, backlogs.EVENTS):
+        return backlogs.tell(event)
+    if isinstance(event, repairs.EVENTS):
+        return repairs.tell(event)
     match event:
         case deployed.DeploySkipped():
             return f"Deploy skipped. {event.why}"

@@ -22,6 +22,13 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - 1]}…"
 
 
+def for_its_author(cure: str, landing: Landing) -> str:
+    """Whoever made a proposal has no branch to commit on."""
+    if landing.proposal is None or not cure.endswith(_RESUBMIT):
+        return cure
+    return "Propose the whole change again, corrected, with the digests of trunk's files."
+
+
 def conflict(paths: Sequence[str]) -> Rejected:
     return Rejected(
         reason="conflict",
