@@ -31,6 +31,7 @@ class Service:
         self._tree: ProcessTree | None = None
         self._notify: probes.NotifySocket | None = None
         self._owner_has_stopped = False
+        self._may_linger = True
         self.release: Release | None = None
         """What this supervisor has started, and has not seen end."""
         self.started = 0.0
@@ -51,8 +52,10 @@ class Service:
         try:
             identity = Identity(**json.loads(self._note.read_text()))
         except (FileNotFoundError, ValueError):
+            self._may_linger = False
             return True
-        return process.ensure_gone(identity, grace)
+        self._may_linger = not process.ensure_gone(identity, grace)
+        return not self._may_linger
 
     def start(self, release: Release, cancel: Flag) -> None:
         """Make a release the one that runs, and return once it is ready."""
@@ -82,6 +85,7 @@ class Service:
 
     def stop_own(self) -> bool:
         killed = self._tree is not None and self._tree.stop().killed
+        self._may_linger |= killed
         if self._notify:
             self._notify.close()
         self._tree = self._notify = self.release = None
@@ -89,7 +93,7 @@ class Service:
 
     def expect_silence(self, release: Release, cancel: Flag) -> None:
         """Whatever answers while the process is stopped would be taken for the new one."""
-        if not self.outlive_predecessor(0):
+        if self._may_linger and not self.outlive_predecessor(0):
             raise FaultError("already-serving", "Part of the old process has survived KILL.")
         ready = release.settings.ready
         if ready and ready.http and self.probe(release, cancel) is None:

@@ -87,7 +87,8 @@ class Supervisor:
     def _restart(self, slot: Slot, deploy: Deploy) -> None:
         parts = (self._site, self._source, self._ledger, self._service, self._keeper)
         Restart(*parts, self._stopping, slot, deploy).step()
-        if not (after := self._ledger.slot()).busy:
+        may_have_ended = deploy.fault or deploy.state == "probation"
+        if may_have_ended and not (after := self._ledger.slot()).busy:
             self.slot = after
             shelf.prune(self._site, after, deploy.settings.keep)
 

@@ -1,12 +1,13 @@
 """The gap in service during a restart and after a crash, and the restarts that a burst costs.
 
-    python ops/bench/restarts.py [--rounds N] [--probation S]
+    python -m ops.bench.restarts [--rounds N]
 
 A real `landing run` and `landing supervise` deploy a small server. Each gap is paired with that of
 the same server stopped and started with no supervisor; the difference is the supervisor's share.
 """
 
 import argparse
+import itertools
 import json
 import os
 import signal
@@ -22,7 +23,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from landing.application import deploys, queries, submissions
+from ops.bench.support import LANDING, Scratch, print_table, resident
+
 BUDGET, BURST, MOST_RESTARTS = 0.3, 20, 2
+BURSTS = ((30, 0.5), (3, 0), (3, 0.5))
+"""Probation, and the seconds between submissions. The first has the default probation."""
 SERVER = """\
 import http.server, os, sys
 
@@ -100,63 +106,42 @@ class Bare:
         self._process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
 
 
-class Lane:
+class Agent:
+    """The server in a repository with a lane."""
+
     def __init__(self, folder: Path, probation: float) -> None:
-        self.port, self._path, self._changes = free_port(), folder / "agent", 0
-        self._path.mkdir()
-        self._git("init", "-b", "main")
+        self.port, self._changes = free_port(), itertools.count(1)
         policy = POLICY.format(
             python=json.dumps(sys.executable), port=self.port, probation=probation
         )
-        self._commit({"server.py": SERVER, "landing.toml": policy})
-        self.ask("init", "--home", str(folder / "home"))
-        self._git("checkout", "--detach")
-
-    def command(self, *arguments: str) -> list[str]:
-        return [sys.executable, "-m", "landing_launcher", "-C", str(self._path), *arguments]
-
-    def ask(self, *arguments: str) -> Any:
-        return json.loads(subprocess.check_output(self.command(*arguments, "--json")))
+        self.scratch = Scratch(folder, {"server.py": SERVER, "landing.toml": policy})
+        self.lane = self.scratch.init()
 
     def submit(self) -> None:
         """A core change of its own, on top of trunk."""
-        self._changes += 1
-        self._git("checkout", "-b", f"change-{self._changes}", "main")
-        self._commit({f"module_{self._changes}.py": ""})
-        self.ask("submit")
+        name = f"change_{next(self._changes)}"
+        self.scratch.branches({name: {f"{name}.py": ""}})
+        submissions.submit(self.lane, name)
 
     def settle(self) -> None:
         def quiet() -> bool:
-            status = self.ask("status")
-            busy = status["deploy"] or not all(each["done"] for each in status["landings"])
-            return bool(status["live"]) and not busy
+            status = queries.status(self.lane)
+            return bool(status.live and not status.deploy and all(x.done for x in status.landings))
 
-        until(quiet, 0.5)
-
-    def _commit(self, files: dict[str, str]) -> None:
-        for name, text in files.items():
-            (self._path / name).write_text(text)
-        self._git("add", ".")
-        self._git("commit", "-m", "Change")
-
-    def _git(self, *arguments: str) -> None:
-        settings = ("user.name=Bench", "user.email=bench@example.invalid", "commit.gpgsign=false")
-        options = [word for setting in settings for word in ("-c", setting)]
-        subprocess.run(
-            ["git", *options, *arguments], cwd=self._path, check=True, capture_output=True
-        )
+        until(quiet, 0.2)
 
 
 @contextmanager
-def running(probation: float) -> Iterator[Lane]:
+def running(probation: float) -> Iterator[Agent]:
     with ExitStack() as stack:
-        lane = Lane(Path(stack.enter_context(tempfile.TemporaryDirectory())), probation)
-        for loop in ("run", "supervise"):
-            process = subprocess.Popen(lane.command(loop), stderr=subprocess.DEVNULL)
-            stack.enter_context(process)
-            stack.callback(process.terminate)
-        lane.settle()
-        yield lane
+        agent = Agent(Path(stack.enter_context(tempfile.TemporaryDirectory())), probation)
+        stack.enter_context(agent.lane)
+        stack.enter_context(resident(agent.scratch))
+        command = [LANDING, "-C", str(agent.scratch.path), "supervise"]
+        supervisor = stack.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL))
+        stack.callback(supervisor.terminate)
+        agent.settle()
+        yield agent
 
 
 def crash(pid: int) -> None:
@@ -168,61 +153,56 @@ def measure_gaps(rounds: int) -> dict[str, list[tuple[float, float]]]:
     pairs: dict[str, list[tuple[float, float]]] = {}
     bare = Bare()
 
-    def measure(name: str, lane: Lane, cause: Callable[[int], object]) -> None:
-        pair = gap(lane.port, cause), gap(bare.port, bare.restart)
+    def measure(name: str, agent: Agent, cause: Callable[[int], object]) -> None:
+        pair = gap(agent.port, cause), gap(bare.port, bare.restart)
         pairs.setdefault(name, []).append(pair)
 
     try:
-        with running(probation=3) as lane:
+        with running(probation=3) as agent:
             for _ in range(rounds):
-                measure("restart", lane, lambda _: lane.submit())
-                lane.settle()
-                measure("crash after probation", lane, crash)
-                gap(lane.port, lambda _: lane.submit())
+                measure("restart", agent, lambda _: agent.submit())
+                agent.settle()
+                measure("crash after probation", agent, crash)
+                gap(agent.port, lambda _: agent.submit())
                 time.sleep(0.5)  # It answers a moment before the supervisor has seen that it does.
-                measure("crash in probation, rolled back", lane, crash)
-                lane.settle()
+                measure("crash in probation, rolled back", agent, crash)
+                agent.settle()
         return pairs
     finally:
         bare.stop()
 
 
-def measure_burst(probation: float) -> tuple[int, float]:
-    """The restarts that it cost, and the seconds over which the landings came."""
-    with running(probation) as lane:
+def measure_burst(probation: float, apart: float) -> int:
+    with running(probation) as agent:
         began = time.monotonic()
-        for _ in range(BURST):
-            lane.submit()
-        seconds = time.monotonic() - began
-        lane.settle()
-        if [each["state"] for each in lane.ask("status")["landings"]] != ["running"] * BURST:
+        for number in range(BURST):
+            time.sleep(max(0, began + number * apart - time.monotonic()))
+            agent.submit()
+        agent.settle()
+        if [each.state for each in queries.status(agent.lane).landings] != ["running"] * BURST:
             sys.exit("Not every landing of the burst is running.")
-        restarts = [each for each in lane.ask("deploy", "history") if each["state"] != "superseded"]
-        return len(restarts) - 1, seconds  # The first release is not the burst's.
+        restarts = [each for each in deploys.history(agent.lane) if each.state != "superseded"]
+        return len(restarts) - 1  # The first release is not the burst's.
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=9, help="of each kind of gap")
-    parser.add_argument("--probation", type=float, default=30, help="during the burst")
-    options = parser.parse_args()
+    rounds = parser.parse_args().rounds
 
-    met = True
-    print(f"{'median ms':<32}{'gap':>6}{'bare':>6}{'ratio':>7}{'share':>7}{'worst share':>13}")
-    for name, pairs in (measure_gaps(options.rounds) if options.rounds else {}).items():
+    rows, met = [], True
+    for name, pairs in measure_gaps(rounds).items():
         ours, bare = (median(each) for each in zip(*pairs, strict=True))
         shares = [supervised - alone for supervised, alone in pairs]
         met &= median(shares) < BUDGET
-        print(
-            f"{name:<32}{ours * 1000:>6.0f}{bare * 1000:>6.0f}{ours / bare:>7.2f}"
-            f"{median(shares) * 1000:>7.0f}{max(shares) * 1000:>13.0f}"
-        )
-    restarts, seconds = measure_burst(options.probation)
-    print(
-        f"{BURST} core landings over {seconds:.0f} s, with {options.probation:g} s of probation: "
-        f"{restarts} restarts"
-    )
-    return 0 if met and restarts <= MOST_RESTARTS else 1
+        times = (f"{each * 1000:.0f}" for each in (ours, bare, median(shares), max(shares)))
+        rows.append([name, *times, f"{ours / bare:.2f}"])
+    print_table(["Median, ms", "Gap", "Bare", "Share", "Worst share", "Gap / bare"], rows)
+
+    bursts = [(*setting, measure_burst(*setting)) for setting in BURSTS]
+    print()
+    print_table(["Probation, s", "Seconds apart", f"Restarts for {BURST} landings"], bursts)
+    return 0 if met and bursts[0][-1] <= MOST_RESTARTS else 1
 
 
 if __name__ == "__main__":
