@@ -17,6 +17,10 @@ from landing.domain.errors import LaneError, SetupError
 Say = Callable[[str], None]
 
 
+def _quiet(text: str) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Supervision:
     lane: Lane
@@ -38,7 +42,7 @@ def is_supervised(lane: Lane) -> bool:
 
 
 @contextmanager
-def supervision(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> Iterator[Supervision]:
+def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Supervision]:
     """Be the lane's one supervisor. On the way out, the process is stopped."""
 
     def narrate(event: Event) -> None:
@@ -52,9 +56,12 @@ def supervision(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> Iterat
             yield Supervision(lane, supervisor)
 
 
-def supervise(lane: Lane, stopping: Flag, say: Say = lambda _: None) -> None:
-    """Run until `stopping` is set. It outlives trouble, since the agent ends when it does."""
-    with supervision(lane, stopping, say) as running:
+def supervise(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
+    """Run until `stopping` is set. It outlives trouble, since the agent ends when it does.
+
+    Without `narrate`, `say` gets only what the log does not hold.
+    """
+    with supervision(lane, stopping, say if narrate else _quiet) as running:
         say("The supervisor is running. Stopping it stops a process that it has started.")
         with lane.store.read() as reader:
             _, _, problems = deploy_status(lane, reader)
