@@ -7,14 +7,14 @@ evaluated; following variables and anchors through a file is the same for all.
 import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import islice, product
+from collections.abc import Container, Iterable, Iterator
+from itertools import accumulate, islice, product
 from typing import TYPE_CHECKING, ClassVar
 
 from affected_tests.facts import ANY, HERE, SOMEWHERE
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Parser
 
 Values = tuple[str, ...]
 UNKNOWN: Values = (ANY,)
@@ -22,7 +22,8 @@ OUTSIDE = "\x03"
 """At the start of a path: a temporary folder."""
 
 _MOST_VALUES, _LONGEST_VALUE, _DEEPEST = 64, 1000, 40
-_MOST_STEPS = 200_000
+_MOST_STEPS, _MOST_MATCHES, _DEEPEST_BRACKET, _LARGEST_BROKEN = 200_000, 5000, 1000, 300_000
+_NO_BRACKET = bytes(set(range(256)) - set(b"()[]{}"))
 _GAPS = re.compile(r"\*{3,}")
 _TEMPORARY = re.compile(r"(?i)tmp|temp(?!late)")
 
@@ -74,8 +75,13 @@ class Evaluator(ABC):
     GLUE: ClassVar[frozenset[str]]
     """Node types that stand between a path and a larger expression built from it."""
 
-    def __init__(self, source: bytes, root: "Node") -> None:
-        self._source, self.root = source, root
+    def __init__(self, source: bytes, parser: "Parser") -> None:
+        steps = (1 if bracket in b"([{" else -1 for bracket in source.translate(None, _NO_BRACKET))
+        if max(accumulate(steps), default=0) > _DEEPEST_BRACKET:
+            raise TooComplexError
+        self._source, self.root = source, parser.parse(source).root_node
+        if self.root.has_error and len(source) > _LARGEST_BROKEN:
+            raise TooComplexError  # searching a very wide error node takes quadratic time
         self._values: dict[int, Values] = {}
         self._bindings: dict[str, dict[int, list[Node | None]]] = {}
         self._depth = self._steps = 0
@@ -106,7 +112,7 @@ class Evaluator(ABC):
         name = text_of(use)
         if name not in self._bindings:
             self._bindings[name] = defaultdict(list)
-            for mention in self._mentions(name):
+            for mention in self.mentions(name):
                 if bound := self.binding(mention):
                     self._bindings[name][self._scopes(mention)[0]] += bound
         values = UNKNOWN
@@ -118,22 +124,28 @@ class Evaluator(ABC):
 
     def find(self, pattern: re.Pattern[bytes]) -> Iterator["Node"]:
         """Yield the node of each match that is code, not a part of a comment or string."""
-        for match in pattern.finditer(self._source):
-            self._spend(1)
-            node = self.root.descendant_for_byte_range(*match.span())
+        matches = list(pattern.finditer(self._source))
+        self._spend(len(matches) if len(matches) <= _MOST_MATCHES else _MOST_STEPS)
+        for match in matches:
+            node = self.root.named_descendant_for_byte_range(*match.span())
             if node and node.byte_range == match.span() and "string" not in node.type:
                 yield node
 
-    def calls(self, names: re.Pattern[bytes], through: str, kind: str) -> Iterator["Node"]:
+    def calls(
+        self, names: re.Pattern[bytes], through: Container[str], kind: str
+    ) -> Iterator["Node"]:
         """Yield the calls, nodes of `kind`, of the functions or methods with these names."""
         for name in self.find(names):
-            call = next((above for above in self.enclosing(name) if above.type != through), None)
+            call = next(
+                (above for above in self.enclosing(name) if above.type not in through), None
+            )
             if call and call.type == kind:
                 yield call
 
     def trace(self, anchors: Iterable["Node"]) -> Iterator[tuple["Node", Values, bool]]:
         """Yield each whole path built from an anchor, and whether a shared variable holds it."""
-        waiting, seen, followed = list(anchors), set(), set()
+        waiting, seen = list(anchors), set()
+        uses: dict[str, list[Node]] = {}
         while waiting:
             node = self._widest(waiting.pop())
             if node is None or node.id in seen:
@@ -141,20 +153,19 @@ class Evaluator(ABC):
             seen.add(node.id)
             values = tuple(filter(is_anchored, self.value(node)))
             variable = self.assigned_to(node)
-            if variable is None:
+            if variable is not None and (name := text_of(variable)) not in uses:
+                uses[name] = [use for use in self.mentions(name) if not self.binding(use)]
+                waiting += uses[name]
+            if variable is None or not uses[text_of(variable)]:
                 yield node, values, False
-                continue
-            if self._scopes(variable) == [self.root.id]:
+            elif self._scopes(variable) == [self.root.id]:
                 yield node, values, True
-            if (name := text_of(variable)) not in followed:
-                followed.add(name)
-                waiting += (use for use in self._mentions(name) if not self.binding(use))
 
     def enclosing(self, node: "Node") -> Iterator["Node"]:
         above, depth = node.parent, 0
         while above is not None:
             depth += 1
-            self._spend(1 + depth // 16)  # tree-sitter finds a parent by descending from the root
+            self._spend(1 + depth // 4)  # tree-sitter finds a parent by descending from the root
             yield above
             above = above.parent
 
@@ -167,7 +178,7 @@ class Evaluator(ABC):
                 break
         return widest
 
-    def _mentions(self, name: str) -> Iterator["Node"]:
+    def mentions(self, name: str) -> Iterator["Node"]:
         self._spend(len(self._source) // 4000)
         spelled = re.escape(name.encode())
         return self.find(re.compile(rb"%b(?<![\w.$]%b)(?![\w$])" % (spelled, spelled)))

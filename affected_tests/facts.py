@@ -54,9 +54,9 @@ class Facts(NamedTuple):
 
 
 _LONGEST = 300
-_LETTERS = r"\w\x80-\U0010ffff@+~./*-"
-_TOKEN = re.compile(f"[{_LETTERS}]+")
-_FILE_NAME = re.compile(rf"[\[\]() &,'$#={_LETTERS}]+\.\w{{1,8}}|[{_LETTERS}]+ [{_LETTERS}]+")
+_LETTER = r"[^\x00-),:-?\[-^`{-}\x7f]"  # any but ASCII's punctuation, of which *+-./@_~ stay
+_TOKEN = re.compile(f"{_LETTER}+")
+_FILE_NAME = re.compile(rf"[^\x00-\x1f<>|:;{{}}]+\.\w{{1,8}}|{_LETTER}++ {_LETTER}+")
 _PLACEHOLDER = re.compile(r"\$?\{[^{}\n]{0,80}\}|%(?:\(\w{1,40}\))?[sd]")
 _TELLING = re.compile(r"[./][^\W\d]|[\w*][./]\*|\w/")
 _COMMAND_PART = re.compile(r"\A[a-z][\w-]*+(?= )|(?<![\w./-])\w++(?=:[^\W\d])")

@@ -16,7 +16,8 @@ def build_graph(
     project: Project, resolvers: Mapping[Language, Resolver], tests: Collection[str]
 ) -> Graph:
     linker = _Linker(project, resolvers, tests)
-    graph = Graph((path, linker.links(path, facts)) for path, facts in project.facts.items())
+    graph = Graph()
+    graph.add((path, linker.links(path, facts)) for path, facts in project.facts.items())
     graph.add((alias, [link_to("symlink", ends)]) for alias, ends in project.aliases.items())
     # A plugin loader is told its folder by its caller, or by a module of settings.
     tellers = {file for loader in linker.loaders for file in (loader, *graph.beside(loader))}

@@ -2,8 +2,7 @@
 
 import re
 
-from affected_tests.globs import matcher
-from affected_tests.paths import suffix_of
+from affected_tests.paths import name_of, parent, suffix_of
 
 _TEST_FOLDER = re.compile(r"(?:.*?/)??(?:tests?|__tests__|specs?|e2e|testdata|\w+_tests)/", re.S)
 _TEST_SUPPORT = re.compile(r"(?:^|/)(?:conftest\.py|test_[^/]*)$|[._](?:test|spec)\.\w+$")
@@ -23,12 +22,15 @@ _UNREADABLE = re.compile(
     re.IGNORECASE,
 )
 
-is_unreadable_test = matcher(
-    [
-        *("**/*_test.go", "**/*_spec.rb", "**/*_test.rb", "**/*_test.exs", "**/*_test.dart"),
-        *("**/*Test.java", "**/*Test.kt", "**/*Test.php", "**/tests/*.rs", "**/*.bats"),
-    ]
+_UNREADABLE_TESTS = (
+    *("_test.go", "_spec.rb", "_test.rb", "_test.exs", "_test.dart"),
+    *("Test.java", "Test.kt", "Test.php", ".bats"),
 )
+
+
+def is_unreadable_test(path: str) -> bool:
+    is_rust = path.endswith(".rs") and name_of(parent(path)) == "tests"
+    return is_rust or path.endswith(_UNREADABLE_TESTS)
 
 
 def is_unreadable_code(path: str) -> bool:

@@ -34,8 +34,10 @@ class Project:
         """Files and folders, by their last part."""
         for path in (*self._sorted, *sorted(self.folders - self.files - {""})):
             self.named.setdefault(name_of(path), []).append(path)
-        self.code = frozenset(path for path in self._sorted if suffix_of(path) in parsers)
+        suffixes = tuple(parsers)
+        self.code = frozenset(path for path in self._sorted if path.endswith(suffixes))
         self.facts = self._parse(cache_folder)
+        self.words: set[str] = set().union(*(facts.words for facts in self.facts.values()))
 
     def beneath(self, folder: str) -> Sequence[str]:
         if not folder:

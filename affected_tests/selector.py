@@ -5,29 +5,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from affected_tests import places
+from affected_tests import foundations, places
 from affected_tests.errors import SelectionError
 from affected_tests.globs import matcher
 from affected_tests.languages import LANGUAGES
 from affected_tests.languages.language import Language, Resolver
-from affected_tests.paths import ancestors, join, within
+from affected_tests.paths import ancestors, join, parent, within
 from affected_tests.project import Project
 from affected_tests.selection import Selection, Settings
-from affected_tests.trees import Tree, changed_paths, submodules
-from affected_tests.versions import only_bumps_version
+from affected_tests.trees import Tree, changed_paths
 
 if TYPE_CHECKING:
     from affected_tests.graph import Graph
 
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
 _DEFAULTS = Settings()
-_is_built_in_foundation = matcher(
-    [
-        *("landing.toml", "**/migrations/**", "**/.gitattributes", ".gitmodules", ".tool-versions"),
-        *("**/.env", "**/.env.test*", "**/Cargo.toml", "**/Cargo.lock", "**/go.mod", "**/go.sum"),
-        *(pattern for language in LANGUAGES for pattern in language.foundations),
-    ]
-)
+_MANIFESTS = ("package.json", "pyproject.toml")
 
 
 class Selector:
@@ -55,7 +48,7 @@ class Selector:
         tests = self.tests(settings)
         if not paths:
             return Selection(False, None, (), {}, len(tests))
-        for path, reason in self._foundations(paths, settings):
+        for path, reason in foundations.among(paths, self._base, self._head, settings.foundations):
             return _everything(tests, path, reason)
         scopes = dict(self._scopes(paths))
         for path in (path for path, folder in scopes.items() if not folder):
@@ -66,7 +59,8 @@ class Selector:
         self, changed: Iterable[str], settings: Settings = _DEFAULTS
     ) -> tuple[str, ...]:
         """Those of the `changed` paths that select every test, whatever refers to them."""
-        return tuple(path for path, _ in self._foundations(sorted(set(changed)), settings))
+        found = foundations.among(set(changed), self._base, self._head, settings.foundations)
+        return tuple(sorted(path for path, _ in found))
 
     def reached_by(self, test: str) -> tuple[str, ...]:
         """The files that `test` may load or read, nearest first."""
@@ -94,40 +88,33 @@ class Selector:
         doubts = [
             *(f"any code in {folder}/ may use {path}" for path, folder in scopes.items()),
             *sorted(
-                {f"{c.doubt} loads code by a computed name" for c in chains.values() if c.doubt}
+                {
+                    f"{c.doubt} loads code by a name that cannot be resolved"
+                    for c in chains.values()
+                    if c.doubt
+                }
             ),
         ]
         return Selection(
             False, _summary(doubts), tuple(sorted(why)), dict(sorted(why.items())), len(tests)
         )
 
-    def _foundations(self, paths: Sequence[str], settings: Settings) -> Iterator[tuple[str, str]]:
-        is_declared = matcher(settings.foundations)
-        nested = submodules(self._base) | submodules(self._head)
-        for path in paths:
-            if is_declared(path) or (_is_built_in_foundation(path) and not self._is_bump(path)):
-                yield path, f"{path} is a foundation"
-            elif path in nested:
-                yield path, f"{path} is a submodule"
-            elif places.is_unreadable_code(path):
-                yield path, f"{path} is in a language that the selector cannot read"
-
-    def _is_bump(self, path: str) -> bool:
-        trees = [tree for tree in (self._base, self._head) if path in tree.files()]
-        contents = [content for tree in trees for _, content in tree.read([path])]
-        return len(contents) == 2 and only_bumps_version(path, *contents)
-
     def _scopes(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
-        """For each asset that references do not account for, the folder whose code may use it."""
+        """For each file that references do not account for, the folder whose code may use it."""
         for path in paths:
-            if path in self._project.code or places.is_paperwork(path):
+            if places.is_paperwork(path) or foundations.is_built_in(path, self._head):
+                continue  # a foundation gets this far only for a version bump
+            if path in self._graph.reached and not self._may_have_hidden_users(path):
                 continue
-            if _is_built_in_foundation(path):  # only its version changed
-                continue
-            if path not in self._graph.reached or places.is_found_by_frameworks(path):
-                nearest = next((f for f in ancestors(path) if f in self._tested_folders), "")
-                outermost = places.test_folder(path)
-                yield path, outermost if outermost and within(nearest, outermost) else nearest
+            nearest = next((f for f in ancestors(path) if f in self._bounds), "")
+            tests = places.test_folder(path)
+            if path not in self._project.code:
+                yield path, tests if tests and within(nearest, tests) else nearest
+            elif tests and not places.is_named_as_test(path) and within(nearest, tests):
+                yield path, nearest  # code that no test is known to load is data to them
+
+    def _may_have_hidden_users(self, path: str) -> bool:
+        return path not in self._project.code and places.is_found_by_frameworks(path)
 
     def _discover(self, runner: str | None, cwd: str) -> Iterator[str]:
         if runner is not None and runner not in RUNNERS:
@@ -157,8 +144,11 @@ class Selector:
         return build_graph(self._project, self._resolvers, set(self.tests()))
 
     @cached_property
-    def _tested_folders(self) -> set[str]:
-        return {up for path in self._graph.reached & self._project.code for up in ancestors(path)}
+    def _bounds(self) -> set[str]:
+        """Where widening may stop: at a folder with tested code, or at a project of its own."""
+        tested = {parent(path) for path in self._graph.reached & self._project.code}
+        projects = (p for p in self._project.called(*_MANIFESTS) if not places.among_tests(p))
+        return {*map(parent, projects), *(up for it in tested for up in ancestors(f"{it}/"))}
 
 
 def select(

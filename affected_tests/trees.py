@@ -11,6 +11,8 @@ from affected_tests import git
 from affected_tests.errors import SelectionError
 
 _SUBMODULE, _SYMLINK, _EXECUTABLE, _PLAIN = "160000", "120000", "100755", "100644"
+# What running the tests leaves behind is no change, even where .gitignore forgets it.
+_LITTER = [f"--exclude={name}" for name in ("__pycache__", "*.egg-info", "node_modules", ".venv")]
 
 
 class Tree(Protocol):
@@ -68,7 +70,7 @@ class WorkingTree(_ModedTree):
         self._root = _top_level(repository)
         self._ids, self._modes = {}, {}
         # git does not look at a file marked assume-unchanged (a lower-case tag), so we must.
-        unsure = set(self._list("--modified", "--others", "--exclude-standard"))
+        unsure = set(self._list("--modified", "--others", "--exclude-standard", *_LITTER))
         for record in self._list("--stage", "-v"):
             details, path = record.split("\t", 1)
             tag, mode, content_id, _ = details.split(" ")

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase, translate
+from fnmatch import translate
 from typing import Any
 
 from affected_tests.documents import table
@@ -80,6 +80,9 @@ class Discovery:
         }
         self._ignored = _fnmatcher(self._conftest_ignores())
 
+    def has_option(self, option: str) -> bool:
+        return any(option in config.values("addopts") for config in self.configs)
+
     def everywhere(self, cwd: str) -> set[str]:
         """The tests found from `cwd`, and from each project of its own beneath it."""
         homes = {*self._by_folder, *map(parent, self._project.called("pyproject.toml", "setup.py"))}
@@ -146,8 +149,10 @@ class Discovery:
         facts, collected = self._project.facts, set(self._collected_by_hooks())
 
         def is_test(path: str) -> bool:
+            if path not in facts:
+                return path in collected
             is_python = path.endswith(".py")
-            has_examples = path in facts and Mark.HAS_EXAMPLES in facts[path].marks
+            has_examples = Mark.HAS_EXAMPLES in facts[path].marks
             if has_examples and (runs_docstrings if is_python else is_document(path)):
                 return True
             return is_module(path) if is_python else path in collected
@@ -189,7 +194,5 @@ def _fnmatcher(patterns: Iterable[str]) -> Callable[[str], object]:
 def _pytest_matcher(patterns: Sequence[str]) -> Callable[[str], bool]:
     """pytest holds a pattern against the name, or, if it has a slash, the end of the path."""
     by_name = _fnmatcher(pattern for pattern in patterns if "/" not in pattern)
-    by_path = [f"*/{pattern}" for pattern in patterns if "/" in pattern]
-    return lambda path: (
-        bool(by_name(name_of(path))) or any(fnmatchcase(f"/{path}", pattern) for pattern in by_path)
-    )
+    by_path = _fnmatcher(f"*/{pattern}" for pattern in patterns if "/" in pattern)
+    return lambda path: bool(by_name(name_of(path)) or by_path(f"/{path}"))

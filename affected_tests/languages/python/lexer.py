@@ -15,12 +15,12 @@ _STRING = "|".join(
 )
 _COMMENT_OR_STRING = re.compile(rf"(#[^\n]*|{_STRING})", re.DOTALL)
 _BETWEEN_QUOTES = re.compile(r"""(?<=["'])[^"'\n]++(?=["'])""")
-_NAME = r"\w\x80-\U0010ffff"
+_NAME = r"(?:\w|[^\x00-\x7f])"  # \w alone leaves out the vowel signs of many scripts
 _IMPORT = re.compile(
-    rf"import(?<![.{_NAME}]import)(?![{_NAME}])"
-    rf"(?=[ \t\f]*(\([\s,{_NAME}]{{0,50000}}|[ \t\f,.*{_NAME}]{{0,5000}}))"
+    rf"import(?<!\wimport)(?!{_NAME})"
+    rf"(?=[ \t\f]*(\((?:[\s,]|{_NAME}){{0,50000}}+|(?:[ \t\f,.*]|{_NAME}){{0,5000}}+))"
 )
-_FROM = re.compile(rf"from(?<![{_NAME}]from)(?![{_NAME}])([ \t\f.{_NAME}]+)\Z")
+_FROM = re.compile(rf"from(?<!\wfrom)(?!{_NAME})((?:[ \t\f.]|{_NAME})++)\Z")
 _STARTS_STATEMENT = re.compile(r"""(?:\A|[;:"'>]|\.\.\.|lazy)\s*\Z""")
 _STARTS_LINE = re.compile(r"(?:\A|\n)[ \t]*[rRuU]?\Z")
 _LOGGER = ("getLogger(", "get_logger(")
@@ -52,7 +52,7 @@ def lex(source: str) -> Lexed:
             strings.add(text)
     code = " ".join(between).replace("\\\n", " ")
     if confused:
-        uncommented = re.sub(r"#[^\n]*", "", source).replace("\\\n", " ")
+        uncommented = re.sub(r"(?m)^[ \t]*+#.*", "", source).replace("\\\n", " ")
         return Lexed(f"{code}\n{uncommented}", {*strings, *_BETWEEN_QUOTES.findall(source)}, [])
     return Lexed(code, strings, docstrings)
 

@@ -1,11 +1,11 @@
 """From a module's name to the files that importing it runs."""
 
-import re
 import sys
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping
-from fnmatch import translate
+from fnmatch import fnmatchcase
+from functools import cache
 
-from affected_tests.facts import ANY
 from affected_tests.links import Link, Status, link_to
 from affected_tests.paths import ancestors, join, name_of, parent
 from affected_tests.project import Project
@@ -50,7 +50,15 @@ class Modules:
             for path in project.beneath(folder):
                 if path.endswith(".py"):
                     self._add(path, [("", _dotted(package + path[len(folder) :]))])
+        self._sorted = sorted(self.index)
+        self.enclosing = cache(self._enclosing)
+        self._fitting = cache(self._names_like)
         self.first_parts = {name.partition(".")[0] for name in self.index}
+
+    def _enclosing(self, folder: str) -> Link:
+        """The `__init__.py` files that run before a module in this folder."""
+        packages = self.packages.intersection(ancestors(f"{folder}/"))
+        return link_to("its packages", (join(package, "__init__.py") for package in packages))
 
     def root_of(self, path: str) -> str:
         return next((up for up in ancestors(path) if up not in self.packages), "")
@@ -73,7 +81,7 @@ class Modules:
         if key not in self._links:
             self._links[key] = self._absolute(*key)
         link = self._links[key]
-        if not link.files and name.partition(".")[0] not in sys.stdlib_module_names:
+        if not link.files and self._could_be_sibling(name.partition(".")[0]):
             # A file in a package sees its siblings when it is run as a script.
             return link_to(
                 name, self._relative(path, f".{name}", own_package=False), Status.GUESSED
@@ -91,15 +99,16 @@ class Modules:
             return
         head = pattern.partition("*")[0].rpartition(".")[0]
         yield from self.imported(path, head).files if head else ()
-        fits = re.compile(translate(f"{pattern.replace(ANY, '*')}")).match
-        first = head.partition(".")[0]
-        if not first or first in self.first_parts:
-            # The end of the name may be an attribute, as in f"shop.{module}.Handler".
-            shorter = pattern.rpartition("*")[0] + "*" if head else pattern
-            also = re.compile(translate(shorter)).match
-            for name in self.index:
-                if name.startswith(head) and (fits(name) or also(name)):
-                    yield from self.exactly(path, name)
+        for name in self._fitting(pattern):
+            yield from self.exactly(path, name)
+
+    def _names_like(self, pattern: str) -> list[str]:
+        start, end = pattern.partition("*")[0], pattern.rpartition("*")[2]
+        if "." in start:  # what follows the gap may be an attribute, as in f"shop.{x}.Handler"
+            first, last = (bisect_left(self._sorted, start + edge) for edge in ("", "\U0010ffff"))
+            return self._sorted[first:last]
+        likely = (name for name in self._sorted if name.startswith(start) and name.endswith(end))
+        return [name for name in likely if fnmatchcase(name, pattern)]
 
     def _matching_relative(self, path: str, pattern: str) -> Iterator[str]:
         if pattern.startswith(OWN_NAME):
@@ -112,6 +121,10 @@ class Modules:
         for file in self._project.beneath(parent(f"{stem}*")):
             if file.startswith(stem) and file.endswith(".py"):
                 yield file
+
+    def _could_be_sibling(self, first: str) -> bool:
+        named = self._project.named
+        return first not in sys.stdlib_module_names and (first in named or f"{first}.py" in named)
 
     def _absolute(self, near: Roots, name: str) -> Link:
         files, is_sure, parts = [], True, name.split(".")

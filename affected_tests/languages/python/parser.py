@@ -11,18 +11,36 @@ from affected_tests.languages.python import lexer
 _LARGEST_EVALUATED = 2_000_000
 # Few files build paths or module names, and only those are worth a real parse.
 _BUILDERS = (
-    *("__path__", ".rootpath", ".rootdir", "request.fspath", "sys.path", "syspath_"),
-    *("glob(", "iterdir(", "listdir(", "scandir(", "os.walk(", ".walk()", "addsitedir("),
-    *("importlib", "pkgutil", "runpy", "pydoc", "__import__(", "import_module(", "import_string("),
+    *(
+        "__path__",
+        ".rootpath",
+        ".rootdir",
+        "request.fspath",
+        "sys.path.",
+        "syspath_",
+        "addsitedir(",
+    ),
+    *("glob(", "iterdir(", "listdir(", "scandir(", "os.walk(", ".walk()", "resources", "pkgutil"),
+    *("runpy", "pydoc", "__import__(", "import_module(", "import_string(", "importlib.util"),
+    "SourceFileLoader(",
 )
 _MARKS = {
-    Mark.SCRIPT: r"\nif +__name__ *==",
-    Mark.STARTS_PROGRAMS: r"import subprocess|from subprocess",
-    Mark.HOOKS_THE_SESSION: r"def pytest_(?:configure|session|collection|addoption|plugin_)",
-    Mark.COLLECTS_FILES: r"def pytest_collect_file",
-    Mark.LOADS_ENTRY_POINTS: r"\.load\(\)",
-    Mark.PICKS_BY_NAME: r"\.name *==",
-    Mark.LISTS_APPS: r"_APPS\b",
+    Mark.SCRIPT: ("\nif __name__ ==",),
+    Mark.STARTS_PROGRAMS: (
+        "subprocess",
+        "os.system",
+        "runpy",
+        "pexpect",
+        "script_runner",
+        "pytester",
+    ),
+    Mark.HOOKS_THE_SESSION: tuple(
+        f"def pytest_{hook}" for hook in ("configure", "session", "collection", "addoption")
+    ),
+    Mark.COLLECTS_FILES: ("def pytest_collect_file",),
+    Mark.LOADS_ENTRY_POINTS: (".load()",),
+    Mark.PICKS_BY_NAME: (".name ==",),
+    Mark.LISTS_APPS: ("_APPS",),
 }
 _PASSES_OWN_NAME = re.compile(r"__(?:name|package)__(?<![\w.]__name__)\s*[,)]")
 _MERELY_NAMED = re.compile(r"(?i)(?:log|trac|meter|version|warn|format)\w*\([^()]*\Z")
@@ -36,11 +54,11 @@ def parse(_suffix: str, content: bytes) -> Facts:
         built, strings = _evaluated(source, lexed)
     quoted = [text for text in strings if "import" in text]
     examples = [text for text in lexed.docstrings if ">>>" in text]
-    marks = [mark for mark, pattern in _MARKS.items() if re.search(pattern, lexed.code)]
+    marks = [mark for mark, signs in _MARKS.items() if any(sign in lexed.code for sign in signs)]
     found = Facts.of(
         imports=[*lexer.imports(lexed.code), *lexer.embedded_imports("\n".join(quoted))],
         examples=lexer.embedded_imports("\n".join(examples)),
-        words=(word for text in strings for word in words_in(text.replace("\\n", "\n"))),
+        words=_words(strings),
         paths=_own_folder(lexed.code),
         marks=[*marks, Mark.HAS_EXAMPLES] if examples else marks,
     )
@@ -68,6 +86,13 @@ def _evaluated(source: str, lexed: lexer.Lexed) -> tuple[Facts, set[str]]:
     for start, end in spent:
         content[start:end] = b"_" * (end - start)
     return built, lexer.lex(content.decode()).strings if spent else lexed.strings
+
+
+def _words(strings: set[str]) -> set[str]:
+    words = set(filter(str.isidentifier, strings))
+    for text in strings - words:
+        words.update(words_in(text.replace("\\n", "\n")))
+    return words
 
 
 def _own_folder(code: str) -> Iterator[str]:

@@ -11,10 +11,10 @@ from affected_tests.languages.python import packaging
 from affected_tests.languages.python.discovery import Discovery
 from affected_tests.languages.python.modules import Modules
 from affected_tests.links import Link, Status, link_to
-from affected_tests.paths import ancestors, join, name_of, parent
+from affected_tests.paths import ancestors, join, name_of, parent, relative
 from affected_tests.project import Project
 
-_MODULE_WORD = re.compile(r"[\w\x80-\U0010ffff.*]+")
+_MODULE_WORD = re.compile(r"[^\s/@+~-]+")
 _NEVER_PLUGINS = ("__main__.py", "setup.py", "conftest.py", "noxfile.py")
 
 
@@ -30,8 +30,7 @@ class Resolver:
 
     def links(self, path: str, facts: Facts) -> Iterator[Link]:
         modules = self._modules
-        packages = (folder for folder in ancestors(path) if folder in modules.packages)
-        yield link_to("its packages", (f"{folder}/__init__.py".lstrip("/") for folder in packages))
+        yield modules.enclosing(parent(path))
         for name in facts.imports:
             yield modules.imported(path, name)
         for name in facts.computed:
@@ -44,22 +43,22 @@ class Resolver:
             yield self._computed(path, ANY)
 
     def mentions(self, path: str, facts: Facts) -> Iterator[Link]:
-        if facts.examples and (
-            path in self._tests or self._runs_examples or path not in self._project.code
-        ):
+        if facts.examples and (path not in self._project.code or self._runs_examples):
             yield from (self._modules.imported(path, name) for name in facts.examples)
         if path in self._tests:
             yield from self._session(path)
+            yield self._namesakes(path)
         is_python = path.endswith(".py")
-        starts_programs = "-m" in facts.words or Mark.STARTS_PROGRAMS in facts.marks
-        runs_modules = starts_programs or places.among_tests(path)
+        words = self._telling_words.intersection(facts.words)
+        runs_modules = bool(words) and self._starts_programs(path, facts)
         context = (self._modules.near(path), runs_modules, Mark.LISTS_APPS in facts.marks)
-        for word in self._telling_words.intersection(facts.words):
+        for word in words:
             if word.startswith("."):
                 yield from [self._modules.imported(path, word)] if is_python else []
-            elif "." in word or word in self._entries or is_python or starts_programs:
+            elif "." in word or word in self._entries or is_python or runs_modules:
                 if (key := (*context, word)) not in self._words:
-                    self._words[key] = list(self._word(path, word, *context[1:]))
+                    found = self._word(path, word, *context[1:])
+                    self._words[key] = [link for link in found if link.files]
                 yield from self._words[key]
         for group in self._groups.keys() & facts.words if is_python else ():
             yield self._group(path, group)
@@ -89,7 +88,10 @@ class Resolver:
     def _computed(self, path: str, name: str) -> Link:
         if name.strip("*./") or name.startswith("."):
             if "*" in name or not name[0].isidentifier():
-                return link_to(name, self._modules.matching(path, name))
+                found = self._modules.matching(path, name)
+                if name.startswith("*") and not places.among_tests(path):
+                    found = (file for file in found if places.test_folder(file) is None)
+                return link_to(name, found, Status.GUESSED if name[0] == "*" else Status.RESOLVED)
             return self._modules.imported(path, name)
         among_tests = places.among_tests(path)
         if among_tests not in self._loadable:
@@ -122,6 +124,22 @@ class Resolver:
         """What pytest loads for a test file without being asked."""
         for folder in ancestors(test):
             yield from self._for_every_test.get(folder, ())
+
+    def _namesakes(self, test: str) -> Link:
+        """Two test files with one module name break a run that holds both."""
+        if self._names_may_repeat:
+            return link_to(test, ())
+        modules, home = self._modules, self._home(test)
+        name = relative(test, modules.root_of(test))
+        same = self._tests.intersection(self._project.named[name_of(test)]) - {test}
+        clashing = (
+            t for t in same if relative(t, modules.root_of(t)) == name and self._home(t) == home
+        )
+        return link_to(name, clashing, Status.GUESSED)._replace(runs=False)
+
+    @cached_property
+    def _names_may_repeat(self) -> bool:
+        return any("importlib" in c.arguments("--import-mode") for c in self._discovery.configs)
 
     @cached_property
     def _for_every_test(self) -> dict[str, list[Link]]:
@@ -170,8 +188,7 @@ class Resolver:
     @cached_property
     def _telling_words(self) -> set[str]:
         """The words of the whole project that could name a module or an entry point."""
-        words = set().union(*(facts.words for facts in self._project.facts.values()))
-        firsts = self._modules.first_parts
+        words, firsts = self._project.words, self._modules.first_parts
         named = (word for word in words if word.partition(".")[0] in firsts or word[:1] == ".")
         fitting = {word for word in named if _MODULE_WORD.fullmatch(word) and word.strip(".*")}
         return fitting | (words & self._entries.keys())
@@ -201,7 +218,24 @@ class Resolver:
     @cached_property
     def _runs_examples(self) -> bool:
         imports = (name for facts in self._project.facts.values() for name in facts.imports)
-        return any(name.startswith("doctest") for name in imports)
+        by_pytest = self._discovery.has_option("--doctest-modules")
+        return by_pytest or any(name.startswith("doctest") for name in imports)
+
+    def _starts_programs(self, path: str, facts: Facts) -> bool:
+        """Whether the file, or a helper that it uses, may run a module or a command by name."""
+        if path in self._launchers or not (path.endswith(".py") and places.among_tests(path)):
+            return path in self._launchers
+        helpers = (*self._session(path), *(self._modules.imported(path, n) for n in facts.imports))
+        return any(
+            places.among_tests(file) or "-m" in self._project.facts[file].words
+            for link in helpers
+            for file in link.files & self._launchers
+        )
+
+    @cached_property
+    def _launchers(self) -> set[str]:
+        facts = self._project.facts.items()
+        return {path for path, it in facts if "-m" in it.words or Mark.STARTS_PROGRAMS in it.marks}
 
     def _without_tests(self, paths: Iterable[str]) -> Iterator[str]:
         return (path for path in paths if path.endswith(".py") and path not in self._tests)

@@ -31,13 +31,15 @@ _CALLS = re.compile(
 _IMPORT_PATH = re.compile(r"sys\.path\b|syspath_prepend|addsitedir|PYTHONPATH")
 _DOTTED = re.compile(r"[\w.]+")
 _JOINS = frozenset({"Path", "PurePath", "PosixPath", "PurePosixPath", "local"})
-_KEEPS_ARGUMENT = frozenset({"str", "abspath", "realpath", "normpath", "fspath", "as_file"})
+_KEEPS_ARGUMENT = frozenset(
+    {"import_module", "str", "abspath", "realpath", "normpath", "fspath", "as_file"}
+)
 _KEEPS_RECEIVER = frozenset({"resolve", "absolute", "expanduser", "as_posix", "lower", "strip"})
 
 
 def read(source: bytes) -> tuple[Facts, list[tuple[int, int]]]:
     """Return the facts, and the byte ranges whose strings those facts fully account for."""
-    reader = _Reader(source, Parser(_grammar()).parse(source).root_node)
+    reader = _Reader(source, Parser(_grammar()))
     found: dict[str, list[str]] = {field: [] for field in Facts._fields}
     spent = []
     for node, values, is_held in reader.trace(reader.find(_ANCHORS)):
@@ -45,7 +47,7 @@ def read(source: bytes) -> tuple[Facts, list[tuple[int, int]]]:
         found[field] += values
         if all(value.startswith(HERE) and "*" not in value for value in reader.value(node)):
             spent.append(node.byte_range)
-    for call in reader.calls(_CALLS, through="attribute", kind="call"):
+    for call in reader.calls(_CALLS, through=("attribute",), kind="call"):
         for field, values in reader.effects(call):
             found[field] += values
     return Facts.of(**found), spent
@@ -109,7 +111,10 @@ class _Reader(Evaluator):
         above = node.parent
         target = above.child_by_field_name("left") if above and above.type == "assignment" else None
         is_variable = target and target != node and re.fullmatch(r"(self\.)?\w+", text_of(target))
-        return target if is_variable else None
+        # A class's attribute is read by name from anywhere, so it counts as used where it stands.
+        blocks = (it for it in self.enclosing(node) if it.type.endswith("_definition"))
+        in_class = is_variable and next((it.type for it in blocks), "") == "class_definition"
+        return target if is_variable and not in_class else None
 
     def extends_import_path(self, node: Node) -> bool:
         for above in self.enclosing(node):
@@ -252,15 +257,19 @@ class _Reader(Evaluator):
 
         return either(map(fill, templates))
 
+    def _is_variable(self, dotted: str) -> bool:
+        return any(map(self.binding, self.mentions(dotted.partition(".")[0])))
+
     def _package_folder(self, package: Node | None) -> Values:
         """The folder of a package that is given as a module or by its name."""
-        names, spelled = self.value(package), text_of(package)
-        if names == UNKNOWN and _DOTTED.fullmatch(spelled):
-            alias = re.search(
-                rb"([\w.]{1,200}) +as +%b\b" % re.escape(spelled.encode()), self._source
-            )
-            names = (alias[1].decode() if alias else spelled,)
-        return tuple(_folder_of(name) for name in names)
+        return tuple(map(_folder_of, self._module_names(package)))
+
+    def _module_names(self, module: Node | None) -> Values:
+        names, spelled = self.value(module), text_of(module)
+        if names != UNKNOWN or not _DOTTED.fullmatch(spelled) or self._is_variable(spelled):
+            return names
+        renamed = rb"(?<![\w.])([\w.]++) +as +%b\b" % re.escape(spelled.encode())
+        return (spelled, *(name.decode() for name in re.findall(renamed, self._source)))
 
 
 def _folder_of(package: str) -> str:

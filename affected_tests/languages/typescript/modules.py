@@ -112,9 +112,8 @@ class Modules:
         if files:
             return link_to(specifier, files)
         if specifier.startswith((".", HERE)):  # perhaps the output of a build
-            return link_to(
-                specifier, self._built_from(next(self._targets(path, specifier))), Status.GUESSED
-            )
+            output = next(self._targets(path, specifier), "")
+            return link_to(specifier, self._built_from(output), Status.GUESSED)
         if self._is_outside(path, specifier):
             return Link(specifier, Status.EXTERNAL)
         if guesses := self._by_tail(specifier):

@@ -11,10 +11,11 @@ from affected_tests.languages.typescript.configs import CONFIG_NAME, Config
 from affected_tests.languages.typescript.modules import SUFFIXES, Modules
 from affected_tests.languages.typescript.packages import Package, Packages, split
 from affected_tests.languages.typescript.patterns import glob_matcher
-from affected_tests.links import Link, Status, link_to
+from affected_tests.links import Link, link_to
 from affected_tests.paths import ancestors, join, name_of, parent, relative, within
 from affected_tests.project import Project
 
+_STYLES = (".scss", ".sass", ".less")
 _is_node_test = glob_matcher(["test/**", "**/*[._-]test.*", "**/test-*", "**/test.*"])
 
 
@@ -53,10 +54,11 @@ class Resolver:
             return
         for command in self._commands.keys() & facts.words if places.among_tests(path) else ():
             yield self._commands[command]
-        if path not in self._project.code:  # a style sheet imports as a script does
-            for word in facts.words:
-                if word.startswith(("./", "../")) and (stem := join(parent(path), word)):
-                    yield link_to(word, self._modules.probe(stem), Status.GUESSED)
+        if path.endswith(_STYLES):
+            stems = [join(parent(path), word) for word in facts.words]
+            stems += [join(parent(stem), f"_{name_of(stem)}") for stem in stems]  # Sass's partials
+            sheets = (stem + end for stem in stems for end in (*_STYLES, "/_index.scss"))
+            yield link_to("its imports", self._project.files.intersection(sheets))
 
     def _for_every_test(self, test: str) -> Link:
         folder = parent(test)
@@ -65,6 +67,7 @@ class Resolver:
                 file for config in self._modules.configs(test) for file in self._set_up(config)
             }
             files.update(self._packages.tsconfigs(test))
+            files.update(path for path in self._transformers if within(test, parent(path)))
             self._loaded[folder] = link_to("the test settings", files)
         return self._loaded[folder]
 
@@ -109,6 +112,12 @@ class Resolver:
         defaults = [Config("defaults", runner, ()) for runner in ("vitest", "jest")]
         matchers = [config.test_matcher(self._project) for config in (*defaults, *self._current)]
         return {*self.tests(None, ""), *(p for p in self._scripts if any(m(p) for m in matchers))}
+
+    @cached_property
+    def _transformers(self) -> list[str]:
+        return [
+            p for p in self._scripts if name_of(p).startswith(("babel.config", "postcss.config"))
+        ]
 
     @cached_property
     def _commands(self) -> dict[str, Link]:

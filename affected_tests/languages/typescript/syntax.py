@@ -22,7 +22,8 @@ _LOADS = re.compile(
 )
 _LISTS = re.compile(r"(?:.*\.)?(?:readdir|opendir)(?:Sync)?")
 _GLOBS = re.compile(r"(?:\w+\.)?glob(?:by)?(?:Sync)?|fg|(?:fg|glob)\.sync")
-_DEEPEST_SETTING = 60
+_CALLEE = ("member_expression", "await_expression")  # the grammar reads `await f<T>()` as a call
+_DEEPEST_SETTING, _DEEPEST_STRING = 60, 2000
 
 
 def read(suffix: str, source: bytes) -> tuple[Facts, bool]:
@@ -30,7 +31,7 @@ def read(suffix: str, source: bytes) -> tuple[Facts, bool]:
     reader = Reader(suffix, source)
     found: dict[str, list[str]] = {field: [] for field in Facts._fields}
     spent: set[int] = set()
-    for call in reader.calls(_CALLS, through="member_expression", kind="call_expression"):
+    for call in reader.calls(_CALLS, through=_CALLEE, kind="call_expression"):
         function, arguments = call_parts(call)
         if arguments and not text_of(arguments[0]).startswith("import("):  # vi.mock(import("x"))
             for field, values in _effects(reader, function, arguments):
@@ -41,7 +42,9 @@ def read(suffix: str, source: bytes) -> tuple[Facts, bool]:
             found["held" if is_held else "paths"] += values
         if all(value.startswith(HERE) and "*" not in value for value in reader.value(node)):
             spent.update(piece.id for piece in _strings(suffix, node) if "." not in literal(piece))
-    captured = QueryCursor(_query(suffix)).captures(reader.root)
+    cursor = QueryCursor(_query(suffix))
+    cursor.set_max_start_depth(_DEEPEST_STRING)
+    captured = cursor.captures(reader.root)
     for node in captured.get("source", ()):
         found["imports"].append(literal(node))
         spent.add(node.id)

@@ -25,6 +25,7 @@ _WRAPPERS = frozenset(
     {"as_expression", "satisfies_expression", "non_null_expression", "parenthesized_expression"}
     | {"template_substitution", "spread_element"}
 )
+_NODE_MODULE = re.compile(r"(?i)\A\Z|path|posix|url|fs")
 _ESCAPED = re.compile(r"\\([\\/.'\"`])")
 
 
@@ -46,7 +47,7 @@ def call_parts(call: Node) -> tuple[str, list[Node]]:
     function = call.child_by_field_name("function") or call.child_by_field_name("constructor")
     listed = call.child_by_field_name("arguments")
     arguments = operands(listed) if listed and listed.type == "arguments" else []
-    return "".join(text_of(function)[-200:].split()), arguments
+    return "".join(text_of(function)[-200:].removeprefix("await ").split()), arguments
 
 
 class Reader(Evaluator):
@@ -56,7 +57,7 @@ class Reader(Evaluator):
     GLUE = frozenset({"arguments", "member_expression", "array"})
 
     def __init__(self, suffix: str, source: bytes) -> None:
-        super().__init__(source, Parser(grammar(suffix)).parse(source).root_node)
+        super().__init__(source, Parser(grammar(suffix)))
 
     def evaluate(self, node: Node) -> Values:
         field = node.child_by_field_name
@@ -129,7 +130,7 @@ class Reader(Evaluator):
         owner, _, name = function.rpartition(".")
         if function == "process.cwd":
             return (SOMEWHERE,)
-        if not arguments or owner not in ("", "path", "url", "fs", "posix", "path.posix"):
+        if not arguments or not _NODE_MODULE.search(owner):
             return UNKNOWN
         match name:
             case _ if name in _KEEPS_ARGUMENT:

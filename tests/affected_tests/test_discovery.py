@@ -1,0 +1,106 @@
+"""Which files are tests, by each runner's own settings."""
+
+import subprocess
+import sys
+
+import pytest
+
+from affected_tests import SelectionError, Settings
+from tests.affected_tests.support import selector, write
+
+PYTHON = dict.fromkeys(
+    [
+        *("test_top.py", "tests/test_a.py", "tests/b_test.py", "tests/check_c.py"),
+        *("tests/slow/test_d.py", "build/test_e.py", ".hidden/test_f.py", "pkg/x/tests/test_g.py"),
+    ],
+    "def test_it(): pass\n",
+) | {"pkg/doc.py": '"""\n>>> 1\n1\n"""', "tests/test_h.txt": ">>> 1\n1\n", "a.rst": ">>> 1\n1\n"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cwd"),
+    [
+        ({}, ""),
+        ({"pyproject.toml": "[tool.pytest]\ntestpaths = ['pkg/*/tests', 'tests/check_c.py']"}, ""),
+        ({"setup.cfg": "[tool:pytest]\npython_files = check_*.py slow/*.py"}, "tests"),
+        ({"tox.ini": "[pytest]\nnorecursedirs = slow\ntestpaths = gone"}, ""),
+        (
+            {
+                "pytest.ini": "[pytest]\naddopts = --doctest-modules --doctest-glob=*.rst"
+                " --ignore tests/slow --ignore-glob=*_g.py",
+                "pyproject.toml": "[tool.pytest.ini_options]\ntestpaths = ['tests']",
+                "tests/conftest.py": "collect_ignore = [\n  'test_a.py',\n  # 'b_test.py'\n]",
+            },
+            "",
+        ),
+    ],
+)
+def test_python_tests_are_those_that_pytest_itself_collects(tmp_path, monkeypatch, settings, cwd):
+    write(tmp_path, PYTHON | settings)
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    command = [sys.executable, "-m", "pytest", "--collect-only", "-q", f"--rootdir={tmp_path}"]
+    printed = subprocess.check_output(command, cwd=tmp_path / cwd, text=True)
+
+    found = selector(PYTHON | settings).tests(Settings(runner="pytest", cwd=cwd))
+
+    assert set(found) == {line.split("::")[0] for line in printed.splitlines() if "::" in line}
+
+
+def test_files_that_a_collection_hook_takes_are_tests():
+    hook = "def pytest_collect_file(p):\n    p.suffix == '.yaml' and p.name.startswith('test')"
+    files = {"conftest.py": hook, "test_a.yaml": "", "data.yaml": ""}
+
+    assert selector(files).tests() == ("test_a.yaml",)
+
+
+A, B, C, D = "ui/src/a.test.ts", "ui/src/__tests__/b.js", "ui/e2e/c.spec.tsx", "ui/src/d.check.ts"
+E = "ui/src/e.ts"
+SCRIPTS = dict.fromkeys([A, B, C, D, "ui/node_modules/x/x.test.js", "z.test.js"], "") | {
+    E: "if (import.meta.vitest) {}",
+    "ui/package.json": "{}",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "config", "expected"),
+    [
+        ("vitest.config.ts", "", {A, C}),
+        ("vitest.config.ts", "x({test: {exclude: [...defaults.exclude, 'e2e/*']}})", {A}),
+        ("vite.config.ts", "x({test: {include: ['./src/*.{check,x}.ts']}})", {D}),
+        ("vitest.config.ts", "x({test: {include: [...more, '**/*.check.ts']}})", {A, C, D}),
+        ("vitest.config.ts", "x({test: {coverage: {include: ['src/**']}}})", {A, C}),
+        ("vitest.config.ts", "x({test: {dir: 'src', includeSource: ['*.ts']}})", {A, E}),
+        (
+            "vitest.config.ts",
+            "x({test: {projects: [{test: {root: 'src', include: ['*.check.ts']}}, 'e2e']}})",
+            {A, C, D},
+        ),
+        ("jest.config.js", "", {A, B, C}),
+        ("jest.config.js", r"x = {testRegex: '\\.check\\.ts$'}", {D}),
+        ("jest.config.js", "x = {testMatch: ['<rootDir>/src/**/*.(test|check).ts']}", {A, D}),
+        ("jest.config.js", "x = {testPathIgnorePatterns: ['<rootDir>/e2e/']}", {A, B}),
+        ("package.json", '{"jest": {"roots": ["<rootDir>/e2e"]}}', {C}),
+    ],
+)
+def test_script_tests_follow_the_runners_settings(name, config, expected):
+    runner = "vitest" if name.startswith("vite") else "jest"
+
+    found = selector(SCRIPTS | {f"ui/{name}": config}).tests(Settings(runner=runner, cwd="./ui/"))
+
+    assert set(found) == expected
+
+
+def test_without_a_runner_every_projects_tests_are_listed():
+    tests = {"api/check_a.py", "tests/test_b.py", "web/__tests__/c.js", "go/d_test.go"}
+    files = dict.fromkeys([*tests, "api/test_no.py"], "") | {
+        "pytest.ini": "[pytest]\ntestpaths = tests",
+        "api/pytest.ini": "[pytest]\npython_files = check_*.py",
+        "web/package.json": '{"devDependencies": {"jest": "30"}}',
+    }
+
+    assert set(selector(files).tests()) == tests
+
+
+def test_an_unknown_runner_is_refused():
+    with pytest.raises(SelectionError, match="'nose' is no runner"):
+        selector({}).tests(Settings(runner="nose"))
