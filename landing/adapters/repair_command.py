@@ -1,0 +1,83 @@
+"""Running the repair command as a check is run: in a scratch tree, with a small environment."""
+
+import os
+from contextlib import closing
+from pathlib import Path
+
+from deploy.runtime import process, setup
+from landing.adapters.checks import environment, output
+from landing.adapters.checks.git import TreeError
+from landing.adapters.checks.pool import Pool
+from landing.adapters.checks.scratch import Scratch
+from landing.adapters.manifest import Manifest
+from landing.domain.policy import Check, Policy
+from landing.domain.proposals import LARGEST_PROPOSAL
+
+_LOG_LIMIT = 1024 * 1024
+
+
+def run_repair(
+    manifest: Manifest, policy: Policy, trunk: str, request: str, log: Path, cancel: process.Flag
+) -> tuple[process.Exit, bytes]:
+    """Return how the command ended, and its stdout. The tree is trunk's, like the policy."""
+    repair = policy.repair
+    assert repair is not None
+    like = Check.model_construct(name="repair", pass_env=repair.pass_env)
+    secrets = environment.secrets(like, os.environ)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    pool = Pool(manifest.home.resolve() / "repair", manifest.repository)
+    with closing(pool), pool.borrow() as scratch:
+        _prepare(manifest, policy, scratch, trunk, log, secrets, cancel)
+        temp = scratch.temporary()
+        for name in ("home", "tmp"):
+            (temp / name).mkdir()
+        (temp / "stdin").write_text(request)
+        env = environment.for_check(
+            like, os.environ, manifest.checkout, scratch.tree, scratch.state, temp
+        )
+        ended = process.run(
+            repair.command,
+            cwd=scratch.tree,
+            env=env | {"LANDING_ROLE": "agent"},
+            stdin=temp / "stdin",
+            stdout=temp / "stdout",
+            log=temp / "stderr",
+            timeout=repair.timeout,
+            cancel=cancel,
+            keep_open=[scratch.lock.fileno()],
+        )
+        # Masked only now, since masking as it runs would also alter the files that it proposes.
+        with log.open("a", encoding="utf-8") as kept:
+            kept.write(output.mask(process.tail(temp / "stderr", _LOG_LIMIT), secrets))
+        with (temp / "stdout").open("rb") as answer:
+            return ended, answer.read(LARGEST_PROPOSAL + 1)
+
+
+def _prepare(
+    manifest: Manifest,
+    policy: Policy,
+    scratch: Scratch,
+    trunk: str,
+    log: Path,
+    secrets: list[str],
+    cancel: process.Flag,
+) -> None:
+    try:
+        scratch.lay_out(trunk, manifest.checkout)
+        setup.prepare(
+            scratch.tree,
+            scratch.state,
+            policy.setup,
+            interpreter=policy.python.interpreter,
+            checkout=manifest.checkout,
+            cache=manifest.home.resolve() / "setup",
+            env=environment.for_setup(os.environ, manifest.checkout, scratch.tree),
+            log=log,
+            cancel=cancel,
+            secrets=secrets,
+            keep_open=[scratch.lock.fileno()],
+        )
+    except (TreeError, setup.SetupFailed) as error:
+        raise OSError(
+            f"The repair command's tree could not be made: {error}".rstrip(".")
+        ) from error
