@@ -9,9 +9,9 @@ from landing.doors.demo.stage import Edit, Stage
 _PROMPT, _STYLE = "prompts/2-manner.md", "ui/style.css"
 _SUMS, _SERVER, _SKILL = "agent/sums.py", "agent/server.py", "skills/home.md"
 _ADD = '    "+": operator.add,\n'
-_SERVE = "    server.serve_forever()\n"
-_FATAL = '    FACTS["home"] = os.environ["ADA_TOWN"]\n'
-_FIXED = '    FACTS["home"] = os.environ.get("ADA_TOWN", "London")\n'
+_FACTS = 'FACTS = {"generation": GENERATION}\n'
+_FATAL = 'FACTS["home"] = os.environ["ADA_TOWN"]\n'
+_FIXED = 'FACTS["home"] = os.environ.get("ADA_TOWN", "London")\n'
 _WHERE = "where do you live"
 
 
@@ -111,9 +111,10 @@ class Play:
     def fatal_edit(self) -> None:
         stage = self._stage
         self._tell.scene("fatal", "A fatal edit passes its tests, and is rolled back")
+        self._tell.aside("The tests are given ADA_TOWN, and the live process is not.")
         good, release = stage.lane.trunk.head(), self._release()
         skill = Edit(_SKILL, "", f"When: {_WHERE}\nSay: I live in {{home}}.\n")
-        landing = self._land("home", "Know home", Edit(_SERVER, _SERVE, _FATAL + _SERVE), skill)
+        landing = self._land("home", "Know home", Edit(_SERVER, _FACTS, _FACTS + _FATAL), skill)
         self._tier(landing, 3, _SERVER, "core", "The tests passed.", passed=["tests"])
         crash = landing.failure.excerpt.strip().rpartition("\n")[2] if landing.failure else ""
         self._claim(

@@ -180,7 +180,7 @@ class Stage:
 
     def _start(self, command: str, *options: str) -> process.ProcessTree:
         """Run `landing` on Ada's repository, whatever lane or role the caller has."""
-        theirs = ("LANDING_", "GIT_")
+        theirs = ("LANDING_", "GIT_", "ADA_")
         env = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
         return process.start(
             (sys.executable, "-m", "landing_launcher", "-C", "ada", command, *options),
