@@ -1,5 +1,6 @@
 """A throwaway Redis with a password, and real workers with homes of their own."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -33,7 +34,7 @@ class Fleet:
         self._redis.kill()
         self._redis.wait()
 
-    def start_worker(self, name, source, slots=1, **options):
+    def start_worker(self, name, source, slots=1, env=None):
         settings = {"broker": self.url, "source": source, "name": name, "slots": slots}
         arguments = [f"--{key}={value}" for key, value in settings.items()]
         with (self.folder / f"{name}.out").open("wb") as out:
@@ -42,7 +43,7 @@ class Fleet:
                 cwd="/",
                 stdout=out,
                 stderr=out,
-                **options,
+                env=os.environ | {"TMPDIR": str(self.folder)} | (env or {}),
             )
         until(lambda: name in self._names() or worker.poll() is not None)
         assert worker.poll() is None, self.output(name)

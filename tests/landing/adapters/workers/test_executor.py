@@ -43,7 +43,7 @@ def bench(fleet):
 
 
 def test_a_worker_fetches_the_commit_and_returns_the_report_and_a_bounded_log(bench, fleet):
-    fleet.start_worker("ada", bench.source, slots=2, env=os.environ | {"KEY": "only-here"})
+    fleet.start_worker("ada", bench.source, slots=2, env={"KEY": "only-here"})
     name = os.fsdecode(b"caf\xe9")
     bench.commit({"test_a.py": "def test_a():\n    assert 1 == 2\n", name: ""})
 
