@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 
 from affected_tests import places
 from affected_tests.facts import ANY
@@ -12,6 +12,7 @@ from affected_tests.project import Project
 
 Files = frozenset[str]
 _CHOICES = re.compile(r"\{[^{}]*,[^{}]*\}|[@+?]?\([^()]*\|[^()]*\)|\[[^\]/]+\]")
+_ANY_ENDING = re.compile(r"(?:\*\*/)*(?:\*\*(?:/\*+)?[^*?/]+|\*+)")
 _WILDCARDS = re.compile(r"\*\*/|[*?]")
 
 
@@ -64,10 +65,15 @@ def widened(glob: str) -> str:
 def _fitting(paths: Iterable[str], folder: str, glob: str) -> Files:
     clue = max(_WILDCARDS.split(glob), key=len)
     likely = [path for path in paths if clue in path]
-    if not likely or re.fullmatch(r"(?:\*\*/)*\*+", glob):
-        return frozenset(likely)
-    fits = matcher([f"./{glob}", f"./{glob}/{ANY}"])
+    if not likely or _ANY_ENDING.fullmatch(glob):
+        return frozenset(path for path in likely if path.endswith(clue) or f"{clue}/" in path)
+    fits = _matcher(glob)
     return frozenset(path for path in likely if fits(relative(path, folder)))
+
+
+@lru_cache(maxsize=1024)
+def _matcher(glob: str) -> Callable[[str], bool]:
+    return matcher([f"./{glob}", f"./{glob}/{ANY}"])
 
 
 def _grouped(paths: Iterable[str], key: Callable[[str], str]) -> dict[str, Files]:

@@ -1,14 +1,14 @@
 """Files and folders that code names without importing them. The same for every language."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 
 from affected_tests import places
 from affected_tests.facts import ANY, HERE, SOMEWHERE, Facts
 from affected_tests.links import Link, Status, link_to
 from affected_tests.lookup import Lookup, widened
-from affected_tests.paths import join, name_of, parent, stem_of, suffix_of, within
+from affected_tests.paths import ancestors, join, name_of, parent, stem_of, suffix_of, within
 from affected_tests.project import Project
 
 _TOO_COMMON = re.compile(r"(?:__init__|__main__|conftest|setup)\.py|index\.[jt]sx?")
@@ -19,20 +19,25 @@ _UNKNOWN_START = re.compile(r"\A(?:[^/]*\*[^/]*/|\.*/)*")
 class Mentions:
     def __init__(self, project: Project) -> None:
         self._project, self._lookup = project, Lookup(project)
-        known = project.named.keys() | self._lookup.by_stem.keys() | self._lookup.by_suffix.keys()
-        known.update(map(suffix_of, project.code))
-        self._telling = {w for w in project.words if "*" in w or name_of(w.rstrip("/")) in known}
+        self._suffixes = {*self._lookup.by_suffix, *map(suffix_of, project.code)}
+        known = project.named.keys() | self._lookup.by_stem.keys() | self._suffixes
+        self._telling = project.words & known
+        self._telling.update(
+            w for w in project.words if "*" in w or ("/" in w and name_of(w.rstrip("/")) in known)
+        )
         self._by_suffix = {
             word: found[1] for word in self._telling if (found := _ONLY_A_SUFFIX.fullmatch(word))
         }
-        self._anywhere = cache(self._merged)
+        self._anywhere, self._named = cache(self._word), cache(self._links_to_name)
+        self._found = cache(self._places)
 
     def links(self, path: str, facts: Facts, is_test: bool) -> list[Link]:
         among_tests, is_code = is_test or places.among_tests(path), path in self._project.code
-        links, above = [], path.split("/")[:-1]
+        links: list[Link] = []
+        above = {name_of(folder): folder for folder in reversed(list(ancestors(path)))}
         for word in self._telling.intersection(facts.words):
             # Few words name a folder above the file, so only those are resolved for it alone.
-            own = parent(path) if name_of(word.rstrip("*/")) in above else ""
+            own = above.get(word.rstrip("*/").rpartition("/")[2], "")
             links += self._anywhere(word, among_tests, own)
             if word[0] == "." and (beside := join(path, "..", word)) in self._project.files:
                 links.append(link_to(word, [beside]))
@@ -48,55 +53,55 @@ class Mentions:
 
     def handed_over(self, path: str, facts: Facts) -> Iterator[Link]:
         """The folders that a file could be giving to code that loads all that is in them."""
-        among_tests, folders = places.among_tests(path), set()
+        among_tests, named, folders = places.among_tests(path), self._project.named, set()
         for name in (*facts.words, *facts.imports):
-            if (tail := name.replace(".", "/").strip("/")).rpartition("/")[
-                2
-            ] in self._project.named:
+            tail = name.replace(".", "/").strip("/")
+            if name_of(tail) in named:
                 folders.update(self._found(tail, among_tests))
         for value in (*facts.paths, *facts.held):
             folders.update(self._bases(path, _split(value)[0], among_tests))
         for folder in (folders & self._project.folders) - {""}:
             yield Link(folder, Status.GUESSED, self._lookup.code(folder))
 
-    def _merged(self, word: str, among_tests: bool, own_folder: str) -> list[Link]:
-        kinds: dict[tuple[Status, bool], list[Link]] = {}
-        for link in self._word(word, among_tests, own_folder):
-            if link.files or link.if_idle:
-                kinds.setdefault((link.status, link.runs), []).append(link)
-        return [
-            Link(
-                word,
-                status,
-                _union([it.files for it in same]),
-                _union([it.if_idle for it in same]),
-                runs,
-            )
-            for (status, runs), same in kinds.items()
-        ]
-
-    def _word(self, word: str, among_tests: bool, own_folder: str) -> Iterator[Link]:
+    def _word(self, word: str, among_tests: bool, own_folder: str) -> list[Link]:
         """Links for a word that is relative to we know not what."""
         head, glob = _split(_UNKNOWN_START.sub("", word))
         if not head:
-            if not _ONLY_A_SUFFIX.fullmatch(glob):
-                yield Link(word, Status.GUESSED, self._lookup.named_like(glob), runs=False)
-            return
-        whole = self._found(head, among_tests)
-        found = whole or self._found(name_of(head), among_tests)
-        is_path = bool(whole) and "/" in word
-        if not glob:
-            yield from self._files(head if whole else name_of(head), found, among_tests)
-        for folder in self._project.folders.intersection(found):
-            if within(own_folder, folder) and not _is_selective(glob):
-                yield self._around(folder)
-            elif is_path:
-                yield self._inside(folder, glob, among_tests)
-            else:  # most such words are keys and labels that a folder happens to share
-                may_run = among_tests and not places.is_aside(f"{folder}/")
-                yield self._inside(folder, glob, may_run)._replace(
-                    status=Status.GUESSED, runs=may_run
-                )
+            if _ONLY_A_SUFFIX.fullmatch(glob):
+                return []
+            return [Link(word, Status.GUESSED, self._lookup.named_like(glob), runs=False)]
+        is_path = "/" in word and bool(self._found(head, among_tests))
+        # Most strings with a gap are messages, and are not worth a pattern.
+        glob = glob if not glob or suffix_of(glob) in self._suffixes else ANY
+        return self._named(
+            head if is_path else name_of(head), glob, is_path, among_tests, own_folder
+        )
+
+    def _links_to_name(
+        self, name: str, glob: str, is_path: bool, among_tests: bool, own_folder: str
+    ) -> list[Link]:
+        found, lookup = self._found(name, among_tests), self._lookup
+        links = [] if glob else list(self._files(name, found, among_tests))
+        folders = self._project.folders.intersection(found)
+        if not _is_selective(glob):
+            above = {folder for folder in folders if within(own_folder, folder)}
+            links += map(self._around, sorted(above))
+            folders -= above
+        # A lone word is most often a key or a label that some folder happens to share.
+        apart = (
+            set()
+            if is_path
+            else {f for f in folders if not among_tests or places.is_aside(f"{f}/")}
+        )
+        if apart:
+            files = [
+                lookup.matching(f, glob) if _is_selective(glob) else lookup.assets(f) for f in apart
+            ]
+            links.append(Link(name, Status.GUESSED, _union(files), runs=False))
+        if folders - apart:
+            link = self._inside(name, folders - apart, glob, among_tests)
+            links.append(link if is_path else link._replace(status=Status.GUESSED))
+        return [link for link in links if link.files or link.if_idle]
 
     def _files(self, name: str, found: Iterable[str], among_tests: bool) -> Iterator[Link]:
         files = self._project.files.intersection(() if _TOO_COMMON.fullmatch(name) else found)
@@ -104,9 +109,8 @@ class Mentions:
             yield Link(name, Status.RESOLVED, files)
         else:
             yield Link(name, Status.GUESSED, files, runs=among_tests)
-        yield Link(
-            name, Status.GUESSED, self._lookup.by_stem.get(name_of(name), frozenset()), runs=False
-        )
+        if without_suffix := self._lookup.by_stem.get(name_of(name)):
+            yield Link(name, Status.GUESSED, without_suffix, runs=False)
 
     def _path(self, path: str, value: str, among_tests: bool) -> Iterator[Link]:
         head, glob = _split(value)
@@ -117,7 +121,7 @@ class Mentions:
             elif base in self._project.files:
                 yield link_to(base, [base])
             elif not within(path, base):
-                yield self._inside(base, glob, may_run=True)
+                yield self._inside(base, [base], glob, may_run=True)
             elif _is_selective(glob):
                 yield Link(base, Status.GUESSED, self._lookup.matching(base, glob))
             else:
@@ -161,20 +165,21 @@ class Mentions:
         # `module.__file__` is taken for a package's, so its folder may really be the module.
         return self._found(tail, among_tests) or [*map(parent, self._found(f"{tail}.py", True))]
 
-    def _found(self, tail: str, among_tests: bool) -> list[str]:
+    def _places(self, tail: str, among_tests: bool) -> list[str]:
         found = self._lookup.ending_in(tail)
-        if among_tests or places.among_tests(f"{tail}/"):
+        if not found or among_tests or places.among_tests(f"{tail}/"):
             return found
         return [path for path in found if places.test_folder(f"{path}/") is None]
 
-    def _inside(self, folder: str, glob: str, may_run: bool) -> Link:
-        """A folder's data, and the code there that no test is known to reach in another way."""
-        code = self._lookup.code(folder)
-        if not _is_selective(glob):
-            idle = code if may_run else frozenset()
-            return Link(folder, Status.RESOLVED, self._lookup.assets(folder), idle)
-        files = self._lookup.matching(folder, glob)
-        return Link(folder, Status.RESOLVED if files.isdisjoint(code) else Status.GUESSED, files)
+    def _inside(self, name: str, folders: Collection[str], glob: str, may_run: bool) -> Link:
+        """Folders' data, and the code there that no test is known to reach in another way."""
+        lookup = self._lookup
+        if _is_selective(glob):
+            files = _union([lookup.matching(folder, glob) for folder in folders])
+            is_data = files.isdisjoint(self._project.code)
+            return Link(name, Status.RESOLVED if is_data else Status.GUESSED, files)
+        idle = _union([lookup.code(folder) for folder in folders if may_run])
+        return Link(name, Status.RESOLVED, _union([lookup.assets(f) for f in folders]), idle)
 
     def _around(self, folder: str) -> Link:
         """Code that takes hold of a folder above itself may read any data there."""

@@ -74,6 +74,12 @@ class Modules:
             self._near[folder] = frozenset(roots & self._roots)
         return self._near[folder]
 
+    def all_imported(self, path: str, names: Iterable[str]) -> list[Link]:
+        """Most imports were resolved before, for another file with the same roots."""
+        near, known = self.near(path), self._links
+        links = ((known.get((near, name)), name) for name in names)
+        return [link if link and link.files else self.imported(path, name) for link, name in links]
+
     def imported(self, path: str, name: str) -> Link:
         if name.startswith("."):
             return link_to(name, self._relative(path, name))
@@ -147,8 +153,8 @@ class Modules:
         return self._hits[near, name]
 
     def _relative(self, path: str, name: str, own_package: bool = True) -> Iterator[str]:
-        folder = self._stem(path, name[: len(name) - len(name.lstrip("."))])
-        candidates = [join(folder, "__init__.py")] if own_package else []
+        folder = "/".join(path.split("/")[: len(name.lstrip(".")) - len(name)])
+        candidates = [f"{folder}/__init__.py".lstrip("/")] if own_package else []
         for part in filter(None, name.split(".")):
             folder = f"{folder}/{part}" if folder else part
             candidates += (f"{folder}.py", f"{folder}/__init__.py")

@@ -9,7 +9,7 @@ from affected_tests import places
 from affected_tests.facts import ANY, HERE, IN_ANY_FOLDER, SOMEWHERE, Facts, Mark
 from affected_tests.languages.python import packaging
 from affected_tests.languages.python.discovery import Discovery
-from affected_tests.languages.python.modules import Modules
+from affected_tests.languages.python.modules import OWN_NAME, Modules
 from affected_tests.links import Link, Status, link_to
 from affected_tests.paths import ancestors, join, name_of, parent, relative
 from affected_tests.project import Project
@@ -31,8 +31,7 @@ class Resolver:
     def links(self, path: str, facts: Facts) -> Iterator[Link]:
         modules = self._modules
         yield modules.enclosing(parent(path))
-        for name in facts.imports:
-            yield modules.imported(path, name)
+        yield from modules.all_imported(path, facts.imports)
         for name in facts.computed:
             yield self._computed(path, name)
         if name_of(path) == "__init__.py":  # `from package import *` loads what `__all__` lists
@@ -48,9 +47,15 @@ class Resolver:
         if path in self._tests:
             yield from self._session(path)
             yield self._namesakes(path)
-        is_python = path.endswith(".py")
-        words = self._telling_words.intersection(facts.words)
-        runs_modules = bool(words) and self._starts_programs(path, facts)
+        if words := self._telling_words.intersection(facts.words):
+            yield from self._in_words(path, words, facts)
+        for group in (
+            self._groups.keys() & facts.words if self._groups and path.endswith(".py") else ()
+        ):
+            yield self._group(path, group)
+
+    def _in_words(self, path: str, words: set[str], facts: Facts) -> Iterator[Link]:
+        is_python, runs_modules = path.endswith(".py"), self._starts_programs(path, facts)
         context = (self._modules.near(path), runs_modules, Mark.LISTS_APPS in facts.marks)
         for word in words:
             if word.startswith("."):
@@ -60,8 +65,6 @@ class Resolver:
                     found = self._word(path, word, *context[1:])
                     self._words[key] = [link for link in found if link.files]
                 yield from self._words[key]
-        for group in self._groups.keys() & facts.words if is_python else ():
-            yield self._group(path, group)
 
     def _word(self, path: str, word: str, runs_modules: bool, lists_apps: bool) -> Iterator[Link]:
         modules = self._modules
@@ -87,7 +90,7 @@ class Resolver:
 
     def _computed(self, path: str, name: str) -> Link:
         if name.strip("*./") or name.startswith("."):
-            if "*" in name or not name[0].isidentifier():
+            if "*" in name or name.startswith((".", OWN_NAME)):
                 found = self._modules.matching(path, name)
                 if name.startswith("*") and not places.among_tests(path):
                     found = (file for file in found if places.test_folder(file) is None)
@@ -225,7 +228,7 @@ class Resolver:
         """Whether the file, or a helper that it uses, may run a module or a command by name."""
         if path in self._launchers or not (path.endswith(".py") and places.among_tests(path)):
             return path in self._launchers
-        helpers = (*self._session(path), *(self._modules.imported(path, n) for n in facts.imports))
+        helpers = (*self._session(path), *self._modules.all_imported(path, facts.imports))
         return any(
             places.among_tests(file) or "-m" in self._project.facts[file].words
             for link in helpers

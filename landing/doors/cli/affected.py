@@ -47,6 +47,7 @@ def affected(
     try:
         selection = selector.select(changed, settings)
     finally:
+        gc.freeze()
         gc.enable()
     if why is not None:
         why = _test_named(why, selector.tests(settings))
