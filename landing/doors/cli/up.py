@@ -60,7 +60,7 @@ def _supervise_when_asked(lane: Lane, stopping: threading.Event) -> None:
     said = None
     while not stopping.is_set():
         try:
-            supervising.supervise(lane, stopping, deploy.show_progress)
+            supervising.supervise(lane, stopping, deploy.show_progress, narrate=False)
         except SetupError as error:
             why = _NOTHING_TO_SUPERVISE.get(error.code, f"The supervisor waits. {error.message}")
             if why != said:

@@ -7,7 +7,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Header, Request
 from fastapi.concurrency import run_in_threadpool
-from fastapi.sse import EventSourceResponse, format_sse_event
+from fastapi.responses import StreamingResponse
+from fastapi.sse import format_sse_event
 from pydantic import NonNegativeInt
 
 from eventstore import StoreError, codec
@@ -21,19 +22,25 @@ _LOOK_EVERY = 0.2
 _KEEP_ALIVE = 10.0
 
 
-@router.get("/api/events", response_class=EventSourceResponse)
+class EventStream(StreamingResponse):
+    """FastAPI's own class sends its headers first, and so could not refuse a wrong position."""
+
+    media_type = "text/event-stream"
+
+
+@router.get("/api/events", response_class=EventStream)
 def events(
     request: Request,
     door: TheDoor,
     after: NonNegativeInt | Literal["now"] = 0,
     follow: bool = True,
     last_event_id: Annotated[NonNegativeInt | None, Header()] = None,
-) -> EventSourceResponse:
+) -> EventStream:
     """Each event's id is its position, so `Last-Event-ID` resumes with no gap and no repeat."""
     asked = after if last_event_id is None else last_event_id
     start = browsing.starting_position(door.lane, None if asked == "now" else asked)
     stream = _stream(request, door, start, follow)
-    return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
+    return EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
 
 async def _stream(request: Request, door: Door, after: int, follow: bool) -> AsyncIterator[bytes]:

@@ -36,7 +36,10 @@ function testsAvoided({ tests }) {
   const columns = tests.map(({ landings, chosen, avoided }) => ({
     landing: landings.at(-1),
     tip: `${listed(landings.map((id) => `#${id}`))}: ${chosen} of ${chosen + avoided} test files ran`,
-    bars: [["saved", (chosen + avoided) / top], ["spent", chosen / top]],
+    bars: [
+      ["saved", (chosen + avoided) / top],
+      ["spent", chosen / top],
+    ],
   }));
   return chart("Tests avoided", `last ${count(tests.length, "candidate")}`, {
     figure: percent(avoided, all),
@@ -48,7 +51,8 @@ function testsAvoided({ tests }) {
 }
 
 function restartsAvoided({ deploys }) {
-  if (!deploys.length) return panel("Restarts avoided", null, empty("No landing has been deployed yet."));
+  if (!deploys.length)
+    return panel("Restarts avoided", null, empty("No landing has been deployed yet."));
   const ways = { skip: "no restart", restart: "a restart", "shared-restart": "shared a restart" };
   let restarts = 0;
   const columns = deploys.map(({ landing, by }, index) => {
@@ -56,7 +60,10 @@ function restartsAvoided({ deploys }) {
     return {
       landing,
       tip: `#${landing}: ${ways[by]}`,
-      bars: [["saved", (index + 1) / deploys.length], ["spent", restarts / deploys.length]],
+      bars: [
+        ["saved", (index + 1) / deploys.length],
+        ["spent", restarts / deploys.length],
+      ],
     };
   });
   return chart("Restarts avoided", `last ${count(deploys.length, "landing")}`, {

@@ -4,7 +4,12 @@ import { h } from "./dom.js";
 import { count } from "./format.js";
 import { badge, commit, panel } from "./parts.js";
 
-const MODES = { 100644: "file", 100755: "executable", 120000: "symbolic link", 160000: "submodule" };
+const MODES = {
+  100644: "file",
+  100755: "executable",
+  120000: "symbolic link",
+  160000: "submodule",
+};
 const KINDS = { "+": "added", "-": "removed", "\\": "hunk", "@": "hunk" };
 const UNFOLDED = 12;
 
@@ -15,9 +20,17 @@ export function diffPanel(diff, aside, footer) {
   const unlisted = diff.more_files > 0 && `, nor are ${diff.more_files} more files listed`;
   return panel(
     "Changes",
-    aside ?? [count(diff.files.length + diff.more_files, "file"), ", as merged onto ", commit(diff.base)],
+    aside ?? [
+      count(diff.files.length + diff.more_files, "file"),
+      ", as merged onto ",
+      commit(diff.base),
+    ],
     diff.files.map(fileDiff),
-    partial && h("div.part", h("p.warning", "Not every line is shown", unlisted, ". To read it all: ", command)),
+    partial &&
+      h(
+        "div.part",
+        h("p.warning", "Not every line is shown", unlisted, ". To read it all: ", command),
+      ),
     footer,
   );
 }
@@ -33,7 +46,8 @@ function fileDiff(file, index) {
       h("code", file.path),
       file.gated && badge("needs-approval", "warn"),
       h("span.note", notesOn(file)),
-      lines.length > 0 && h("span.tally", h("ins", `+${tally("+")}`), " ", h("del", `−${tally("-")}`)),
+      lines.length > 0 &&
+        h("span.tally", h("ins", `+${tally("+")}`), " ", h("del", `−${tally("-")}`)),
     ),
     lines.length > 0 && h("table.patch", h("tbody", rows(lines))),
   );
@@ -42,7 +56,12 @@ function fileDiff(file, index) {
 function notesOn({ change, old_mode, new_mode, binary, cut }) {
   const [was, is] = [MODES[old_mode], MODES[new_mode]];
   const mode = was && is && was !== is ? `${was} → ${is}` : is !== "file" && is;
-  const notes = [change !== "modified" && change, mode, binary && "binary, not shown", cut && "cut short"];
+  const notes = [
+    change !== "modified" && change,
+    mode,
+    binary && "binary, not shown",
+    cut && "cut short",
+  ];
   return notes.filter(Boolean).join(" · ");
 }
 

@@ -29,7 +29,11 @@ export function masthead(route, status, connected) {
     h("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(link)),
     h(
       "div.session",
-      h("span.link", h(`span.dot.${connected ? "good" : "bad"}`), h("span", connected ? "Connected" : "Offline")),
+      h(
+        "span.link",
+        h(`span.dot.${connected ? "good" : "bad"}`),
+        h("span", connected ? "Connected" : "Offline"),
+      ),
       session.role
         ? h("button", { onclick: signOut, title: `Signed in as the ${session.role}` }, "Sign out")
         : h("button", { onclick: signIn }, "Sign in"),
@@ -55,6 +59,9 @@ export const locked = () =>
   h(
     "div.locked",
     h("h1", "This lane needs a token"),
-    h("p.note", "Any role's token can read it. Only the operator's can approve, reject or pause here."),
+    h(
+      "p.note",
+      "Any role's token can read it. Only the operator's can approve, reject or pause here.",
+    ),
     h("button.primary", { onclick: signIn }, "Enter a token"),
   );

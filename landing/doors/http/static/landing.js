@@ -4,9 +4,19 @@ import { get, withQuery } from "./api.js";
 import { diffPanel } from "./diff.js";
 import { h } from "./dom.js";
 import { clock, day, number, words } from "./format.js";
-import { age, awaitsApproval, commit, empty, landingLinks, output, panel, prose, stateOf, toneOf } from "./parts.js";
+import {
+  age,
+  awaitsApproval,
+  commit,
+  landingLinks,
+  output,
+  panel,
+  prose,
+  stateOf,
+  toneOf,
+} from "./parts.js";
 import { deployPlan, verificationPlan } from "./plans.js";
-import { act, changed } from "./session.js";
+import { act } from "./session.js";
 
 const LOG_PAGE = 64 * 1024;
 const MOMENTS = {
@@ -15,25 +25,31 @@ const MOMENTS = {
   bad: ["landing-rejected", "landing-reverted", "rollback-begun", "restart-failed"],
 };
 
+const outdated = new WeakSet();
+
 export const title = ({ id }) => `Landing ${id}`;
 
 export async function load({ route: { id, query }, earlier }) {
   const story = await get(`landings/${id}/story`);
   const gated = awaitsApproval(story.landing);
   // The diff stays as it was read. If the merge changes meanwhile, the server refuses the approval.
-  const kept = earlier?.gated === gated && !earlier.seen.outdated && earlier.diff;
+  const kept = earlier?.gated === gated && !outdated.has(earlier.diff) && earlier.diff;
   const [logs, diff] = await Promise.all([
     get(`landings/${id}/logs`, { check: query.check, offset: query.offset, limit: LOG_PAGE }),
     (gated || query.diff) && (kept || get(`landings/${id}/diff`)),
   ]);
-  return { ...story, logs, diff, gated, seen: kept ? earlier.seen : { outdated: false } };
+  return { ...story, logs, diff, gated };
 }
 
 export function draw({ route: { query }, status, data }) {
   const { landing, timeline, logs, diff, gated } = data;
   const here = (changes) => withQuery(`#/landings/${landing.id}`, { ...query, ...changes });
   const running = status.lane.checks.filter((each) => each.landings.includes(landing.id));
-  const toggle = h("a", { href: here({ diff: diff ? null : 1 }) }, diff ? "Hide the diff" : "Show the diff");
+  const toggle = h(
+    "a",
+    { href: here({ diff: diff ? null : 1 }) },
+    diff ? "Hide the diff" : "Show the diff",
+  );
   return [
     heading(landing),
     verdict(landing),
@@ -46,10 +62,10 @@ export function draw({ route: { query }, status, data }) {
         verificationPlan(landing, running),
         deployPlan(landing),
         !gated && diffPanel(diff, toggle),
-        logsPanel(logs, landing, query, here),
       ),
       h("div.stack", panel("Timeline", day(landing.submitted_at), moments(timeline))),
     ),
+    logsPanel(logs, landing, query, here),
   ];
 }
 
@@ -70,7 +86,10 @@ function heading(landing) {
   return h(
     "div.heading",
     h("h1", h("span.number", `#${landing.id}`), " ", landing.title),
-    h("ul.byline", facts.filter(Boolean).map((fact) => h("li", fact))),
+    h(
+      "ul.byline",
+      facts.filter(Boolean).map((fact) => h("li", fact)),
+    ),
   );
 }
 
@@ -82,7 +101,9 @@ function verdict(landing) {
   const retries = ["held", "rejected", "rolled-back"].includes(state) && !gated;
   const cancels = ["queued", "verifying", "held"].includes(state) && !gated;
   // For one that is under way, `next` only tells an agent to wait.
-  const advice = gated ? "Read the diff, then approve or reject it below." : (done || state === "held") && next;
+  const advice = gated
+    ? "Read the diff, then approve or reject it below."
+    : (done || state === "held") && next;
   return h(
     `section.verdict.${done && state === "landed" ? "good" : toneOf(state)}`,
     { "aria-label": "State" },
@@ -93,22 +114,27 @@ function verdict(landing) {
       h("p.title", prose(message)),
       advice && h("p.note", prose(advice)),
     ),
-    h("div.buttons", retries && button("retry", "Retry landing"), cancels && button("cancel", "Cancel landing")),
+    h(
+      "div.buttons",
+      retries && button("retry", "Retry landing"),
+      cancels && button("cancel", "Cancel landing"),
+    ),
   );
 }
 
-function decision({ landing: { id }, diff, seen }) {
+function decision({ landing: { id }, diff }) {
   const approve = async () => {
-    await act(`Approve landing ${id}`, `landings/${id}/approve`, { gate: diff.gate });
-    seen.outdated = true;
-    changed();
+    const refusal = await act(`Approve landing ${id}`, `landings/${id}/approve`, {
+      gate: diff.gate,
+    });
+    if (refusal === "diff-changed") outdated.add(diff);
   };
   const reject = (event) => {
     event.preventDefault();
     const reason = event.currentTarget.elements.reason.value.trim() || null;
     act(`Reject landing ${id}`, `landings/${id}/reject`, { reason });
   };
-  const placeholder = "Reason for a rejection, which the agent is told";
+  const placeholder = "If you reject it, tell the agent why";
   return h(
     "form.decision",
     { onsubmit: reject },
@@ -119,12 +145,16 @@ function decision({ landing: { id }, diff, seen }) {
 }
 
 function failure({ check, failures, more_failures, excerpt, files, reproduce }) {
-  const failed = failures.map(({ id, message }) => h("li", h("code", id), message && h("p.note", message)));
+  const failed = failures.map(({ id, message }) =>
+    h("li", h("code", id), message && h("p.note", message)),
+  );
   if (more_failures) failed.push(h("li.note", `and ${more_failures} more`));
   if (files.length) failed.push(h("li.note", "Files: ", h("code", files.join(", "))));
   if (reproduce) failed.push(h("li.note", "Reproduce: ", h("code", reproduce)));
   if (!failed.length && !excerpt) return null;
-  return panel("Failure", check, failed.length > 0 && h("ul.failures", failed), excerpt && output("Excerpt", excerpt));
+  const isNews = excerpt && !failures.some(({ message }) => message === excerpt.trim());
+  const list = failed.length > 0 && h("ul.failures", failed);
+  return panel("Failure", check, list, isNews ? output("Excerpt", excerpt) : null);
 }
 
 function moments(timeline) {
@@ -138,12 +168,22 @@ function moments(timeline) {
 }
 
 function logsPanel({ text, offset, next_offset, size }, { verification }, query, here) {
-  if (!size && !query.check) return panel("Logs", null, empty("Nothing has run for it."));
+  if (!size && !query.check) return panel("Logs", "nothing has run for it");
   const ran = (verification?.checks ?? []).filter((check) => check.outcome !== "skipped");
   const tab = (check, label) =>
-    h("a", { href: here({ check, offset: null }), "aria-current": query.check === check && "true" }, label);
-  const tabs = h("nav.tabs", { "aria-label": "Checks" }, tab(undefined, "all"), ran.map(({ name }) => tab(name, name)));
-  const page = (label, start) => h("a.button", { key: label, href: here({ offset: start }) }, label);
+    h(
+      "a",
+      { href: here({ check, offset: null }), "aria-current": query.check === check && "true" },
+      label,
+    );
+  const tabs = h(
+    "nav.tabs",
+    { "aria-label": "Checks" },
+    tab(undefined, "all"),
+    ran.map(({ name }) => tab(name, name)),
+  );
+  const page = (label, start) =>
+    h("a.button", { key: label, href: here({ offset: start }) }, label);
   const pages = [
     h("span.note", `Bytes ${number(offset)} to ${number(next_offset ?? size)} of ${number(size)}`),
     offset > 0 && page("Earlier", Math.max(0, offset - LOG_PAGE)),

@@ -33,7 +33,10 @@ export function draw({ route: { query }, data: { landings, next_before } }) {
 function filters(query) {
   const onsubmit = (event) => {
     event.preventDefault();
-    const given = [...new FormData(event.currentTarget)].map(([name, value]) => [name, value.trim()]);
+    const given = [...new FormData(event.currentTarget)].map(([name, value]) => [
+      name,
+      value.trim(),
+    ]);
     location.hash = withQuery("#/landings", Object.fromEntries(given));
   };
   const option = (value) => h("option", { value, selected: value === query.state }, words(value));
@@ -42,7 +45,11 @@ function filters(query) {
   return h(
     "form.filters",
     { key: JSON.stringify(query), onsubmit, role: "search" },
-    h("label", "State", h("select", { name: "state" }, h("option", { value: "" }, "any"), STATES.map(option))),
+    h(
+      "label",
+      "State",
+      h("select", { name: "state" }, h("option", { value: "" }, "any"), STATES.map(option)),
+    ),
     field("Agent", "agent", "any"),
     field("Changed path", "path", "a whole path, from the root"),
     h("button", "Filter"),

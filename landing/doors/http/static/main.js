@@ -26,12 +26,14 @@ let wake = () => {};
 function currentRoute() {
   takeTokenFromLink();
   const address = location.hash;
-  const [, section = "", id, search] = /^#\/(landings|deploys)(?:\/(\d+))?(?:\?(.*))?$/.exec(address) ?? [];
+  const [, section = "", id, search] =
+    /^#\/(landings|deploys)(?:\/(\d+))?(?:\?(.*))?$/.exec(address) ?? [];
   const query = Object.fromEntries(new URLSearchParams(search));
   return { address, section, id, query, place: `${section}/${id}` };
 }
 
-const viewOf = ({ section, id }) => ({ landings: id ? landing : landings, deploys })[section] ?? overview;
+const viewOf = ({ section, id }) =>
+  ({ landings: id ? landing : landings, deploys })[section] ?? overview;
 
 async function refresh() {
   const route = currentRoute();
@@ -41,7 +43,11 @@ async function refresh() {
   try {
     await loadSession();
     const status = session.may_read ? await get("status") : null;
-    next = { route, status, data: status && (await viewOf(route).load({ route, status, earlier })) };
+    next = {
+      route,
+      status,
+      data: status && (await viewOf(route).load({ route, status, earlier })),
+    };
     trouble = null;
   } catch (error) {
     if (!(error instanceof Refusal)) reportError(error);
@@ -67,13 +73,16 @@ function draw() {
   const content = JSON.stringify([shown, Boolean(trouble)]);
   if (content === drawn) return;
   drawn = content;
-  show(main, data ? h("div.stack", { key: route.place }, viewOf(route).draw(shown)) : !trouble && locked());
+  show(
+    main,
+    data ? h("div.stack", { key: route.place }, viewOf(route).draw(shown)) : !trouble && locked(),
+  );
 }
 
 // A browser allows six connections to a server, so a hidden tab gives up its stream.
 function follow() {
   if (document.hidden || !session.may_read) return stream?.abort();
-  if (stream || trouble?.code === "no-answer") return;
+  if (stream || trouble) return;
   stream = new AbortController();
   listen(() => (due = true), stream.signal).then(() => {
     stream = null;

@@ -38,7 +38,8 @@ export function needs(status) {
   const attributes = { key: "needs", "aria-label": "Needs you" };
   if (!total) return h("section.calm", attributes, h("span.dot.good"), "Nothing needs you.");
   const held = heldIn(status).sort((a, b) => awaitsApproval(b) - awaitsApproval(a));
-  const all = held.length > MOST_HELD && h("a", { href: "#/landings?state=held" }, "All held landings");
+  const all =
+    held.length > MOST_HELD && h("a", { href: "#/landings?state=held" }, "All held landings");
   return h(
     "section.panel.needs",
     attributes,
@@ -58,7 +59,9 @@ function problem({ code, message, next }) {
 
 function hold(landing) {
   const { id, title, reason, message, next } = landing;
-  const [button, verb] = awaitsApproval(landing) ? ["a.button.primary", "Review"] : ["a.button", "Open"];
+  const [button, verb] = awaitsApproval(landing)
+    ? ["a.button.primary", "Review"]
+    : ["a.button", "Open"];
   return h(
     "li",
     { key: id },

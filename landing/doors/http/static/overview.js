@@ -9,7 +9,7 @@ import { needs, pauseButton } from "./needs.js";
 import { STAGE, age, commit, empty, landingLinks, landingRows, outcomeOf, panel } from "./parts.js";
 
 const MOST_QUEUED = 30;
-const MOST_FINISHED = 6;
+const MOST_FINISHED = 5;
 
 export const title = () => "Overview";
 
@@ -18,7 +18,7 @@ export async function load({ status, earlier }) {
   const states = status.landings.map(({ id, state }) => [id, state]);
   const moment = JSON.stringify([states, status.deploy, status.live, status.problems]);
   if (earlier?.moment === moment) return earlier;
-  const [figures, deploys] = await Promise.all([get("figures"), get("deploys", { limit: 4 })]);
+  const [figures, deploys] = await Promise.all([get("figures"), get("deploys", { limit: 6 })]);
   return { moment, figures, deploys };
 }
 
@@ -38,7 +38,13 @@ export function draw({ status, data }) {
 }
 
 const fact = (name, value, note, control) =>
-  h("div", h("dt", name), h("dd.value", value), h("dd.note", note), control && h("dd.control", control));
+  h(
+    "div",
+    h("dt", name),
+    h("dd.value", value),
+    h("dd.note", note),
+    control && h("dd.control", control),
+  );
 
 function trunk({ trunk, landings }) {
   const tip = landings.find((landing) => landing.merged === trunk.commit);
@@ -47,17 +53,23 @@ function trunk({ trunk, landings }) {
 }
 
 function live({ live, trunk, deploy }) {
-  const restart = deploy && `Deploy ${deploy.id}: ${deploy.rolling_back ? "rolling back" : words(deploy.state)}`;
+  const restart =
+    deploy && `Deploy ${deploy.id}: ${deploy.rolling_back ? "rolling back" : words(deploy.state)}`;
   if (!live) return fact("Live", "No release", restart ?? "Nothing has been deployed");
-  const [tone, standing] = live.commit === trunk.commit ? ["good", "same as trunk"] : ["busy", "behind trunk"];
+  const [tone, standing] =
+    live.commit === trunk.commit ? ["good", "same as trunk"] : ["busy", "behind trunk"];
   const value = [commit(live.commit), h(`span.badge.${tone}`, standing)];
   return fact("Live", value, restart ?? `Release ${live.release}`);
 }
 
 function lane({ lane, paused, landings }) {
-  const [tone, word] = !lane.running ? ["bad", "Stopped"] : paused ? ["warn", "Paused"] : ["good", "Running"];
+  const [tone, word] = !lane.running
+    ? ["bad", "Stopped"]
+    : paused
+      ? ["warn", "Paused"]
+      : ["good", "Running"];
   const open = landings.filter((landing) => !landing.done).length;
-  const note = `${count(open, "landing")} open, ${count(lane.checks.length, "check")} under way`;
+  const note = `${open} open, ${count(lane.checks.length, "check")} running`;
   return fact("Lane", [h(`span.dot.${tone}`), word], note, pauseButton(paused));
 }
 
@@ -67,11 +79,17 @@ function queue({ landings, lane }) {
     .filter((landing) => !landing.done)
     .sort((a, b) => rank(b) - rank(a) || b.priority - a.priority || a.id - b.id);
   if (!open.length) {
-    return panel("Queue", null, empty("The queue is empty. ", h("code", "landing submit BRANCH"), " adds to it."));
+    return panel(
+      "Queue",
+      null,
+      empty("The queue is empty. ", h("code", "landing submit BRANCH"), " adds to it."),
+    );
   }
   const noteOf = (landing) => {
     const checks = lane.checks.filter((each) => each.landings.includes(landing.id));
-    return checks.length ? `Running ${listed(checks.map((each) => each.check))}` : outcomeOf(landing);
+    return checks.length
+      ? `Running ${listed(checks.map((each) => each.check))}`
+      : outcomeOf(landing);
   };
   const all = h("a", { href: "#/landings?state=open" }, `All ${open.length}`);
   const aside = open.length > MOST_QUEUED ? all : `${open.length} open`;
@@ -81,7 +99,11 @@ function queue({ landings, lane }) {
 function finished({ landings }) {
   const done = landings.filter((landing) => landing.done).slice(0, MOST_FINISHED);
   const all = h("a", { href: "#/landings" }, "All landings");
-  return panel("Finished", all, done.length ? landingRows(done) : empty("No landing has finished yet."));
+  return panel(
+    "Finished",
+    all,
+    done.length ? landingRows(done) : empty("No landing has finished yet."),
+  );
 }
 
 function activity({ lane, deploy }) {
@@ -89,22 +111,34 @@ function activity({ lane, deploy }) {
     job(check, ["for ", landingLinks(landings), worker && ` on ${worker}`], since),
   );
   if (deploy && deploy.state !== "pending") {
-    const step = deploy.rolling_back ? "rolling back" : deploy.state === "probation" ? "in probation" : deploy.step;
+    const step = deploy.rolling_back
+      ? "rolling back"
+      : deploy.state === "probation"
+        ? "in probation"
+        : deploy.step;
     jobs.push(job(`Deploy ${deploy.id}`, ["by the supervisor, ", step], deploy.updated_at));
   }
   return panel(
     "Running now",
     null,
     jobs.length ? h("ul.jobs", jobs) : empty("Nothing is running."),
-    lane.workers.length > 0 && h("ul.workers", { "aria-label": "Workers" }, lane.workers.map(worker)),
+    lane.workers.length > 0 &&
+      h("ul.workers", { "aria-label": "Workers" }, lane.workers.map(worker)),
   );
 }
 
 const job = (name, note, since) =>
-  h("li", h("span.spinner"), h("span.what", h("span.title", name), h("span.note", note)), age(since));
+  h(
+    "li",
+    h("span.spinner"),
+    h("span.what", h("span.title", name), h("span.note", note)),
+    age(since),
+  );
 
 function worker({ name, slots, busy }) {
-  const lights = Array.from({ length: Math.min(slots, 16) }, (_, slot) => h(slot < busy ? "i.past" : "i"));
+  const lights = Array.from({ length: Math.min(slots, 16) }, (_, slot) =>
+    h(slot < busy ? "i.past" : "i"),
+  );
   return h(
     "li",
     { key: name },

@@ -45,7 +45,8 @@ export const prose = (text) =>
 
 const ageOf = (at) => duration(Math.floor(secondsSince(at)));
 
-export const age = (at) => h("time.age", { datetime: at, title: `${day(at)} ${clock(at)}` }, ageOf(at));
+export const age = (at) =>
+  h("time.age", { datetime: at, title: `${day(at)} ${clock(at)}` }, ageOf(at));
 
 export function advanceAges() {
   for (const time of document.querySelectorAll("time.age")) {
@@ -64,7 +65,11 @@ export const empty = (...content) => h("p.empty", content);
 /** The first few items, with the rest folded away. */
 export function folded(name, items, most) {
   if (items.length <= most + 2) return h(name, items);
-  const rest = h("details.more", h("summary", `${items.length - most} more`), h(name, items.slice(most)));
+  const rest = h(
+    "details.more",
+    h("summary", `${items.length - most} more`),
+    h(name, items.slice(most)),
+  );
   return [h(name, items.slice(0, most)), rest];
 }
 
@@ -75,7 +80,10 @@ export function output(label, text) {
 }
 
 export function landingRows(landings, noteOf = outcomeOf) {
-  return h("ol.rows", landings.map((landing) => landingRow(landing, noteOf(landing))));
+  return h(
+    "ol.rows",
+    landings.map((landing) => landingRow(landing, noteOf(landing))),
+  );
 }
 
 function landingRow(landing, note) {
@@ -83,7 +91,11 @@ function landingRow(landing, note) {
     "a.row",
     { href: `#/landings/${landing.id}` },
     h("span.number", `#${landing.id}`),
-    h("span.what", h("span.title", landing.title), h("span.note", landing.agent && [landing.agent, " · "], note)),
+    h(
+      "span.what",
+      h("span.title", landing.title),
+      h("span.note", landing.agent && [landing.agent, " · "], note),
+    ),
     h("span.state", stateOf(landing), !landing.done && track(landing)),
     age(landing.submitted_at),
   );
@@ -102,7 +114,7 @@ export function outcomeOf({ state, reason, done, verification, deploy, message }
   if (!done || !verification || !["running", "landed"].includes(state)) return prose(message);
   const ran = verification.checks.filter((check) => check.outcome === "pass").map(checkInBrief);
   const way = deploy && (reason === "deploy-skipped" ? "no restart" : "restarted");
-  return [listed(ran) || "no checks needed", way].filter(Boolean).join(" · ");
+  return [listed(ran) || "no check ran", way].filter(Boolean).join(" · ");
 }
 
 const checkInBrief = ({ name, tests, total_tests: total }) =>

@@ -3,7 +3,7 @@
 import { withQuery } from "./api.js";
 import { h } from "./dom.js";
 import { count, duration, words } from "./format.js";
-import { age, badge, empty, folded, panel, prose } from "./parts.js";
+import { age, badge, folded, panel, prose } from "./parts.js";
 
 const STRICTEST_FIRST = ["policy", "core", "inert", "ui", "hot", "docs"];
 const MOST = 6;
@@ -16,7 +16,7 @@ const SKIPPED = {
 
 export function verificationPlan({ verification: plan, done }, running) {
   if (!plan) {
-    return panel("Verification plan", null, empty(done ? "It ended before any check was planned." : "Not planned yet."));
+    return panel("Verification plan", done ? "it ended before one was made" : "not made yet");
   }
   const strictness = (each) => STRICTEST_FIRST.indexOf(each.class);
   const paths = plan.paths.toSorted((a, b) => strictness(a) - strictness(b));
@@ -30,30 +30,46 @@ export function verificationPlan({ verification: plan, done }, running) {
       folded("ul.paths", paths.map(classified), MOST),
       plan.warnings.map((warning) => h("p.warning", prose(warning))),
     ),
-    plan.checks.map((check) => checkPart(check, running.find((each) => each.check === check.name))),
+    plan.checks.map((check) =>
+      checkPart(
+        check,
+        running.find((each) => each.check === check.name),
+      ),
+    ),
   );
 }
 
 export function deployPlan({ deploy, verification, done, state }) {
   if (!deploy) {
-    const why = !done ? "It is planned once the landing is on trunk."
-      : state === "landed" ? "The policy deploys nothing." : "It was not deployed.";
-    return panel("Deploy plan", null, empty(why));
+    const never = state === "landed" ? "the policy deploys nothing" : "it was not deployed";
+    return panel("Deploy plan", done ? never : "made once it is on trunk");
   }
   const paths = verification?.paths ?? [];
   const classes = new Map(paths.map((each) => [each.path, each.class]));
   const skips = deploy.action === "skip";
   const behind = skips ? paths : deploy.because.map((path) => ({ path, class: classes.get(path) }));
-  const why = skips ? ": no path needs a restart" : behind.length ? ", forced by" : ", which was asked for";
+  const why = skips
+    ? ": no path needs a restart"
+    : behind.length
+      ? ", forced by"
+      : ", which was asked for";
   return panel(
     "Deploy plan",
     deploy.release && `release ${deploy.release}`,
-    h("div.part", h("p", h("strong", skips ? "Skip" : "Restart"), why), folded("ul.paths", behind.map(classified), MOST)),
+    h(
+      "div.part",
+      h("p", h("strong", skips ? "Skip" : "Restart"), why),
+      folded("ul.paths", behind.map(classified), MOST),
+    ),
   );
 }
 
 function classified({ path, class: kind }) {
-  const link = h("a", { href: withQuery("#/landings", { path }), title: "Landings that changed it" }, path);
+  const link = h(
+    "a",
+    { href: withQuery("#/landings", { path }), title: "Landings that changed it" },
+    path,
+  );
   return h("li", h("span.class", { "data-class": kind }, kind ?? "earlier"), h("code", link));
 }
 
@@ -63,7 +79,13 @@ function checkPart(check, run) {
   const note = run ? [age(run.since), run.worker && ` on ${run.worker}`] : noteOn(check);
   const failed = (test) => check.failures.some((id) => id === test || id.startsWith(`${test}::`));
   const tests = [...check.tests, ...check.files].sort((a, b) => failed(b) - failed(a));
-  const chains = tests.map((test) => chain(own(choice?.why, test) ?? [test], own(choice?.by, test), failed(test)));
+  const chooser = (test) => own(choice?.by, test) ?? "graph";
+  const chains = tests.map((test, index) => {
+    const by = chooser(test);
+    const repeated = by === (index ? chooser(tests[index - 1]) : "graph");
+    const files = own(choice?.why, test) ?? [test];
+    return h("li", !repeated && h("p.note", `Chosen by ${by}`), chain(files, failed(test)));
+  });
   const spared = Object.entries(choice?.left_out ?? {}).map(([test, why]) =>
     h("li", h("code", test), h("span.note", why)),
   );
@@ -74,7 +96,12 @@ function checkPart(check, run) {
     choice?.widened && h("p.note", prose(choice.widened)),
     chains.length > 0 && folded("ul.chains", chains, MOST),
     spared.length > 0 &&
-      h("details.more", { key: "spared" }, h("summary", `${count(spared.length, "test file")} left out on evidence`), h("ul.spared", spared)),
+      h(
+        "details.more",
+        { key: "spared" },
+        h("summary", `${count(spared.length, "test file")} left out on evidence`),
+        h("ul.spared", spared),
+      ),
   );
 }
 
@@ -92,11 +119,11 @@ function noteOn({ outcome, reason, tests, total_tests: total, seconds }) {
 }
 
 /** From the changed file, through each file that uses the one before it, to the test. */
-function chain(files, by, failed) {
+function chain(files, failed) {
   const last = files.length - 1;
   const links = files.map((file, index) => {
     const role = index === last ? (failed ? "failed" : "test") : index ? "between" : "changed";
     return h("li", h(`code.${role}`, file));
   });
-  return h("li", h("ol.chain", links), by && by !== "graph" && h("span.note", `by ${by}`));
+  return h("ol.chain", links);
 }

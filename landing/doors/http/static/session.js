@@ -54,7 +54,7 @@ form.onsubmit = async (event) => {
   changed();
 };
 
-/** Ask the lane to do something, as its operator. `what` names it if it fails. */
+/** Ask the lane to do something, as its operator. If it fails: a notice, and the error's code. */
 export async function act(what, path, body) {
   if (session.role !== "operator") return signIn();
   if (acting) return;
@@ -62,9 +62,10 @@ export async function act(what, path, body) {
   try {
     await post(path, body);
     dismiss(what);
-  } catch ({ message, next }) {
+  } catch ({ code, message, next }) {
     const others = notices().filter((each) => each.what !== what);
     sessionStorage.setItem(NOTICES, JSON.stringify([...others, { what, message, next }]));
+    return code;
   } finally {
     acting = false;
     changed();
