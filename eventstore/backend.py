@@ -1,5 +1,6 @@
 """What a store needs from a database."""
 
+import importlib.util
 from contextlib import AbstractContextManager
 from typing import Protocol
 
@@ -25,7 +26,12 @@ class Backend(Protocol):
     def lead(self) -> bool:
         """Become the one leader until `close` or death, unless another process is."""
 
+    def resign(self) -> None: ...
+
     def has_leader(self) -> bool: ...
+
+    def damage(self) -> list[str]:
+        """What the database's own check of its files finds."""
 
     def close(self) -> None: ...
 
@@ -36,6 +42,14 @@ def connect(url: str, create: bool) -> Backend:
         from eventstore.sqlite import SQLite
 
         return SQLite(parsed.database, create)
+    # An @ that was not escaped would put the rest of a password in the host, and so in messages.
+    if parsed.get_backend_name() in ("postgresql", "postgres") and "@" not in (parsed.host or ""):
+        if importlib.util.find_spec("psycopg") is None:
+            cure = "Install this program with its `postgres` extra."
+            raise StoreError("extra-missing", "PostgreSQL needs psycopg.", cure)
+        from eventstore.postgres import PostgreSQL
+
+        return PostgreSQL(parsed)
     raise _bad_url()
 
 
@@ -51,5 +65,6 @@ def _bad_url() -> StoreError:
     return StoreError(
         "bad-store-url",
         "The store's URL names no database that is supported.",
-        "Give sqlite:////absolute/path/events.db or postgresql://user@host/database.",
+        "Give sqlite:////absolute/events.db or postgresql://user@host/database, "
+        "with any @ in a password written as %40.",
     )

@@ -18,6 +18,17 @@ class StoreUnavailableError(StoreError):
     """The database did not answer, or is busy or full. Trying again may help."""
 
 
+class DeposedError(StoreUnavailableError):
+    """This process led, and no longer does. It cannot write until it has resigned."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "deposed",
+            "This process has lost its lead of the store.",
+            "Start it again. It leads unless another has taken over.",
+        )
+
+
 class VersionConflictError(Exception):
     """A stream has moved on since the caller read it."""
 

@@ -70,10 +70,18 @@ class SQLite:
         except FileNotFoundError:
             return False
 
-    def close(self) -> None:
+    def resign(self) -> None:
         if self._leadership is not None:
             self._leadership.close()
             self._leadership = None
+
+    def damage(self) -> list[str]:
+        with self.reading() as connection:
+            found = connection.exec_driver_sql("PRAGMA integrity_check(10)").scalars()
+            return [line for line in found if line != "ok"]
+
+    def close(self) -> None:
+        self.resign()
         self._reader.dispose()
         self._writer.dispose()
 

@@ -62,13 +62,17 @@ def open_store(
     return Store(url, events, projections, create=create, clock=now)
 
 
+def create_store(url: str) -> Store:
+    return open_store(url, create=True)
+
+
 def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
     from landing.application.initialise import initialise
 
     if is_agent():
         raise operator_only("set up a lane")
     folder = directory or _named_repository() or Path.cwd()
-    return initialise(folder, _repository_of(folder), options, lambda url: open_store(url, True))
+    return initialise(folder, _repository_of(folder), options, create_store)
 
 
 def is_agent() -> bool:

@@ -31,7 +31,7 @@ def intend(lane: Lane, candidate_id: int) -> Candidate | None:
 
 
 def advance(lane: Lane, candidate: Candidate) -> Setback | None:
-    setback = lane.trunk.advance(candidate.base, candidate.commit)
+    setback = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
     if isinstance(setback, Overtaken) and _on_trunk(lane, candidate.commit):
         setback = None
     _record(lane, candidate, setback)

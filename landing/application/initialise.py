@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
-from sqlalchemy import URL
 
 from eventstore import Frozen, Store
 from landing.adapters.git.gateway import Git, require_recent_git
@@ -15,10 +14,13 @@ from landing.adapters.git.trunk import trunk_of
 from landing.adapters.manifest import Manifest, read_manifest, write_manifest
 from landing.adapters.workers import address
 from landing.application.drafting import draft_policy
+from landing.application.stores import anchored, file_url
 from landing.domain.errors import SetupError
 from landing.domain.events import LANE_STREAM, LaneInitialised
 from landing.domain.lane_state import lane_state
 from landing.domain.policy import POLICY_FILE
+
+_STORE = "events.db"
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ def initialise(
         store=_store(options.store, earlier, home),
         broker=options.broker or (earlier.broker if earlier else None),
     )
-    _claim_store(create_store(manifest.store), manifest, head, attached=earlier is not None)
+    _claim_store(create_store(manifest.store), manifest, head, earlier)
     write_manifest(manifest)
     return _with_policy(repository, manifest, head)
 
@@ -146,32 +148,27 @@ def _home(asked: Path | None, earlier: Manifest | None, folder: Path, root: str)
 
 def _store(asked: str | None, earlier: Manifest | None, home: Path) -> str:
     if earlier is None:
-        return _anchored(asked) if asked else _embedded(home)
-    kept = _embedded(home) if earlier.store == _embedded(earlier.home) else earlier.store
-    return _anchored(asked) if asked else kept
+        return anchored(asked) if asked else file_url(home / _STORE)
+    kept = (
+        file_url(home / _STORE)
+        if earlier.store == file_url(earlier.home / _STORE)
+        else earlier.store
+    )
+    return anchored(asked) if asked else kept
 
 
-def _embedded(home: Path) -> str:
-    return URL.create("sqlite", database=str(home / "events.db")).render_as_string()
-
-
-def _anchored(url: str) -> str:
-    """A relative file would be a different store from each folder."""
-    file = url.removeprefix("sqlite:///")
-    return url if file == url else f"sqlite:///{Path(file).expanduser().absolute()}"
-
-
-def _claim_store(store: Store, manifest: Manifest, head: str, attached: bool) -> None:
+def _claim_store(store: Store, manifest: Manifest, head: str, earlier: Manifest | None) -> None:
     try:
         with store.write() as writer:
             known = lane_state(writer).initialised
-            if known is None and attached:
+            if known is None and earlier is not None:
                 raise SetupError(
                     "store-empty",
                     "This repository already has a lane, and that store does not hold its log.",
                     "Move the log with `landing move-store URL`, or restore a backup.",
                 )
-            if known is not None and known.root != manifest.root and not attached:
+            ours_already = earlier is not None and earlier.store == manifest.store
+            if known is not None and known.root != manifest.root and not ours_already:
                 raise SetupError(
                     "store-in-use",
                     "That store holds the lane of another repository.",

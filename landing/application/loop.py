@@ -98,6 +98,7 @@ class Loop:
         if leading:
             with suppress(StoreError, LaneError):
                 self._clear_up("The lane was stopped.")
+        self._lane.store.resign()
 
     @property
     def _working(self) -> bool:
@@ -167,6 +168,7 @@ class Loop:
             moved = self.tick()
         except (_AlreadyRunningError, StoreUnavailableError):
             self._step_down()
+            self._lane.store.resign()
             return False
         except (LaneError, SelectionError) as error:
             self._note(Problem(code=error.code, message=error.message, next=error.next))

@@ -1,7 +1,7 @@
 """Trunk, here or on a remote, and moving it by compare-and-swap."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -56,12 +56,16 @@ class Trunk:
         """What would keep a checkout from following."""
         return self._obstacle(checkouts_of(self._repository, self._ref), old, new)
 
-    def advance(self, old: str, new: str) -> Setback | None:
-        """Move from `old` to `new`. After a crash at any point, calling it again finishes."""
+    def advance(self, old: str, new: str, fence: Callable[[], object]) -> Setback | None:
+        """Move from `old` to `new`. After a crash at any point, calling it again finishes.
+
+        `fence` is called at the last moment before anything changes, and raises to forbid it.
+        """
         checkouts = checkouts_of(self._repository, self._ref)
         git = checkouts[0].git if checkouts else self._repository.git
         try:
             with _locked_for_update(git, self._ref, old, new) as update:
+                fence()
                 # With the ref locked nobody can commit, so what we see here stays true.
                 if obstacle := self._carry(checkouts, old, new):
                     return obstacle
@@ -118,12 +122,13 @@ class RemoteTrunk(Trunk):
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         return None
 
-    def advance(self, old: str, new: str) -> Setback | None:
+    def advance(self, old: str, new: str, fence: Callable[[], object]) -> Setback | None:
         """Whatever the push says, the answer is read back. If it cannot be, this raises."""
         words = "the push succeeded, but the branch did not move."
         lease = f"--force-with-lease={self._theirs}:{old}"
         only_this = ("--no-follow-tags", "--recurse-submodules=no")
         wanted = (self._remote, f"{new}:{self._theirs}")
+        fence()
         try:
             self._repository.git.run(
                 "push", lease, *only_this, "--", *wanted, timeout=_NETWORK_TIMEOUT
@@ -139,7 +144,7 @@ class RemoteTrunk(Trunk):
     def settle(self, new: str) -> None:
         local = self._repository.commit_of(self._theirs)
         if local is not None and local != new and self._repository.contains(new, local):
-            self._local.advance(local, new)
+            self._local.advance(local, new, fence=lambda: None)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from landing.application import queries, submissions
 from landing.doors.cli.agent import answer
 from landing.doors.cli.context import Context
 from landing.doors.cli.options import landing_id
-from landing.doors.cli.output import emit, json_option, one_line, say
+from landing.doors.cli.output import emit, json_option, one_line, report
 
 
 @click.command()
@@ -47,7 +47,7 @@ def reject(context: Context, landing: int, reason: str | None, as_json: bool) ->
 def pause(context: Context, as_json: bool) -> None:
     """Start no candidate, and keep trunk where it is. Submissions still queue."""
     submissions.set_paused(context.lane, True)
-    _done({"paused": True}, "Paused. `landing resume` ends the pause.", as_json)
+    report({"paused": True}, "Paused. `landing resume` ends the pause.", as_json)
 
 
 @click.command()
@@ -56,7 +56,7 @@ def pause(context: Context, as_json: bool) -> None:
 def resume(context: Context, as_json: bool) -> None:
     """End a pause."""
     submissions.set_paused(context.lane, False)
-    _done({"paused": False}, "Resumed.", as_json)
+    report({"paused": False}, "Resumed.", as_json)
 
 
 @click.command()
@@ -66,7 +66,7 @@ def flaky(context: Context, as_json: bool) -> None:
     """List the tests that have failed and then passed, the most frequent first."""
     tests = queries.flaky_tests(context.lane)
     lines = [one_line(f"{each.times:4}  {each.id}  ({each.check})") for each in tests]
-    _done(tests, "\n".join(lines) or "No test has failed and then passed.", as_json)
+    report(tests, "\n".join(lines) or "No test has failed and then passed.", as_json)
 
 
 @click.command()
@@ -76,11 +76,4 @@ def rebuild(context: Context, as_json: bool) -> None:
     """Make every view again from the log."""
     context.lane.require_operator("rebuild the views")
     count = context.lane.store.rebuild()
-    _done({"events": count}, f"Rebuilt every view from {count} events.", as_json)
-
-
-def _done(document: object, text: str, as_json: bool) -> None:
-    if as_json:
-        emit(document)
-    else:
-        say(text)
+    report({"events": count}, f"Rebuilt every view from {count} events.", as_json)

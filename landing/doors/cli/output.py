@@ -34,6 +34,13 @@ def say(text: str, err: bool = False) -> None:
     click.echo(printable(text), err=err)
 
 
+def report(document: object, text: str, as_json: bool) -> None:
+    if as_json:
+        emit(document)
+    else:
+        say(text)
+
+
 def _plain(value: object) -> object:
     from eventstore import codec  # here, so that `affected` need not load the store
 

@@ -1,0 +1,275 @@
+"""What every backend must do."""
+
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+from sqlalchemy import insert, text
+
+from eventstore import (
+    Event,
+    Frozen,
+    Projection,
+    Store,
+    StoreError,
+    VersionConflictError,
+    migrations,
+    schema,
+)
+from eventstore.backend import connect
+
+
+class Paid(Event):
+    type = "paid"
+    amount: int
+    note: str = ""
+
+
+class PaidInCents(Event):
+    type, schema_version = "paid", 2
+    cents: int
+
+    @classmethod
+    def upgrade(cls, data, version):
+        return {"cents": data["amount"] * 100}
+
+
+class Account(Frozen):
+    total: int
+    note: str
+
+
+BALANCES = Projection(
+    "balances",
+    Account,
+    keys=lambda recorded: [recorded.stream],
+    evolve=lambda account, recorded: Account(
+        total=(account.total if account else 0) + recorded.event.amount, note=recorded.event.note
+    ),
+    tags=lambda account: ["all", "rich" if account.total >= 10 else "poor", f"note:{account.note}"],
+    rank=lambda account: account.total,
+)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.needs("postgres"))])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/events.db"
+    return request.getfixturevalue("postgres").database()
+
+
+@pytest.fixture
+def open_store(url):
+    with ExitStack() as stores:
+
+        def open_store(events=(Paid,), projections=(BALANCES,), at=url, create=True):
+            return stores.enter_context(closing(Store(at, events, projections, create=create)))
+
+        yield open_store
+
+
+@pytest.fixture
+def store(open_store):
+    return open_store()
+
+
+def pay(store, stream, amount, note=""):
+    with store.write() as writer:
+        writer.append(stream, [Paid(amount=amount, note=note)])
+
+
+def totals(store, *tags, **options):
+    with store.read() as reader:
+        return [account.total for account in reader.find(BALANCES, *tags, **options)]
+
+
+def behind_its_back(url, statement):
+    with closing(connect(url, create=False)) as backend, backend.writing() as connection:
+        connection.execute(text(statement))
+
+
+def test_streams_share_one_order_and_events_come_back_typed(store):
+    before = datetime.now(UTC)
+    for stream, amount in [("a", 1), ("b", 2), ("a", 3)]:
+        pay(store, stream, amount)
+
+    log = list(store.replay())
+    assert [(e.position, e.stream, e.version) for e in log] == [
+        (1, "a", 1),
+        (2, "b", 1),
+        (3, "a", 2),
+    ]
+    assert before <= log[0].at <= datetime.now(UTC)
+    with store.read() as reader:
+        assert [each.event for each in reader.stream("a")] == [Paid(amount=1), Paid(amount=3)]
+
+
+def test_one_stale_version_undoes_the_whole_transaction_and_leaves_no_gap(store):
+    def pay_both():
+        with store.write() as writer:
+            writer.append("b", [Paid(amount=5)], expected=0)
+            writer.append("a", [Paid(amount=5)], expected=0)
+
+    pay(store, "a", 1)
+    with pytest.raises(VersionConflictError):
+        pay_both()
+    pay(store, "a", 1)
+
+    assert ([each.position for each in store.replay()], totals(store, "all")) == ([1, 2], [2])
+
+
+def test_racing_writers_lose_nothing_and_a_follower_skips_nothing(open_store):
+    def count_up(store):
+        for _ in range(25):
+            with store.write() as writer:
+                writer.append("a", [Paid(amount=writer.version("a"))])
+
+    with ThreadPoolExecutor(5) as pool:
+        stores = [open_store() for _ in range(5)]
+        seen = pool.submit(lambda: list(itertools.islice(stores[0].follow(), 100)))
+        list(pool.map(count_up, stores[1:]))
+        assert [each.event.amount for each in seen.result()] == list(range(100))
+
+
+def test_a_reader_keeps_its_snapshot_and_never_waits_for_a_writer(store):
+    with store.read() as early:
+        assert early.position() == 0
+        with store.write() as writer:
+            writer.append("a", [Paid(amount=1)])
+            assert totals(store, "all") == []
+        assert early.position() == 0
+
+
+def test_wait_ends_with_an_event_or_with_its_time(store):
+    assert not store.wait(0, timeout=0.01)
+    with ThreadPoolExecutor(1) as pool:
+        woken = pool.submit(store.wait, 0, 600)
+        pay(store, "a", 1)
+        assert woken.result(60)
+
+
+def test_documents_are_found_by_their_current_tags_in_order(store):
+    for stream, amount, note in [("a", 3, "x"), ("b", 1, "x"), ("c", 20, "y"), ("a", 8, "x")]:
+        pay(store, stream, amount, note)
+
+    assert totals(store, "poor") == [1]
+    assert totals(store, "rich", "note:x") == [11]
+    assert totals(store, "all", descending=True, below=20, limit=1) == [11]
+
+
+@pytest.mark.parametrize(
+    "note", ["\udcff", "nul\0", "'; --", "文\n", pytest.param("é" * 9000, id="long")]
+)
+def test_any_text_survives(store, note):
+    pay(store, "a", 1, note)
+
+    assert next(store.replay()).event.note == note
+    assert totals(store, f"note:{note}") == [1]
+
+
+def test_a_projection_is_rebuilt_on_request_and_when_its_version_rises(store, open_store, url):
+    pay(store, "a", 4)
+    behind_its_back(url, "DELETE FROM tags")
+    assert (store.rebuild(), totals(store, "all")) == (1, [4])
+
+    newer = open_store(projections=[replace(BALANCES, version=2, tags=lambda account: ["new"])])
+    assert totals(newer, "new") == [4]
+    with pytest.raises(StoreError, match="newer version"):
+        pay(store, "a", 1)
+
+
+def test_an_old_event_is_upgraded_and_a_newer_one_is_refused(open_store):
+    old, new = open_store([Paid], []), open_store([PaidInCents], [])
+    pay(old, "a", 3)
+    with new.write() as writer:
+        writer.append("a", [PaidInCents(cents=5)])
+
+    assert [each.event.cents for each in new.replay()] == [300, 5]
+    with pytest.raises(StoreError, match="newer version"):
+        list(old.replay())
+
+
+def test_a_newer_schema_is_refused(store, open_store, url):
+    behind_its_back(url, "UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(StoreError, match="newer version"):
+        open_store()
+
+
+def test_a_store_is_never_made_unasked(open_store):
+    with pytest.raises(StoreError) as raised:
+        open_store(create=False)
+    assert raised.value.code == "store-missing"
+
+
+@pytest.mark.parametrize("revision", migrations.revisions())
+def test_a_filled_store_of_any_revision_opens_with_the_declared_schema(open_store, url, revision):
+    event = {"stream": "a", "type": "paid", "schema_version": 1, "at": 0, "data": '{"amount": 1}'}
+    with closing(connect(url, create=True)) as backend:
+        with backend.writing() as connection:
+            migrations.upgrade(connection, revision)
+            rows = [{**event, "position": n, "version": n} for n in range(1, 1502)]
+            connection.execute(insert(schema.events), rows)
+
+        assert totals(open_store(create=False), "all") == [1501]
+        with backend.reading() as connection:
+            assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
+    assert migrations.revisions()[0] == schema.REVISION
+
+
+def test_racing_first_opens_all_succeed(open_store):
+    with ThreadPoolExecutor(4) as pool:
+        stores = list(pool.map(lambda _: open_store(), range(4)))
+    pay(stores[0], "a", 1)
+    assert totals(stores[3], "all") == [1]
+
+
+def test_there_is_one_leader_at_a_time(open_store):
+    first, second = open_store(), open_store()
+    assert not second.has_leader()
+    assert (first.lead(), first.lead(), second.lead(), second.has_leader()) == (
+        True,
+        True,
+        False,
+        True,
+    )
+
+    first.resign()
+    assert second.lead()
+
+
+def test_verify_finds_a_gap_and_an_unreadable_event(store, url):
+    for _ in range(3):
+        pay(store, "a", 1)
+    assert store.verify() == []
+
+    behind_its_back(url, "DELETE FROM events WHERE position = 2")
+    assert store.verify() == ["events 2 to 2 are missing"]
+    behind_its_back(url, "UPDATE events SET data = '{' WHERE position = 3")
+    assert "cannot be read" in store.verify()[-1]
+
+
+def test_a_moved_log_is_whole_and_the_old_store_takes_no_more(store, open_store, tmp_path):
+    old = open_store(at=f"sqlite:///{tmp_path}/old.db")
+    pay(old, "a", 1, "\udcff")
+    old.copy_to(store)
+    pay(old, "b", 12)
+    log, switched = list(old.replay()), []
+
+    assert old.move_to(store, lambda: switched.append(True)) == 2
+    assert (list(store.replay()), totals(store, "all"), switched) == (log, [1, 12], [True])
+    with pytest.raises(StoreError, match="moved"):
+        pay(old, "a", 1)
+
+
+def test_a_copy_never_lands_on_a_different_log(store, open_store, tmp_path):
+    other = open_store(at=f"sqlite:///{tmp_path}/other.db")
+    pay(store, "a", 1)
+    pay(other, "a", 2)
+
+    with pytest.raises(StoreError, match="different log"):
+        other.copy_to(store)
