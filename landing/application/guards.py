@@ -1,5 +1,9 @@
 """What may stop a landing before any check runs, judged on its own merge by trunk's policy."""
 
+from collections.abc import Sequence
+
+from affected_tests.globs import matcher
+from landing.adapters.git.repository import Repository
 from landing.application.lane import Lane
 from landing.application.merges import Merge
 from landing.domain import replies
@@ -8,6 +12,8 @@ from landing.domain.jobs import Failure
 from landing.domain.landings import Landing
 from landing.domain.paths import classify, protected
 from landing.domain.policy import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
+from landing.domain.suites import is_code, is_settings, looks_like_testing
+from landing.domain.weakening import Weakening, weakenings
 
 
 def rejection(lane: Lane, merge: Merge) -> Rejected | None:
@@ -16,28 +22,69 @@ def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     return _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
 
 
-def gate(lane: Lane, policy: Policy, merge: Merge) -> Held | None:
+def gate(lane: Lane, policy: Policy, merge: Merge, is_revert: bool = False) -> Held | None:
     """The hold that only an operator's approval lifts, if the merge needs one."""
     paths = protected(merge.changes, policy.paths)
-    if not paths:
+    found = weakened(lane.repository, policy, merge)
+    if is_revert and not all(bears_on_tests(policy, change.path) for change in merge.changes):
+        # The tests that came with some code go with it.
+        found = [each for each in found if not each.removal]
+    if not paths and not found:
         return None
     content = {change.path: f"{change.new_mode} {change.new_id}" for change in merge.changes}
+    gated = {*paths, *(each.path for each in found)}
+    if not gated <= content.keys():  # an unchanged file is left out, so a setting did it
+        gated.update(filter(is_settings, content))
+    causes = [f"changes {replies.listed(paths)}"] if paths else []
+    causes += [f"weakens the tests ({replies.listed(found)})"] if found else []
+    way_on = "Or submit a commit that keeps those tests as they were."
     return Held(
-        reason="protected-path",
-        message=f"It changes {replies.listed(paths)}, which an operator must approve.",
-        next="An operator decides. Carry on with other work meanwhile.",
+        reason="protected-path" if paths else "tests-weakened",
+        message=f"It {' and '.join(causes)}, which an operator must approve.",
+        next=f"An operator decides. {way_on if found else 'Carry on with other work meanwhile.'}",
         trunk=merge.base,
-        gate={path: content[path] for path in paths},
+        gate={path: content.get(path, "unchanged") for path in sorted(gated)},
         merged=merge.commit,
         paths=classify(merge.changes, policy.paths),
+        failure=_report(found) if found else None,
     )
 
 
 def objection(lane: Lane, policy: Policy, landing: Landing, merge: Merge) -> Held | Rejected | None:
     if rejected := rejection(lane, merge):
         return rejected
-    held = None if landing.rollback else gate(lane, policy, merge)
+    held = None if landing.rollback else gate(lane, policy, merge, bool(landing.reverts))
     return None if held is None or held.gate.items() <= landing.approval.items() else held
+
+
+def weakened(repository: Repository, policy: Policy, merge: Merge) -> list[Weakening]:
+    """Reads and imports nothing unless the merge touches tests or a runner's settings."""
+    if not any(bears_on_tests(policy, change.path) for change in merge.changes):
+        return []
+    from landing.adapters.suites.reading import Sides
+
+    sides = Sides(repository, (merge.base, merge.commit), merge.changes, policy.checks)
+    return weakenings(*sides.suites(), sides.removals)
+
+
+def bears_on_tests(policy: Policy, path: str) -> bool:
+    if is_settings(path) or looks_like_testing(path):
+        return True
+    return is_code(path) and matcher(policy.paths.inert)(path)
+
+
+def _report(found: Sequence[Weakening]) -> FailureReport:
+    shown = [
+        Failure(
+            id=replies.clipped(each.subject, 160),
+            file=each.path,
+            line=each.line,
+            message=replies.clipped(each.what, 120),
+        )
+        for each in found[:3]
+    ]
+    files = tuple(dict.fromkeys(each.path for each in found))[:10]
+    return FailureReport(failures=tuple(shown), more_failures=len(found[3:]), files=files)
 
 
 def _invalid_policy(lane: Lane, merge: Merge) -> Rejected | None:

@@ -1,0 +1,1 @@
+"""Reading tests and runner settings out of commits, without running them."""

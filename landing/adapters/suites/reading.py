@@ -1,0 +1,137 @@
+"""The two sides of a merge, read only as far as they differ."""
+
+import os
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from affected_tests import GitTree, Selector, Settings
+from affected_tests.paths import ancestors, join, name_of
+from landing.adapters.git.repository import Repository
+from landing.adapters.suites import python, scripts, settings
+from landing.adapters.suites.sources import source
+from landing.adapters.suites.syntax import Syntax
+from landing.domain.paths import Change
+from landing.domain.policy import POLICY_FILE, Check
+from landing.domain.removals import Removals, departed
+from landing.domain.suites import (
+    Outline,
+    Reach,
+    Source,
+    Suite,
+    is_code,
+    is_settings,
+    is_test_code,
+)
+
+
+class Sides:
+    def __init__(
+        self,
+        repository: Repository,
+        commits: tuple[str, str],
+        changes: Sequence[Change],
+        checks: Sequence[Check],
+    ) -> None:
+        self._repository, self._head, self._checks = repository, commits[1], checks
+        self._changed = {change.path for change in changes if not change.submodule}
+        self._old, self._new = (
+            _Side(GitTree(repository.git.directory, c), checks) for c in commits
+        )
+
+    def suites(self) -> tuple[Suite, Suite]:
+        old, new = self._old, self._new
+        moved = {path for path, reach in old.reach.items() if new.reach.get(path) != reach}
+        paths = {*filter(self._is_testing, self._changed), *moved}
+        # Their fixtures may skip a test that begins to use them.
+        paths |= {join(folder, "conftest.py") for path in paths for folder in ancestors(path)}
+        naming = settings.naming(old.settings)
+        return self._suite(old, paths, naming), self._suite(new, paths, naming)
+
+    def removals(self) -> Removals:
+        code = {path for path in self._changed if is_code(path) and not self._is_testing(path)}
+        names = departed(self._old.sources(code), self._new.sources(code))
+        files = self._new.tree.files()
+        kept = {name_of(path) for path in files} | set(files.values())
+        deleted = frozenset(
+            path
+            for path, content in self._old.tree.files().items()
+            if path not in files and kept.isdisjoint([name_of(path), content])
+            if not self._is_testing(path)
+        )
+        return Removals(names, frozenset(names.keys() - self._mentioned(names)), deleted)
+
+    def _suite(self, side: "_Side", paths: Iterable[str], naming: python.Naming) -> Suite:
+        outlines = {}
+        for path, content in side.read(filter(is_code, paths)):
+            syntax = Syntax(path, content)
+            found: Outline = (
+                python.outline(syntax, naming) if syntax.is_python else scripts.outline(syntax)
+            )
+            reach = side.reach.get(path, Reach.SUPPORT)
+            outlines[path] = replace(found, reach=reach, cases=found.cases if reach else ())
+        filters = {path: settings.filters(path, text) for path, text in side.settings.items()}
+        runs = (check.run or () for check in self._checks)
+        filters[POLICY_FILE] = settings.of_command([w for run in runs for w in _words(run)])
+        return Suite(outlines, filters)
+
+    def _is_testing(self, path: str) -> bool:
+        return path in self._old.reach or path in self._new.reach or is_test_code(path)
+
+    def _mentioned(self, names: Collection[str]) -> set[str]:
+        """Those of the names that are still somewhere in the code under test."""
+        if not names:
+            return set()
+        options = ("-z", "-o", "-w", "-F", "-I", "--no-color", "--no-line-number", "--no-column")
+        patterns = os.fsencode("\n".join(names))
+        found = self._repository.git.run(
+            "grep", *options, "--full-name", "-f", "-", self._head, "--", stdin=patterns, ok=(0, 1)
+        )
+        hits = (line.partition(":")[2].rpartition("\0") for line in found.text.split("\n"))
+        return {name for path, _, name in hits if is_code(path) and not self._is_testing(path)}
+
+
+class _Side:
+    def __init__(self, tree: GitTree, checks: Sequence[Check]) -> None:
+        self.tree, self._checks = tree, checks
+        self.settings = dict(self.read(p for p in tree.files() if _is_own_settings(p)))
+
+    @cached_property
+    def reach(self) -> dict[str, Reach]:
+        """The test files, by the selector's own discovery, which is what decides what runs."""
+        names = _Names(self.tree.files(), self.settings)
+        selector = Selector(names, names)
+        reach = dict.fromkeys(selector.tests(), Reach.COLLECTED)
+        for check in (each for each in self._checks if each.takes_tests):
+            tests = selector.tests(Settings(runner=check.runner, cwd=check.cwd))
+            reach |= dict.fromkeys(tests, Reach.CHECKED)
+        return reach
+
+    def read(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        return self.tree.read(sorted(self.tree.files().keys() & set(paths)))
+
+    def sources(self, paths: Iterable[str]) -> dict[str, Source]:
+        return {path: source(path, content) for path, content in self.read(paths)}
+
+
+class _Names:
+    """A tree in which all but the settings are empty, so that discovery parses next to nothing."""
+
+    def __init__(self, files: Mapping[str, str], contents: Mapping[str, bytes]) -> None:
+        self._files = {path: files[path] if path in contents else "" for path in files}
+        self._contents = contents
+
+    def files(self) -> Mapping[str, str]:
+        return self._files
+
+    def read(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        return ((path, self._contents.get(path, b"")) for path in paths)
+
+
+def _is_own_settings(path: str) -> bool:
+    return is_settings(path) and "node_modules/" not in path
+
+
+def _words(command: str | Sequence[str]) -> Sequence[str]:
+    return [command] if isinstance(command, str) else [shlex.quote(word) for word in command]
