@@ -23,6 +23,7 @@ class Mark(StrEnum):
     HAS_EXAMPLES = "has-examples"
     LOADS_ENTRY_POINTS = "loads-entry-points"
     PICKS_BY_NAME = "picks-by-name"
+    READS_VERSION = "reads-version"
     LISTS_APPS = "lists-apps"
 
 
@@ -77,9 +78,9 @@ def words_in(text: str) -> Iterator[str]:
         if _FILE_NAME.fullmatch(text):
             yield text
     if "." in text or "/" in text:
-        yield from telling_tokens(text)
-        if (template := with_gaps(text)) != text:
-            yield from telling_tokens(template)
+        yield from telling_tokens(template := with_gaps(text))
+        for gap in _PLACEHOLDER.findall(text) if template != text else ():
+            yield from telling_tokens(gap) if "'" in gap or '"' in gap or ": " in gap else ()
     yield from _COMMAND_PART.findall(text)
     yield from modules_run(text)
 

@@ -4,7 +4,9 @@ import re
 
 from affected_tests.paths import name_of, parent, suffix_of
 
-_TEST_FOLDER = re.compile(r"(?:.*?/)??(?:tests?|__tests__|specs?|e2e|testdata|\w+_tests)/", re.S)
+_TEST_FOLDER = re.compile(
+    r"(?:.*?/)??(?:(?:unit_?|integration_)?tests?|__tests__|specs?|e2e|testdata)/", re.S
+)
 _TEST_SUPPORT = re.compile(r"(?:^|/)(?:conftest\.py|test_[^/]*)$|[._](?:test|spec)\.\w+$")
 _SIDE_FOLDER = re.compile(r"(?:docs?|examples?|samples?|bench\w*|scripts|\.\w+)/")
 _FRAMEWORK_FOLDER = re.compile(r"(?:^|/)(?:templates|static|locales?|translations|public)/")

@@ -3,7 +3,7 @@
 import re
 
 from affected_tests.facts import Facts, Mark, modules_run, telling_tokens, tokens
-from affected_tests.paths import suffix_of
+from affected_tests.paths import name_of, suffix_of
 
 _LARGEST = 1_000_000
 _LARGEST_SETTINGS = 32_000
@@ -14,24 +14,36 @@ _TEMPLATES = frozenset(
     {".html", ".htm", ".xml", ".jinja", ".jinja2", ".j2", ".tmpl", ".tpl", ".mako", ".hbs", ".ejs"}
     | {".njk", ".pug", ".css", ".scss", ".sass", ".less", ".sql", ".graphql", ".gql", ".feature"}
 )
-_READ = _SETTINGS | _SCRIPTS | _DOCUMENTS | _TEMPLATES
+_PICKLES = frozenset({".pkl", ".pickle"})
+_READ = _SETTINGS | _SCRIPTS | _DOCUMENTS | _TEMPLATES | _PICKLES
+# Their languages read these for what they mean. Code that opens one does not run all that it names.
+_MANIFESTS = frozenset(
+    {"pyproject.toml", "setup.cfg", "tox.ini", "package.json", "package-lock.json"}
+)
+_PICKLED_MODULE = re.compile(
+    r"(?:\x8c.|(?<![\w.])c)([\w.]{1,200})(?=\x94|\n)", re.DOTALL | re.ASCII
+)
+_LISTED = re.compile(r"\n([\w-]++(?:[./][\w-]++)+)(?=:\w|\r?\n)")  # alone on its line
 _INCLUDE = re.compile(
     r"""(?:\{%-? *(?:include|extends|import|from)|@(?:import|use|forward)) +["']([^"'\n]+)"""
 )
 
 
 def is_read(path: str) -> bool:
-    return suffix_of(path) in _READ
+    return suffix_of(path) in _READ and name_of(path) not in _MANIFESTS
 
 
 def parse(suffix: str, content: bytes) -> Facts:
     from affected_tests.languages.python.lexer import embedded_imports
 
+    if suffix in _PICKLES:
+        return Facts.of(words=_PICKLED_MODULE.findall(content[:_LARGEST].decode("latin-1")))
     if len(content) > _LARGEST or b"\0" in content:
         return Facts()
     text = content.decode("utf-8-sig", errors="replace")
     words = {*_INCLUDE.findall(text)}
     if suffix in _DOCUMENTS:  # a document names much that it does not use
+        words.update(_LISTED.findall(f"\n{text}\n"))
         marks = [Mark.HAS_EXAMPLES] if ">>> " in text else []
         return Facts.of(words=words, examples=embedded_imports(text), marks=marks)
     is_terse = suffix in _SETTINGS | _SCRIPTS and len(content) <= _LARGEST_SETTINGS

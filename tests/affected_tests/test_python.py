@@ -68,6 +68,7 @@ def test_a_module_is_found_however_it_is_spelled(source):
         "log = logging.getLogger('shop.tax')",
         "import shop",
         "import tax",
+        "print(f'{shop.tax} is due')",
         "message = 'we could import tax rates'",
     ],
 )
@@ -113,6 +114,14 @@ LOADERS = {
     "settings file": {
         "shop/load.py": "dictConfig(read('logging.yaml'))",
         "logging.yaml": "handlers:\n  a:\n    class: shop.plugins.post.Handler\n",
+    },
+    "list of names": {
+        "shop/load.py": "open('enabled.txt')",
+        "enabled.txt": "shop.tax\r\nshop.plugins.post",
+    },
+    "pickle": {
+        "shop/load.py": "pickle.load(open('saved.pkl'))",
+        "saved.pkl": b"\x80\x04\x8c\x11shop.plugins.post\x94\x8c\x01P\x94\x93.",
     },
     "installed app": {"shop/load.py": "INSTALLED_APPS = ['shop.plugins.apps.Config', 'shop']"},
     "shell script": {

@@ -63,8 +63,9 @@ def test_a_test_that_cannot_be_read_is_always_selected():
     assert selection(FILES | {"cli.bats": ""}, "shop/tax.py").tests == ("cli.bats", CART)
 
 
-def test_a_version_bump_selects_only_the_tests_that_read_the_manifest():
-    files = FILES | {OTHER: "read('pyproject.toml')"}
+@pytest.mark.parametrize("source", ["read('pyproject.toml')", "assert shop.__version__ == '1.0'"])
+def test_a_version_bump_selects_only_the_tests_that_read_it(source):
+    files = FILES | {OTHER: source}
 
     assert selection(files, {"pyproject.toml": MANIFEST.replace("1.0", "1.1")}).tests == (OTHER,)
     assert selection(files, {"pyproject.toml": MANIFEST + "dependencies = ['x']"}).all

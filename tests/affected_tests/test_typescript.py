@@ -43,6 +43,7 @@ def chosen(files, change):
         "execSync('tsx src/lib/tax.ts --now')",
         "import { rate } from '~/lib/tax'",
         "import { rate } from '$lib/tax'",
+        "import { rate } from './tax' // through rootDirs",
         "function broken( {\nimport { rate } from './lib/tax'",
         "const x = <<<;\n`never closed\nimport './lib/tax'",
         "\ufeffimport {\r\n rate\r\n} from './lib/tax'\r\n",
@@ -146,6 +147,11 @@ def test_a_new_file_selects_the_tests_that_would_pick_it_up(files, added):
         {"jest.config.cjs": "x = {setupFilesAfterEnv: ['<rootDir>/src/lib/tax.ts']}"},
         {"package.json": '{"jest": {"transform": {"x": "./src/lib/tax"}}}'},
         {"package.json": '{"scripts": {"test": "node --import ./src/lib/tax.ts --test"}}'},
+        {"vitest.config.ts": "x({projects: [{root: 'src', test: {setupFiles: './lib/tax.ts'}}]})"},
+        {
+            "vitest.config.ts": "import './config/common.js'",
+            "config/common.ts": "x = {test: {setupFiles: 'src/lib/tax'}}",
+        },
         {"babel.config.js": "module.exports = {plugins: ['./src/lib/tax']}"},
     ],
 )

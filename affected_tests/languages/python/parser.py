@@ -40,6 +40,7 @@ _MARKS = {
     Mark.COLLECTS_FILES: ("def pytest_collect_file",),
     Mark.LOADS_ENTRY_POINTS: (".load()",),
     Mark.PICKS_BY_NAME: (".name ==",),
+    Mark.READS_VERSION: ("__version__", "importlib.metadata", "import metadata"),
     Mark.LISTS_APPS: ("_APPS",),
 }
 _PASSES_OWN_NAME = re.compile(r"__(?:name|package)__(?<![\w.]__name__)\s*[,)]")

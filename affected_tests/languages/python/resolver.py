@@ -47,6 +47,11 @@ class Resolver:
         if path in self._tests:
             yield from self._session(path)
             yield self._namesakes(path)
+            if Mark.READS_VERSION in facts.marks or "--version" in facts.words:
+                manifests = (join(self._home(path), name) for name in packaging.MANIFESTS)
+                yield link_to("version", self._project.files.intersection(manifests))._replace(
+                    runs=False
+                )
         if words := self._telling_words.intersection(facts.words):
             yield from self._in_words(path, words, facts)
         for group in (
@@ -153,7 +158,9 @@ class Resolver:
             if hooks:
                 found[self._home(conftest)].append(link_to("hooks", [conftest], Status.GUESSED))
         for path in project.called("sitecustomize.py", "usercustomize.py"):
-            found[self._home(path)].append(link_to("site", [path]))
+            home = self._home(path)
+            if parent(path) in modules.near(join(home, "conftest.py")):
+                found[home].append(link_to("site", [path]))
         for config in self._discovery.configs:
             beside = join(config.folder, "conftest.py")
             found[config.folder] += (modules.imported(beside, name) for name in config.modules())

@@ -23,6 +23,7 @@ _NOT_LOADED = re.compile(
     r"alias|build|coverage\w*|collectCoverage\w*|optimizeDeps|server|(?:in|ex)clude\w*|root\w*|dir"
     r"|moduleNameMapper|modulePaths|moduleDirectories|test(?:Match|Regex)|\w+IgnorePatterns"
 )
+_SHARED_KEY = re.compile(r"test|alias|module|setup")
 _OTHER_INCLUDES = frozenset({"coverage", "deps", "typecheck", "benchmark", "css", "optimizeDeps"})
 
 
@@ -59,11 +60,12 @@ class Config:
             and (self.runner == "jest" or ("test" in keys and _OTHER_INCLUDES.isdisjoint(keys)))
         ]
 
-    def loaded(self) -> Iterator[str]:
-        """Yield what may name a set-up file, an environment or a transformer."""
+    def loaded(self) -> Iterator[tuple[str, bool]]:
+        """Yield what may name a file that every test loads, and whether it surely names one."""
         for keys, value in self.settings:
             if "*" not in value and not any(map(_NOT_LOADED.fullmatch, keys)):
-                yield from [value] if " " not in value else words_in(value)
+                is_set_up = "setup" in "".join(keys[-1:]).lower()
+                yield from ((word, is_set_up) for word in {value, *words_in(value)})
 
     def aliased(self, specifier: str) -> Iterator[str]:
         """Yield each path or package that an alias or a module folder makes of a specifier."""
@@ -150,7 +152,7 @@ def read(project: Project) -> list[Config]:
     for path, text in project.texts([*named, *project.called("package.json")]):
         if name_of(path) != "package.json":
             runner = "jest" if name_of(path).startswith("jest") else "vitest"
-            configs.append(Config(path, runner, _settings(path, text)))
+            configs.append(Config(path, runner, [*_settings(path, text), *_shared(project, path)]))
         elif re.search(r'"(?:jest|mocha)": *\{|--(?:import|require)', text):
             own = [
                 s
@@ -160,6 +162,18 @@ def read(project: Project) -> list[Config]:
             is_jest = any(keys[0] == "jest" for keys, _ in own)
             configs.append(Config(path, "jest" if is_jest else "", own))
     return configs
+
+
+def _shared(project: Project, config: str) -> Iterator[Setting]:
+    """Yield the settings that a config takes from the files that it imports."""
+    imports = project.facts.get(config, Facts()).imports
+    stems = (join(parent(config), name).removesuffix(".js") for name in imports if name[:1] == ".")
+    files = (stem + end for stem in stems for end in ("", ".ts", ".mts", ".js", ".mjs", ".cjs"))
+    for path, text in project.texts(project.code.intersection(files)):
+        to_there = HERE + "/.." * (config.count("/") + 1) + f"/{path}"
+        for keys, value in _settings(path, text):
+            if any(map(_SHARED_KEY.match, keys)):
+                yield keys, value.replace(HERE, to_there)
 
 
 def _settings(path: str, text: str) -> list[Setting]:

@@ -111,12 +111,11 @@ class Modules:
                 files.update(self._from_package(package, split(name)[1]))
         if files:
             return link_to(specifier, files)
-        if specifier.startswith((".", HERE)):  # perhaps the output of a build
-            output = next(self._targets(path, specifier), "")
-            return link_to(specifier, self._built_from(output), Status.GUESSED)
         if self._is_outside(path, specifier):
             return Link(specifier, Status.EXTERNAL)
-        if guesses := self._by_tail(specifier):
+        is_relative = specifier.startswith((".", HERE))
+        output = next(self._targets(path, specifier), "") if is_relative else ""
+        if guesses := self._built_from(output) or self.by_tail(specifier):
             return link_to(specifier, guesses, Status.GUESSED)
         if _ALIAS_SIGN.match(specifier):
             return Link(specifier, Status.UNKNOWN, self.sources(self._packages.home(path)))
@@ -174,9 +173,9 @@ class Modules:
             or any(declared)
         )
 
-    def _by_tail(self, specifier: str) -> list[str]:
+    def by_tail(self, specifier: str) -> list[str]:
         """For an alias that no setting shows: the files whose paths end as the specifier does."""
-        whole = specifier.lstrip("@~#$/")
+        whole = specifier.lstrip(f"@~#$./{HERE}")
         for tail in filter(None, (whole, whole.partition("/")[2])):
             last, tail = name_of(_COMPILED.sub("", tail)), _COMPILED.sub("", tail)
             named = (p for end in ("", *_IMPLIED) for p in self._project.named.get(last + end, ()))

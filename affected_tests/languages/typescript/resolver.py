@@ -75,8 +75,11 @@ class Resolver:
         """Yield what a config loads. Other configs are read for their settings, not followed."""
         imports = self._project.facts.get(config.path, Facts()).imports
         found = [f for name in imports for f in self._modules.imported(config.path, name).files]
-        for value in config.loaded():
-            if (stem := config.place(value)) not in self._project.folders or "etup" in stem:
+        for value, is_module in config.loaded():
+            stem = config.place(value)
+            if is_module:  # an inline project's is relative to a root of its own
+                found += self._modules.probe(stem) or self._modules.by_tail(value)
+            elif stem not in self._project.folders:
                 found += self._modules.probe(stem)
             if "/" in value and split(value)[0] in self._packages.by_name:
                 found += self._modules.imported(config.path, value).files
