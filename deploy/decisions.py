@@ -1,5 +1,6 @@
 """What a supervisor or an operator may do to a restart. Each function refuses, or gives events."""
 
+from datetime import datetime
 from typing import Literal, get_args
 
 from deploy import events as ev
@@ -14,6 +15,15 @@ Report = Literal["ready", "live", "failed"]
 
 def claim(slot: Slot) -> list[Event]:
     return [ev.RestartClaimed(deploy=slot.open.id)] if slot.open and not slot.busy else []
+
+
+def may_gather(slot: Slot, now: datetime) -> bool:
+    """Whether the pending restart follows another so closely that it should wait for company."""
+    pending, last = slot.open, slot.live.deploy if slot.live else None
+    urgent = slot.requested or slot.health.exits > 0
+    if pending is None or slot.busy or urgent or last is None or not last.landings:
+        return False
+    return (now - last.updated).total_seconds() < pending.settings.gather
 
 
 def begin_build(deploy: Deploy) -> list[Event]:

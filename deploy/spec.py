@@ -140,6 +140,9 @@ class DeploySettings(_Table):
         30, ge=0, le=_LONGEST, description="How long a new release is watched once it is ready."
     )
     stop_timeout: float = Field(10, ge=0, le=_LONGEST, description="The time from TERM to KILL.")
+    gather: float = Field(
+        120, ge=0, le=_LONGEST, description="The least time between restarts while more is landing."
+    )
     keep: int = Field(5, ge=2, le=1000, description="How many releases stay on disk.")
 
     @property

@@ -1,5 +1,6 @@
 """The built-in supervisor. One runs for each lane, and it runs one process."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
@@ -50,7 +51,7 @@ class Supervisor:
         with self._lock:
             self._service.stop_own()
 
-    def tick(self) -> bool:
+    def tick(self, may_claim: Callable[[Slot], bool]) -> bool:
         """Take one step. False if there was none to take."""
         try:
             self.slot = self._ledger.slot()
@@ -60,16 +61,16 @@ class Supervisor:
                     self._keeper.tend(self.slot)
             raise
         with suppress(CancelledError):
-            return self._step(self.slot)
+            return self._step(self.slot, may_claim)
         return True
 
     def rest(self, seconds: float = _REST) -> None:
         """Pass a moment, but not a moment of the process being down."""
         self._service.wait(seconds, self._stopping)
 
-    def _step(self, slot: Slot) -> bool:
+    def _step(self, slot: Slot, may_claim: Callable[[Slot], bool]) -> bool:
         deploy = slot.open
-        if deploy is None or not deploy.settings.supervised:
+        if deploy is None or not deploy.settings.supervised or not (slot.busy or may_claim(slot)):
             return self._keeper.tend(slot)
         if deploy.blocked:
             return False

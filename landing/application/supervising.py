@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from deploy.decisions import may_gather
 from deploy.ledger import Ledger
 from deploy.runtime.process import Flag
+from deploy.state import Slot
 from deploy.story import tell
 from deploy.supervisor import Supervisor
 from eventstore import Event, StoreUnavailableError
@@ -13,8 +15,11 @@ from landing.application import deploys
 from landing.application.deploying import deploy_status, site_of, source_of
 from landing.application.lane import Lane
 from landing.domain.errors import LaneError, SetupError
+from landing.domain.lane_state import lane_state
+from landing.domain.lifecycle import LANDINGS
 
 Say = Callable[[str], None]
+_COMING = ("queued", "verifying", "landed")
 
 
 def _quiet(text: str) -> None:
@@ -28,11 +33,19 @@ class Supervision:
 
     def tick(self) -> bool:
         """Take one step. With no release yet, that is to ask for one of trunk."""
-        if self.supervisor.tick():
+        if self.supervisor.tick(self._may_claim):
             return True
         if self.supervisor.slot.needs_first_release and is_supervised(self.lane):
             return deploys.request(self.lane, by="supervisor") is not None
         return False
+
+    def _may_claim(self, slot: Slot) -> bool:
+        """A burst's first restart goes at once. The next waits, for a while, for the rest of it."""
+        if not may_gather(slot, self.lane.now()) or not self.lane.store.has_leader():
+            return True
+        with self.lane.store.read() as reader:
+            coming = any(reader.count(LANDINGS, f"state:{state}") for state in _COMING)
+            return lane_state(reader).paused or not coming
 
 
 def is_supervised(lane: Lane) -> bool:

@@ -27,7 +27,7 @@ from landing.application import deploys, queries, submissions
 from ops.bench.support import LANDING, Scratch, print_table, resident
 
 BUDGET, BURST, MOST_RESTARTS = 0.3, 20, 2
-BURSTS = ((30, 0.5), (3, 0), (3, 0.5))
+BURSTS = ((30, 0.5), (1, 0), (1, 0.5))
 """Probation, and the seconds between submissions. The first has the default probation."""
 SERVER = """\
 import http.server, os, sys
@@ -202,7 +202,7 @@ def main() -> int:
     bursts = [(*setting, measure_burst(*setting)) for setting in BURSTS]
     print()
     print_table(["Probation, s", "Seconds apart", f"Restarts for {BURST} landings"], bursts)
-    return 0 if met and bursts[0][-1] <= MOST_RESTARTS else 1
+    return 0 if met and all(burst[-1] <= MOST_RESTARTS for burst in bursts) else 1
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ import pytest
 
 from eventstore import Store, StoreUnavailableError
 from landing.application import deploys
+from landing.application.loop import Loop
+from landing.wiring import open_lane
 from tests.deploy.deployment import traits
 from tests.support.project import LANDING, until
 
@@ -294,3 +296,26 @@ def test_stopping_the_supervisor_in_probation_blames_nobody(agent, project):
 
     until(lambda: agent.notes().count("started v2") == 2)
     assert (project.fate(landing), project.events("rollback-begun")) == (("probation", None), [])
+
+
+def test_a_burst_costs_two_restarts_though_it_lands_one_by_one(agent, project):
+    agent.start(tables="[queue]\nbatch = 1")
+    burst = [project.submit(f"part-{n}", {f"agent/part_{n}.py": ""}) for n in range(8)]
+
+    with open_lane(project.path) as lane, Loop(lane) as loop:
+        until(lambda: not loop.tick() and all(project.show(each).done for each in burst))
+
+    assert {project.fate(each) for each in burst} == {RELEASED}
+    assert len([each for each in agent.history() if each.state == "live" and each.landings]) <= 2
+
+
+def test_a_restart_waits_for_the_queue_only_as_long_as_gather_allows(agent, project):
+    stuck = '[[check]]\nname = "stuck"\nrun = "sleep 600"\npaths = ["agent/slow.py"]'
+    agent.start(tables=f"{stuck}\n[queue]\nbatch = 1", gather=1.5).release("first", traits("v2"))
+    second = project.submit("second", traits("v3"))
+    slow = project.submit("slow", {"agent/slow.py": ""})
+
+    with open_lane(project.path) as lane, Loop(lane) as loop:
+        until(lambda: not loop.tick() and project.fate(second) == RELEASED)
+
+        assert project.fate(slow) == ("verifying", None)
