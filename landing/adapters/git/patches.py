@@ -1,5 +1,7 @@
 """One file's patch, for a person to read."""
 
+import re
+
 from landing.adapters.git.gateway import Git, GitError, complaint_in
 
 # With --text, no attribute can pass a file off as binary and so hide its change.
@@ -16,8 +18,15 @@ def hunks(git: Git, old: str, new: str, path: str, most: int) -> tuple[bytes, bo
         output = run.stdout.read(_HEADER + most + 1)
         if len(output) <= _HEADER + most and run.wait():
             raise GitError("diff-tree", complaint_in(run.stderr.read()))
-    start = output.find(b"\n@@ ")
-    patch = output[start + 1 :] if start >= 0 else b""
+    patch = _without_headers(output)
     if len(patch) <= most:
         return patch, False
     return patch[: patch.rfind(b"\n", 0, most) + 1], True
+
+
+def _without_headers(output: bytes) -> bytes:
+    """A file that becomes a link has two sections. A new folder in its place adds others'."""
+    own = output[: output.find(b"\n") + 1]
+    sections = re.split(rb"(?m)^(?=diff --git )", output)
+    found = (each.partition(b"\n@@ ") for each in sections if each.startswith(own))
+    return b"".join(b"@@ " + rest for _, mark, rest in found if mark)
