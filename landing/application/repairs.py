@@ -1,17 +1,17 @@
 """Handing a landing that a check rejected to the policy's repair command."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from deploy.runtime.process import Flag
 from eventstore import Event, Reader, Recorded, Writer, codec
+from landing.adapters.checks.outcomes import TRY_AGAIN
 from landing.adapters.git.editing import modes_in
 from landing.adapters.git.repository import PINS
 from landing.adapters.repair_command import run_repair
 from landing.application.backlogs import BacklogChore
 from landing.application.lane import Lane, get_landing
 from landing.application.proposals import commit_proposal
-from landing.domain import repairs
+from landing.domain import repair_rules as rules
 from landing.domain.backlogs import REPAIRS
 from landing.domain.candidates import CANDIDATES
 from landing.domain.errors import LaneError, RefusedError
@@ -19,7 +19,8 @@ from landing.domain.events import Submitted, landing_stream, number_in
 from landing.domain.landings import Landing
 from landing.domain.lifecycle import LANDINGS
 from landing.domain.proposals import Proposal, parse_proposal
-from landing.domain.repairs import NoRepairError, RepairRequest, RepairStarted
+from landing.domain.repair_rules import NoRepairError, RepairRequest
+from landing.domain.repairs import RepairProposed, RepairStarted
 from landing.domain.replies import clipped
 
 
@@ -39,10 +40,6 @@ class Repairer(BacklogChore):
                 self.settle(writer, recorded)
 
 
-def repair_log(lane: Lane, landing: Landing) -> Path:
-    return lane.manifest.logs / f"candidate-{landing.candidate}" / f"repair-{landing.id}.log"
-
-
 class _Round:
     """One run of the command, for one rejection."""
 
@@ -55,26 +52,28 @@ class _Round:
             self._chain = _chain(reader, number_in(rejection.stream, "landing") or 0)
             self._landing = self._chain[-1]
             self._number = 1 + sum(_rounds(reader, each) for each in self._chain)
-            self._off_limits = repairs.off_limits(self._policy, _tests(reader, self._landing))
+            self._off_limits = rules.off_limits(self._policy, _tests(reader, self._landing))
 
     def begin(self) -> bool:
         """Record the round before it runs, so that one which kills the lane still counts."""
         with self._lane.store.write() as writer:
             if not self._still_wanted(writer):
                 return False
-            repairs.require_latest(self._landing, _later(writer, self._landing))
+            rules.require_latest(self._landing, _later(writer, self._landing))
             if self._number > self._attempts:
-                why = f"The policy allows {self._attempts}, and each has been used."
-                raise NoRepairError("out-of-attempts", why)
+                raise NoRepairError("out-of-attempts", f"Round {self._number - 1} was the last.")
             self._tell(writer, RepairStarted(round=self._number, attempts=self._attempts))
         return True
 
     def ask(self, cancel: Flag) -> Submitted:
-        lane, request = self._lane, self._request()
-        log = repair_log(lane, self._landing)
+        lane, landing, request = self._lane, self._landing, self._request()
+        log = lane.manifest.logs / f"candidate-{landing.candidate}" / f"repair-{landing.id}.log"
         ended, answer = run_repair(
             lane.manifest, self._policy, self._trunk, codec.dumps(request) + "\n", log, cancel
         )
+        if ended.code == TRY_AGAIN:
+            cure = f"The lane does that by itself. `landing logs {landing.id}` shows its output."
+            raise RefusedError("repair-failed", "The repair command asks to be run later.", cure)
         if not ended.ok or not answer.strip():
             how = "gave no answer" if ended.ok else ended.describe()
             raise NoRepairError("no-proposal", f"The command {how}.")
@@ -92,13 +91,13 @@ class _Round:
         try:
             if isinstance(answer, NoRepairError):
                 raise answer
-            repairs.require_latest(self._landing, later)
+            rules.require_latest(self._landing, later)
         except NoRepairError as refusal:
             self._tell(writer, refusal.event)
         else:
             repair = self._landing.id + len(later) + 1
             writer.append(landing_stream(repair), [answer], expected=0)
-            self._tell(writer, repairs.RepairProposed(landing=repair))
+            self._tell(writer, RepairProposed(landing=repair))
 
     def _still_wanted(self, reader: Reader) -> bool:
         """Not once it has been retried or has a repair, and never for a revert."""
@@ -113,7 +112,7 @@ class _Round:
         modes = modes_in(repository.git, landing.commit)
         contents = {
             path: repository.read(landing.commit, path) or b""
-            for path in repairs.implicated(landing.failure)
+            for path in rules.implicated(landing.failure)
             if modes.get(path, "").startswith("100")
         }
         return RepairRequest(
@@ -124,14 +123,14 @@ class _Round:
             attempts=self._attempts,
             message=landing.message,
             failure=landing.failure,
-            files=repairs.hand_over(contents, self._off_limits),
+            files=rules.hand_over(contents, self._off_limits),
         )
 
     def _submission(self, proposal: Proposal, request: RepairRequest) -> Submitted:
         lane, landing = self._lane, self._landing
         name = f"{proposal.digest}-repairs-{self._chain[0].id}"
         _require_new(self._chain, lambda earlier: earlier.proposal == name)
-        repairs.require_allowed(proposal, request, self._off_limits)
+        rules.require_allowed(proposal, request, self._off_limits)
         try:
             commit = commit_proposal(lane, proposal, landing.commit, "the rejected commit")
         except RefusedError as error:

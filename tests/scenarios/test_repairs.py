@@ -5,7 +5,7 @@ import pytest
 
 from landing.application.loop import Loop
 from landing.domain.policy import parse_policy
-from landing.domain.repairs import MOST_TEXT, hand_over, off_limits
+from landing.domain.repair_rules import MOST_TEXT, hand_over, off_limits
 from tests.support.project import PATHS, PYTEST, SHOP, until
 from tests.support.proposals import digest
 
@@ -135,6 +135,15 @@ def test_a_command_that_hangs_is_ended_at_its_limit(project):
     landing = start(project, "wait_for('never')", settings="timeout = 0.2").land("vat", BROKEN)
 
     assert "ran out of time" in landing.message
+
+
+def test_exit_75_is_tried_again_and_shows_in_status_meanwhile(project):
+    start(project, f"request['round'] > 1 or sys.exit(75); {MEND}").land("vat", BROKEN)
+    assert [each.code for each in project.status().problems] == ["repair-failed"]
+
+    project.run()
+
+    assert (project.fate(2), project.status().problems) == (("landed", None), ())
 
 
 def test_only_a_check_that_blames_the_landing_starts_a_repair(project):

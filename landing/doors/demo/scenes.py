@@ -4,7 +4,7 @@ from landing.application import queries
 from landing.domain.verification import PlannedCheck
 from landing.domain.views import LandingView, LiveView
 from landing.doors.demo.narrator import Narrator
-from landing.doors.demo.stage import Edit, Stage
+from landing.doors.demo.stage import DemoFailedError, Edit, Stage
 
 _PROMPT, _STYLE = "prompts/2-manner.md", "ui/style.css"
 _SUMS, _SERVER, _SKILL = "agent/sums.py", "agent/server.py", "skills/home.md"
@@ -35,6 +35,8 @@ class Play:
 
         def first_release() -> LiveView | None:
             status = queries.status(stage.lane)
+            if status.problems:
+                raise DemoFailedError(f"Ada did not start. {status.problems[0].message}")
             return None if status.deploy else status.live
 
         live = stage.until(first_release, "Ada did not start")
