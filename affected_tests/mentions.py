@@ -163,7 +163,8 @@ class Mentions:
         if not tail:
             return [""]
         # `module.__file__` is taken for a package's, so its folder may really be the module.
-        return self._found(tail, among_tests) or [*map(parent, self._found(f"{tail}.py", True))]
+        modules = self._found(f"{tail}.py", among_tests) if head.startswith(SOMEWHERE) else ()
+        return self._found(tail, among_tests) or [*map(parent, modules)]
 
     def _places(self, tail: str, among_tests: bool) -> list[str]:
         found = self._lookup.ending_in(tail)

@@ -42,7 +42,7 @@ def read(source: bytes) -> tuple[Facts, list[tuple[int, int]]]:
     reader = _Reader(source, Parser(_grammar()))
     found: dict[str, list[str]] = {field: [] for field in Facts._fields}
     spent = []
-    for node, values, is_held in reader.trace(reader.find(_ANCHORS)):
+    for node, values, is_held in reader.trace(map(_with_owner, reader.find(_ANCHORS))):
         field = "roots" if reader.extends_import_path(node) else "held" if is_held else "paths"
         found[field] += values
         if all(value.startswith(HERE) and "*" not in value for value in reader.value(node)):
@@ -51,6 +51,12 @@ def read(source: bytes) -> tuple[Facts, list[tuple[int, int]]]:
         for field, values in reader.effects(call):
             found[field] += values
     return Facts.of(**found), spent
+
+
+def _with_owner(name: Node) -> Node:
+    """`other.__file__` is not this file."""
+    above = name.parent
+    return above if above and above.child_by_field_name("attribute") == name else name
 
 
 @cache
