@@ -72,7 +72,7 @@ def as_result(judgement: Judgement, reproduce: str) -> Result:
             id=f"{each.file}:{each.line}",
             file=each.file,
             line=each.line,
-            message=f"No test fails with: {each.after}",
+            message=f"No test notices `{each.after}` in place of `{each.before}`.",
         )
         for each in judgement.missed
     )

@@ -55,6 +55,8 @@ class Case:
     """Its own, and those that it gets from its groups, its file and the file's helpers."""
     labels: frozenset[str] = frozenset()
     """Its other pytest marks, by which a setting may leave it out."""
+    decorations: frozenset[str] = frozenset()
+    """The words in its decorators, which may name a mark or a fixture from another file."""
 
 
 @dataclass(frozen=True)

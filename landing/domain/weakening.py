@@ -27,7 +27,7 @@ def weakenings(before: Suite, after: Suite, removals: Callable[[], Removals]) ->
     old, new = tests_of(before), tests_of(after)
     pairs = successors(old, new)
     heirs = set(pairs.values())
-    gone = [test for test in old if test not in pairs and not _is_garbled(test, after)]
+    gone = [test for test in old if test not in pairs and not _is_garbled(test, before, after)]
     found = [
         *_settings(before, after),
         *_support(before, after),
@@ -38,10 +38,11 @@ def weakenings(before: Suite, after: Suite, removals: Callable[[], Removals]) ->
     return list(dict.fromkeys(found))
 
 
-def _is_garbled(test: Test, after: Suite) -> bool:
-    """A syntax error hides it. The checks will reject that, with a better reply than a hold."""
+def _is_garbled(test: Test, before: Suite, after: Suite) -> bool:
+    """A new syntax error hides it. The checks will reject that, with a better reply than a hold."""
     outline = after.outlines.get(test.path, Outline())
-    return outline.reach >= test.reach and test.case.title in outline.garbled
+    was_sound = not before.outlines[test.path].garbled
+    return was_sound and outline.reach >= test.reach and test.case.title in outline.garbled
 
 
 def _lost(
@@ -62,12 +63,12 @@ def _lost(
 def _blunted(was: Test, now: Test, after: Suite) -> Iterator[Weakening]:
     old, new = was.case, now.case
     yield from _marked(now.path, now.id, new.marks - old.marks)
-    if old.body == new.body and old.labels == new.labels:
+    if (old.body, old.labels, old.decorations) == (new.body, new.labels, new.decorations):
         return
     for label in sorted(new.labels - old.labels):
         if any(label in each.labels for each in after.filters.values()):
             yield Weakening(now.path, new.line, now.id, f"gains {label}, which settings leave out")
-    used = set(new.body) - set(old.body)
+    used = {*new.body, *new.decorations} - {*old.body, *old.decorations}
     for outline in (each for each in after.outlines.values() if each.reach == Reach.SUPPORT):
         for name in sorted(used & outline.skippers.keys()):
             if not outline.skippers[name] <= old.marks:

@@ -1,12 +1,15 @@
 """Would the tests notice?"""
 
+from contextlib import closing
+
 import pytest
 
 from landing.adapters.suites.seeding import faults_in, seeded
 from landing.adapters.suites.syntax import Syntax
 from landing.application import judging
 from landing.domain.faults import choose
-from tests.support.project import PYTEST
+from tests.landing.adapters.workers.fleet import Fleet
+from tests.support.project import PYTEST, SHOP
 
 CODE, TESTS = "shop/post.py", "tests/test_post.py"
 POST = "def is_free(total, limit):\n    if total < limit:\n        raise ValueError(total)\n"
@@ -129,3 +132,14 @@ def test_the_draw_depends_on_the_seed_and_not_on_where_the_lines_are():
 
     assert drawn(text, 0) == drawn(f"# Note.\n\n{text}", 0) != drawn(text, 1)
     assert len({line.split()[0] for line in drawn(text, 0)}) == 5
+
+
+@pytest.mark.needs("redis-server")
+def test_a_worker_can_run_the_faults(project, tmp_path):
+    with closing(Fleet(tmp_path)) as fleet:
+        project.start(JUDGE, SHOP, "--broker", fleet.url)
+        fleet.start_worker("far", project.path)
+
+        rejected = project.land("post", {CODE: POST, TESTS: WEAK})
+
+    assert [failure.id for failure in rejected.failure.failures] == [f"{CODE}:3"]

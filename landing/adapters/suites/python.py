@@ -65,7 +65,14 @@ class _Reader:
     def outline(self) -> Outline:
         ambient = self._ambient(self._module)
         return Outline(
-            cases=tuple(self._cases(self._module, (), ambient, self._labels_of(self._module))),
+            cases=tuple(
+                self._cases(
+                    self._module,
+                    (),
+                    ambient,
+                    self._decorations(self._module.names.get("pytestmark")),
+                )
+            ),
             helpers=self._helpers,
             skippers={**self._skippers, "": ambient},
             imports=frozenset(self._syntax.tokens(*self._imports)),
@@ -105,11 +112,11 @@ class _Reader:
                     yield self._syntax.field(each, "alias") or real, real
 
     def _cases(
-        self, scope: _Scope, groups: tuple[str, ...], marks: frozenset[Mark], labels: frozenset[str]
+        self, scope: _Scope, groups: tuple[str, ...], marks: frozenset[Mark], worn: str
     ) -> Iterator[Case]:
         for name, node in scope.names.items():
             if self._is_test(name, node):
-                yield self._case(scope, groups, name, marks, labels)
+                yield self._case(scope, groups, name, marks, worn)
             elif _definition(node).type == "class_definition" and name not in groups:
                 lineage = self._lineage(node)
                 members = self._members(lineage)
@@ -119,7 +126,7 @@ class _Reader:
                         members,
                         (*groups, name),
                         marks | self._ambient(members) | self._marks_of(node, decorators),
-                        labels | self._labels_of(members, *decorators),
+                        worn + self._decorations(members.names.get("pytestmark"), *decorators),
                     )
 
     def _case(
@@ -128,7 +135,7 @@ class _Reader:
         groups: tuple[str, ...],
         name: str,
         marks: frozenset[Mark],
-        labels: frozenset[str],
+        worn: str,
     ) -> Case:
         syntax, node = self._syntax, scope.names[name]
         function, decorators = _definition(node), _decorators(node)
@@ -141,6 +148,7 @@ class _Reader:
         marks |= self._marks_of(node, [node]) | frozenset(self._ways_out(function, tables))
         for method in scope.names.keys() & body if groups else ():
             marks |= self._marks_in(scope.names[method])
+        worn += self._decorations(*(each for each in decorators if each not in tables))
         return Case(
             groups=groups,
             title=name,
@@ -148,7 +156,8 @@ class _Reader:
             body=body,
             assertions=tuple(self._assertions(function)),
             marks=marks,
-            labels=labels | self._labels_of(_Scope({}, []), *decorators),
+            labels=frozenset(_LABEL.findall(worn + self._decorations(*tables))) - _SKIPS,
+            decorations=frozenset(re.findall(r"\w+", worn)),
         )
 
     def _is_test(self, name: str, node: Node) -> bool:
@@ -194,9 +203,8 @@ class _Reader:
                 marks.add(Mark("__test__ = False", line=syntax.line(node)))
         return self._marks_of(None, acting) | marks
 
-    def _labels_of(self, scope: _Scope, *decorators: Node) -> frozenset[str]:
-        spelled = self._syntax.spelled(scope.names.get("pytestmark"), *decorators)
-        return frozenset(_LABEL.findall(spelled)) - _SKIPS
+    def _decorations(self, *nodes: Node | None) -> str:
+        return f" {self._syntax.spelled(*nodes)}"
 
     def _marks_of(self, definition: Node | None, parts: Iterable[Node]) -> frozenset[Mark]:
         """The marks in these parts and in the helpers that they name, and any `if` around them."""

@@ -16,6 +16,7 @@ from landing.domain.paths import Change
 from landing.domain.policy import POLICY_FILE, Check
 from landing.domain.removals import Removals, departed
 from landing.domain.suites import (
+    Filters,
     Outline,
     Reach,
     Source,
@@ -34,7 +35,7 @@ class Sides:
         changes: Sequence[Change],
         checks: Sequence[Check],
     ) -> None:
-        self._repository, self._head, self._checks = repository, commits[1], checks
+        self._repository, self._head = repository, commits[1]
         self._changed = {change.path for change in changes if not change.submodule}
         self._old, self._new = (
             _Side(GitTree(repository.git.directory, c), checks) for c in commits
@@ -44,10 +45,10 @@ class Sides:
         old, new = self._old, self._new
         moved = {path for path, reach in old.reach.items() if new.reach.get(path) != reach}
         paths = {*filter(self._is_testing, self._changed), *moved}
-        # Their fixtures may skip a test that begins to use them.
-        paths |= {join(folder, "conftest.py") for path in paths for folder in ancestors(path)}
         naming = settings.naming(old.settings)
-        return self._suite(old, paths, naming), self._suite(new, paths, naming)
+        before, after = old.outlines(paths, naming), new.outlines(paths, naming)
+        shared = new.outlines(self._support_of(after) - paths, naming)
+        return Suite(before | shared, old.filters()), Suite(after | shared, new.filters())
 
     def removals(self) -> Removals:
         code = {path for path in self._changed if is_code(path) and not self._is_testing(path)}
@@ -62,19 +63,14 @@ class Sides:
         )
         return Removals(names, frozenset(names.keys() - self._mentioned(names)), deleted)
 
-    def _suite(self, side: "_Side", paths: Iterable[str], naming: python.Naming) -> Suite:
-        outlines = {}
-        for path, content in side.read(filter(is_code, paths)):
-            syntax = Syntax(path, content)
-            found: Outline = (
-                python.outline(syntax, naming) if syntax.is_python else scripts.outline(syntax)
-            )
-            reach = side.reach.get(path, Reach.SUPPORT)
-            outlines[path] = replace(found, reach=reach, cases=found.cases if reach else ())
-        filters = {path: settings.filters(path, text) for path, text in side.settings.items()}
-        runs = (check.run or () for check in self._checks)
-        filters[POLICY_FILE] = settings.of_command([w for run in runs for w in _words(run)])
-        return Suite(outlines, filters)
+    def _support_of(self, outlines: Mapping[str, Outline]) -> set[str]:
+        """The files whose marks and fixtures may skip a test that begins to use them."""
+        imported = {word for outline in outlines.values() for word in outline.imports}
+        helpers = (path for path in self._new.tree.files() if path not in self._new.reach)
+        return {
+            *(join(folder, "conftest.py") for path in outlines for folder in ancestors(path)),
+            *(p for p in helpers if is_test_code(p) and name_of(p).removesuffix(".py") in imported),
+        }
 
     def _is_testing(self, path: str) -> bool:
         return path in self._old.reach or path in self._new.reach or is_test_code(path)
@@ -110,6 +106,20 @@ class _Side:
 
     def read(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         return self.tree.read(sorted(self.tree.files().keys() & set(paths)))
+
+    def outlines(self, paths: Iterable[str], naming: python.Naming) -> dict[str, Outline]:
+        outlines = {}
+        for path, content in self.read(filter(is_code, paths)):
+            syntax = Syntax(path, content)
+            found = python.outline(syntax, naming) if syntax.is_python else scripts.outline(syntax)
+            reach = self.reach.get(path, Reach.SUPPORT)
+            outlines[path] = replace(found, reach=reach, cases=found.cases if reach else ())
+        return outlines
+
+    def filters(self) -> dict[str, Filters]:
+        commands = [word for check in self._checks for word in _words(check.run or ())]
+        found = {path: settings.filters(path, text) for path, text in self.settings.items()}
+        return {**found, POLICY_FILE: settings.of_command(commands)}
 
     def sources(self, paths: Iterable[str]) -> dict[str, Source]:
         return {path: source(path, content) for path, content in self.read(paths)}

@@ -25,6 +25,7 @@ _HOOKS = re.compile(
     rb"|collect_directory|make_collect_report|pyfunc_call|cmdline_main|load_initial_conftests"
     rb"|runtest(?:loop|_protocol|_call|_makereport))\b|\bcollect_ignore(?:_glob)?\b"
 )
+_PLAIN_IGNORE_LIST = re.compile(r'collect_ignore\w* = \[(?: "[^"]*")* \]')
 _OPTION_HOOKS = re.compile(rb"\b(?:markexpr|keyword|deselect|collectonly|exitstatus)(?= *\+?=[^=])")
 _SCRIPT_KEYS = re.compile(
     rb"\b(?:testNamePattern|tagsFilter|shard|changed|related|onlyChanged|onlyFailures|filter"
@@ -93,7 +94,8 @@ def _conftest(syntax: Syntax) -> Filters:
     for pattern in (_HOOKS, _OPTION_HOOKS):
         for word in syntax.find(pattern, syntax.root):
             statement = [word, *around(word, syntax.root)][-1]
-            found.add(f"{syntax.text(word)}\n{syntax.spelled(statement)}")
+            if not _PLAIN_IGNORE_LIST.fullmatch(said := syntax.spelled(statement)):
+                found.add(f"{syntax.text(word)}\n{said}")
     # A hook that runs before each test commonly skips it by a mark.
     setups = syntax.find(re.compile(rb"\bpytest_runtest_setup\b"), syntax.root)
     hooks = [*found, *(syntax.spelled(word.parent) for word in setups)]

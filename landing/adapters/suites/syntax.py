@@ -40,7 +40,7 @@ class Syntax:
         return self.text(node.child_by_field_name(name))
 
     def line(self, node: Node) -> int:
-        return self.source.count(b"\n", 0, node.start_byte) + 1
+        return node.start_point[0] + 1
 
     def tokens(self, *nodes: Node | None) -> Tokens:
         pattern = _PYTHON if self.is_python else _SCRIPT

@@ -30,6 +30,7 @@ FILES = {
     TESTS: "\n".join([HEAD, RATE, BOOKS, CLASS]),
     "tests/slow/test_big.py": "def test_big():\n    assert big()\n",
     CONFTEST: "import pytest\n@pytest.fixture\ndef shop():\n    return 1\n",
+    "tests/marks.py": "import pytest\nneeds_gpu = pytest.mark.skipif(not gpu(), reason='')\n",
     "pyproject.toml": "[tool.pytest.ini_options]\naddopts = \"-q -m 'not live'\"\n",
 }
 ID = f"{TESTS}::test_rate"
@@ -97,6 +98,7 @@ ROUTINE = {
         "pytest.ini": '[pytest]\naddopts = -m "not live"\n',
     },
     "an ignored folder with no tests": {"pyproject.toml": ("-q", "--ignore=docs")},
+    "an ignore list with no tests": added(CONFTEST, "collect_ignore = ['data']"),
     "a syntax error, which is for the checks": {TESTS: ("import sys", "x = ((")},
 }
 
@@ -143,6 +145,7 @@ WEAKENING = {
     "unittest's": (above("import unittest\n@unittest.expectedFailure"), "gains expectedFailure"),
     "an alias": (above("from pytest import mark as m\n@m.skip"), "gains skip"),
     "a named mark": (above("later = pytest.mark.skip\n@later"), "gains skip"),
+    "an imported mark": (above("from tests.marks import needs_gpu\n@needs_gpu"), "gains needs_gpu"),
     "a mark on the module": (added(TESTS, "pytestmark = [pytest.mark.xfail]"), "gains xfail"),
     "a mark on the class": ({TESTS: ("class ", "@pytest.mark.skip\nclass ")}, "gains skip"),
     "a mark on a row": (
