@@ -47,16 +47,24 @@ class Graph:
             needed.discard(path)
             self._graph.add_edges_from([(node, path) for node in needed])
 
-    def close(self, tests: Collection[str]) -> None:
-        """Find what the tests surely need, and give the other files to the links that want them."""
+    def close(self, tests: Collection[str], settings: Collection[str]) -> None:
+        """Find what the tests surely need, and give the other files to the links that want them.
+
+        `settings` are assets. Whoever reads one that names an idle file is taken to run that file.
+        """
         self._graph.add_nodes_from(tests)
         self.reached = {*tests, *self._needed(tests, _SURE, with_idle=False)}
-        links = (node for node in self._graph if isinstance(node, Link))
-        for link in links:
+        named = self._graph.pred
+        relays = {
+            path
+            for path in settings
+            if any(isinstance(it, str) and it not in self.reached for it in named.get(path, ()))
+        }
+        for link in (node for node in self._graph if isinstance(node, Link)):
             if not link.runs:
                 self._read_only.append(link)
-                continue
-            for file in (*link.files, *link.if_idle - self.reached):
+            run = link.files | (link.if_idle - self.reached) if link.runs else link.files & relays
+            for file in run:
                 self._run_by[file].append(link)
 
     def beside(self, path: str) -> set[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from affected_tests import places
+from affected_tests import places, texts
 from affected_tests.facts import ANY, IN_ANY_FOLDER, Facts, Mark
 from affected_tests.graph import Graph
 from affected_tests.languages.language import Language, Resolver
@@ -25,7 +25,7 @@ def build_graph(
         (path, linker.mentions.handed_over(path, project.facts[path]))
         for path in tellers & project.facts.keys()
     )
-    graph.close(tests)
+    graph.close(tests, settings=list(filter(texts.is_settings, project.facts)))
     return graph
 
 

@@ -4,6 +4,7 @@ import re
 
 from affected_tests.facts import Facts, Mark, modules_run, telling_tokens, tokens
 from affected_tests.paths import name_of, suffix_of
+from affected_tests.places import is_paperwork
 
 _LARGEST = 1_000_000
 _LARGEST_SETTINGS = 32_000
@@ -31,6 +32,10 @@ _INCLUDE = re.compile(
 
 def is_read(path: str) -> bool:
     return suffix_of(path) in _READ and name_of(path) not in _MANIFESTS
+
+
+def is_settings(path: str) -> bool:
+    return suffix_of(path) in _SETTINGS and not is_paperwork(path)
 
 
 def parse(suffix: str, content: bytes) -> Facts:

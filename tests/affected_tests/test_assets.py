@@ -100,6 +100,12 @@ def test_a_script_in_a_folder_that_a_test_names_leads_to_what_it_imports():
     assert selection(BASE | files, {"shop/tax.py": ""}).tests == (TEST,)
 
 
+def test_settings_that_are_picked_at_run_time_lead_to_the_modules_that_they_name():
+    files = {"shop/read.py": "dictConfig(load('conf', name))", "conf/a.yaml": "class: shop.log.X"}
+
+    assert selection(BASE | files, {"shop/log.py": ""}).tests == (TEST,)
+
+
 def test_an_asset_that_nothing_names_widens_to_the_code_around_it():
     found = selection(BASE, {"shop/deep/model.bin": b"\0"})
 

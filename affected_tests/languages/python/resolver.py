@@ -45,19 +45,11 @@ class Resolver:
         if facts.examples and (path not in self._project.code or self._runs_examples):
             yield from (self._modules.imported(path, name) for name in facts.examples)
         if path in self._tests:
-            yield from self._session(path)
-            yield self._namesakes(path)
-            if Mark.READS_VERSION in facts.marks or "--version" in facts.words:
-                manifests = (join(self._home(path), name) for name in packaging.MANIFESTS)
-                yield link_to("version", self._project.files.intersection(manifests))._replace(
-                    runs=False
-                )
+            yield from (*self._session(path), self._namesakes(path), self._version(path, facts))
         if words := self._telling_words.intersection(facts.words):
             yield from self._in_words(path, words, facts)
-        for group in (
-            self._groups.keys() & facts.words if self._groups and path.endswith(".py") else ()
-        ):
-            yield self._group(path, group)
+        if self._groups and path.endswith(".py"):
+            yield from (self._group(path, group) for group in self._groups.keys() & facts.words)
 
     def _in_words(self, path: str, words: set[str], facts: Facts) -> Iterator[Link]:
         is_python, runs_modules = path.endswith(".py"), self._starts_programs(path, facts)
@@ -132,6 +124,11 @@ class Resolver:
         """What pytest loads for a test file without being asked."""
         for folder in ancestors(test):
             yield from self._for_every_test.get(folder, ())
+
+    def _version(self, test: str, facts: Facts) -> Link:
+        reads_it = Mark.READS_VERSION in facts.marks or "--version" in facts.words
+        manifests = (join(self._home(test), name) for name in packaging.MANIFESTS if reads_it)
+        return Link("version", Status.RESOLVED, self._project.files & {*manifests}, runs=False)
 
     def _namesakes(self, test: str) -> Link:
         """Two test files with one module name break a run that holds both."""

@@ -4,7 +4,10 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
 
 import click
 import platformdirs
@@ -39,12 +42,11 @@ def affected(
     as_json: bool,
 ) -> None:
     """List the test files that a change may affect, as paths from the repository's root."""
-    old = GitTree(context.directory, base)
-    new = WorkingTree(context.directory) if head is None else GitTree(context.directory, head)
-    changed, settings = _as_the_lane_would(old, new, Settings(runner=runner, cwd=cwd))
-    selector = Selector(old, new, platformdirs.user_cache_path("landing-lane") / "affected")
     gc.disable()  # the graph is many small objects, and none of them is garbage
     try:
+        old, new = _trees(context.directory, base, head)
+        changed, settings = _as_the_lane_would(old, new, Settings(runner=runner, cwd=cwd))
+        selector = Selector(old, new, platformdirs.user_cache_path("landing-lane") / "affected")
         selection = selector.select(changed, settings)
     finally:
         gc.freeze()
@@ -59,6 +61,16 @@ def affected(
     else:
         _print(selection.why.get(why, ()), null)
         say(_explanation(selection, why), err=True)
+
+
+def _trees(folder: Path, base: str, head: str | None) -> tuple[Tree, Tree]:
+    def read() -> tuple[Tree, Tree]:
+        return GitTree(folder, base), WorkingTree(folder) if head is None else GitTree(folder, head)
+
+    with ThreadPoolExecutor(1) as pool:
+        trees = pool.submit(read)
+        import_module("networkx")  # takes about as long as git does
+        return trees.result()
 
 
 def _as_the_lane_would(base: Tree, head: Tree, settings: Settings) -> tuple[list[str], Settings]:
