@@ -1,6 +1,6 @@
 """Making the commit for an agent that has no checkout."""
 
-from landing.adapters.git.editing import edited_tree, modes_in
+from landing.adapters.git.editing import edited_tree, modes_in, read_files
 from landing.application.lane import Lane
 from landing.application.queries import show
 from landing.application.submissions import enqueue
@@ -51,9 +51,8 @@ def commit_proposal(lane: Lane, proposal: Proposal, base: str, base_name: str) -
 
 
 def _stale_paths(lane: Lane, proposal: Proposal, base: str) -> list[str]:
-    found = {file.path: lane.repository.read(base, file.path) for file in proposal.files}
-    digests = {path: digest_of(content) for path, content in found.items() if content is not None}
-    return proposals.stale_paths(proposal, digests)
+    found = read_files(lane.repository.git, base, (file.path for file in proposal.files))
+    return proposals.stale_paths(proposal, {path: digest_of(found[path]) for path in found})
 
 
 def _history(lane: Lane, proposal: Proposal) -> tuple[Landing | None, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from deploy.runtime.process import Flag
 from eventstore import Event, Reader, Recorded, Writer, codec
 from landing.adapters.checks.outcomes import TRY_AGAIN
-from landing.adapters.git.editing import modes_in
+from landing.adapters.git.editing import read_files
 from landing.adapters.git.repository import PINS
 from landing.adapters.repair_command import run_repair
 from landing.application.backlogs import BacklogChore
@@ -107,14 +107,9 @@ class _Round:
         return untouched and not has_repair and not self._landing.reverts
 
     def _request(self) -> RepairRequest:
-        landing, repository = self._landing, self._lane.repository
+        landing, git = self._landing, self._lane.repository.git
         assert landing.failure is not None
-        modes = modes_in(repository.git, landing.commit)
-        contents = {
-            path: repository.read(landing.commit, path) or b""
-            for path in rules.implicated(landing.failure)
-            if modes.get(path, "").startswith("100")
-        }
+        contents = read_files(git, landing.commit, rules.implicated(landing.failure))
         return RepairRequest(
             landing=landing.id,
             title=self._chain[0].title,

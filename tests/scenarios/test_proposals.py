@@ -53,6 +53,16 @@ def test_proposing_leaves_the_checkout_and_its_index_alone(shop):
     assert shop.git("status", "--porcelain") == f"M  {PROMPT}"
 
 
+def test_a_sparse_checkout_with_a_split_index_makes_no_difference(shop):
+    shop.git("config", "core.splitIndex", "true")
+    shop.git("sparse-checkout", "set", "--sparse-index", "shop")
+    files = {PROMPT: "Be kind.\n", "ui/app.js": None}
+
+    view = send(shop, proposal(shop, files))
+
+    assert set(shop.git("diff", "--name-only", "main", view.commit).split()) == set(files)
+
+
 def test_a_script_stays_executable_and_bytes_are_not_filtered(shop):
     shop.write({"run.sh": "old\n"})
     (shop.path / "run.sh").chmod(0o755)
@@ -74,9 +84,12 @@ def test_a_file_and_a_folder_can_trade_places(shop, files):
 
 
 def test_a_name_that_is_not_utf8_can_be_proposed(shop):
-    view = send(shop, new_files("skills/caf\udce9.md"))
+    odd = "skills/caf\udce9\n.md"
+    shop.commit({odd: "Old.\n"})
 
-    assert "skills/caf\udce9.md" in shop.lane.repository.files(view.commit)
+    view = send(shop, proposal(shop, {odd: "New.\n", "shop/__init__.py": "x = 1\n"}))
+
+    assert shop.lane.repository.read(view.commit, odd) == b"New.\n"
 
 
 @pytest.mark.parametrize(

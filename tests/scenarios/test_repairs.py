@@ -162,6 +162,15 @@ def test_only_a_check_that_blames_the_landing_starts_a_repair(project):
     assert requests(project) == []
 
 
+def test_a_rejected_revert_is_left_alone(project):
+    start(project, MEND).commit(BROKEN)
+    cure = project.land("cure", {TAX: SHOP[TAX]})
+    project.cli("revert", cure.id)
+    project.run()
+
+    assert (project.fate(2), requests(project)) == (("rejected", "check-failed"), [])
+
+
 def test_the_command_is_trunks_and_sees_only_the_variables_it_is_passed(project, monkeypatch):
     monkeypatch.setenv("MODEL", "mended")
     monkeypatch.setenv("OTHER_KEY", "not-for-repairs")
