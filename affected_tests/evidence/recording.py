@@ -17,7 +17,7 @@ from affected_tests.evidence.startup._landing_recorder import INSIDE, INTO, ROOT
 _STARTUP = Path(__file__).with_name("startup")
 _TROUBLE = re.compile(
     r"_landing_recorder|unmarshallable|numba|dynamo|co_consts|co_code|co_names|\bdis\.py"
-    r"|_Lookup\b|RecursionError"
+    r"|_Lookup\b|RecursionError|LANDING_RECORD|evidence/startup|frozen importlib.*in __import__"
 )
 
 

@@ -31,6 +31,24 @@ CASES = {
                 _value = work()
             return _value
     """,
+    "answer_that_is_false": """
+        _is_odd = None
+        def use():
+            global _is_odd
+            if _is_odd is None:
+                _is_odd = work() != 7
+            return 0 if _is_odd else 7
+    """,
+    "property_that_is_none": """
+        import functools
+        class Settings:
+            @functools.cached_property
+            def override(self):
+                return None if work() == 7 else 1
+        SETTINGS = Settings()
+        def use():
+            return SETTINGS.override or 7
+    """,
     "memo_dict": """
         _memo = {}
         def use():
@@ -284,6 +302,20 @@ def wide(tmp_path_factory):
 def test_work_done_once_counts_for_all_of_its_users(wide, path, text, expected):
     """The last file, y, is where pytest tears session fixtures down and reports their errors."""
     assert wide.by_evidence(wide.edit(path, text, '"other"')) == set(expected)
+
+
+def test_a_library_object_counts_through_whichever_module_holds_it(tmp_path):
+    uses = """
+        from mimetypes import encodings_map
+        import rates
+        def test_it():
+            if ".rate" not in encodings_map:
+                encodings_map[".rate"] = rates.work()
+    """
+    files = {"rates.py": WORK, "tests/test_a.py": uses, "tests/test_b.py": uses}
+    project = Recorded(tmp_path, files)
+
+    assert project.by_evidence(project.edit("rates.py", "7", "8")) == {"a", "b"}
 
 
 def test_a_cache_filled_while_another_file_is_collected_counts(tmp_path):

@@ -6,7 +6,7 @@ import _posixsubprocess
 import os
 import sys
 from _io import FileIO
-from os import environb, fsdecode, fsencode
+from os import environb, fsdecode, fsencode, listdir
 
 from . import INTO, journal
 from .journal import note
@@ -38,9 +38,14 @@ def ran_unseen(command: Any, *_: object) -> None:
     note(f"blind:it runs {_program(fsdecode(command).strip().partition(' ')[0])}")
 
 
+def with_journals() -> set[str]:
+    names = (name.partition(".") for name in listdir(f"{journal.FOLDER}/children"))
+    return {f"child:{pid}" for family, _, pid in names if family == journal.family}
+
+
 def journal_of(pid: str) -> set[str]:
     try:
-        with FileIO(f"{journal.FOLDER}/children/{pid}") as file:
+        with FileIO(f"{journal.FOLDER}/children/{journal.family}.{pid}") as file:
             return set(file.readall().decode("utf-8", "surrogateescape").split("\0")[:-1])
     except OSError:
         return {UNRECORDED}
@@ -49,18 +54,18 @@ def journal_of(pid: str) -> set[str]:
 def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
     def fork_exec(*arguments: Any) -> int:
         argv, candidates, close, keep, folder, environment, *rest = arguments
+        is_python = _before_start(argv, candidates, folder)
         pid = plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
-        _started(pid, argv, candidates, folder)
-        return pid
+        return _started(pid) if is_python else pid
 
     return fork_exec
 
 
 def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
     def posix_spawn(path: Any, argv: Any, *arguments: Any, **options: Any) -> int:
+        is_python = _before_start(argv, [path], None)
         pid = plain(path, argv, *arguments, **options)
-        _started(pid, argv, [path], None)
-        return pid
+        return _started(pid) if is_python else pid
 
     return posix_spawn
 
@@ -68,9 +73,7 @@ def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
 def _watched_fork(plain: Callable[[], int]) -> Callable[[], int]:
     def fork() -> int:
         pid = plain()
-        if pid:
-            note(f"child:{pid}")
-        return pid
+        return _started(pid) if pid else pid
 
     return fork
 
@@ -89,17 +92,24 @@ def _with_startup(environment: list[bytes] | None) -> list[bytes] | None:
     ]
 
 
-def _started(pid: int, argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> None:
+def _started(pid: int) -> int:
+    note(f"child:{pid}")
+    return pid
+
+
+def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> bool:
+    """Say whether the child is a Python. Afterwards, this work would tip races with the child."""
     program = _program(fsdecode(candidates[0])) if candidates else "a program"
     try:
         if program.startswith(("python", "pypy")) or _is_script(_from(folder, candidates)):
-            note(f"child:{pid}")
-        elif program not in _HARMLESS:
+            return True
+        if program not in _HARMLESS:
             note(f"blind:it runs {program}")
             for path in filter(None, map(in_tree, _from(folder, argv))):
                 note(f"open:{path}")
     except (OSError, TypeError, ValueError):
         note(f"blind:it runs {program}")
+    return False
 
 
 def _program(path: str) -> str:

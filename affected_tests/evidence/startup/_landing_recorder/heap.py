@@ -22,9 +22,12 @@ from types import (
 )
 from typing import Any
 
+from .journal import work
+
 LIMIT = 1_000_000
 LruCache = type(lru_cache(len))
 _GROUP = 128
+_MOST_ALIASES = 20
 _LEAVES = {
     *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType),
     *(BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType),
@@ -36,12 +39,23 @@ _NOISY = {"_pytest", "pluggy", "logging", "loguru", "typing", "_abc", "asyncio",
 class Node:
     """A watched object, and the way to it from a module or a fixture."""
 
-    __slots__ = ("aliases", "held", "is_namespace", "name", "owner", "parent", "seen", "value")
+    __slots__ = (
+        "aliases",
+        "held",
+        "is_namespace",
+        "is_common",
+        "name",
+        "owner",
+        "parent",
+        "seen",
+        "value",
+    )
 
     def __init__(self, value: Any, name: str | None, parent: Node | None, owner: str) -> None:
         self.value, self.name, self.parent, self.owner = value, name, parent, owner
         self.aliases: tuple[str, ...] = ()
         self.is_namespace = False
+        self.is_common = False  # it can be reached without its owner
         self.held: list[Any] = []
         self.seen: dict[str, Any] = {}
 
@@ -119,7 +133,7 @@ class Heap:
         gains = [
             (node, name, value)
             for name, value in members
-            if (id(value) not in known if name is None else seen.get(name) is not value)
+            if (id(value) not in known if name is None else seen.get(name, seen) is not value)
         ]
         grew = len(node.held) > len(before) and not node.is_namespace
         return gains or ([(node, None, True)] if grew else [])
@@ -160,8 +174,11 @@ class Heap:
             if node is None and self._is_worth_watching(value):
                 node = self._nodes[id(value)] = Node(value, name, parent, owner)
                 yield node
-            elif node and name and name != node.name and len(node.aliases) < 20:
-                node.aliases = (*{*node.aliases, name},)
+            elif node:
+                if name and name != node.name and len(node.aliases) < _MOST_ALIASES:
+                    node.aliases = (*{*node.aliases, name},)
+                if node.owner != owner and node.owner not in work.get(owner, ()):
+                    node.is_common = True
 
     def _is_worth_watching(self, value: Any) -> bool:
         kind = type(value)

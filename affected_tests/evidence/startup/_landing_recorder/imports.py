@@ -15,7 +15,7 @@ from .places import LIBRARY, PROJECT, absolute, actor, in_tree, owner_of
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
-    from types import CodeType, ModuleType
+    from types import CodeType, FrameType, ModuleType
     from typing import Any
 
 loaded: dict[str, str] = {}
@@ -136,12 +136,16 @@ def _watched_import_module(plain: Callable[..., Any]) -> Callable[..., Any]:
     return _gcd_import
 
 
-def _imported(name: object, package: str | None, level: int, members: Any) -> None:
-    if not isinstance(name, str):
-        return
-    if level and package:
-        name = f"{package.rsplit('.', level - 1)[0]}.{name}".rstrip(".")
-    importer = _getframe(1).f_back
+def _imported(name: str, package: str | None, level: int, members: Any) -> None:
+    try:
+        if level and package:
+            name = f"{package.rsplit('.', level - 1)[0]}.{name}".rstrip(".")
+        _note_import(name, members, _getframe(1).f_back)
+    except Exception as error:
+        journal.note_trouble(error)
+
+
+def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
     is_ours = importer is not None and owner_of(importer.f_code.co_filename) == PROJECT
     if not is_ours and name not in loaded and name in sys.modules:
         return

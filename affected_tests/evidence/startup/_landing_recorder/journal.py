@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from os import O_APPEND, O_CREAT, O_WRONLY, close, environ, getpid, unlink, write
 from os import open as open_descriptor
 
-from . import INTO, ROOT
+from . import INSIDE, INTO, ROOT
 
 TYPE_CHECKING = False  # `typing` takes longer to import than all of this package
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ BEGIN, END = "in ", "end "
 LOG_LIMIT = 4_000_000
 FOLDER = environ.get(INTO, "")
 TREE = environ.get(ROOT, "")
+family = environ.get(INSIDE) or str(getpid())
+"""Names the pytest process, which under xdist is one of several, to its descendants."""
 
 work: dict[str, set[str]] = {}
 """For a module, fixture or written file: the facts that count for whoever uses it."""
@@ -107,7 +109,7 @@ class _WriteThrough(dict):  # type: ignore[type-arg]
     """Writes each fact when it is first seen, since a child may be killed at any moment."""
 
     def __init__(self) -> None:
-        self.path = f"{FOLDER}/children/{getpid()}"
+        self.path = f"{FOLDER}/children/{family}.{getpid()}"
         self.flags = O_WRONLY | O_APPEND | O_CREAT
 
     def __missing__(self, fact: str) -> None:
@@ -127,6 +129,10 @@ class _WriteThrough(dict):  # type: ignore[type-arg]
 def become_child() -> None:
     PROBE.saw, PROBE.log = _WriteThrough().__getitem__, len
     note("started:")
+
+
+def note_trouble(error: Exception) -> None:
+    note(f"blind:the recorder met {type(error).__name__}")
 
 
 def in_child() -> bool:

@@ -6,17 +6,17 @@ import sys
 from _thread import _count as thread_count
 from collections import defaultdict
 from collections.abc import Iterator
-from os import kill, listdir
+from os import kill
 from os.path import dirname, isfile, join
+from types import ModuleType
 
 from . import children, files, imports, journal
 from .heap import Heap
-from .leftovers import Leftover, Segment, leftover
+from .leftovers import EVERYONE, Leftover, Segment, leftover
 from .sharing import Sharing, Work
 
 SESSION = ""
 """Stands for the time outside any test file, which counts for all of them."""
-_EVERYONE = "started:"
 
 
 class Ledger:
@@ -30,10 +30,11 @@ class Ledger:
         self._lasting: set[str] = set()
         self._born: dict[str, set[str]] = {}
         self._threads = thread_count()
-        self.heap.watch_environment(_EVERYONE)
-        imports.after_load.append(self.heap.watch_module)
+        self.heap.watch_environment(EVERYONE)
+
+    def watch_loaded_modules(self) -> None:
         for name, fact in list(imports.loaded.items()):
-            if name in sys.modules:
+            if isinstance(sys.modules.get(name), ModuleType):
                 self.heap.watch_module(sys.modules[name], fact)
 
     def switch(self, test: str) -> None:
@@ -67,8 +68,8 @@ class Ledger:
             own.facts.add("blind:its modules hold too many objects to watch")
         while journal.credited:
             self._times[journal.credited.pop()] = self._now
-        for pid in listdir(f"{journal.FOLDER}/children"):
-            self._born.setdefault(f"child:{pid}", own.facts)
+        for child in children.with_journals():
+            self._born.setdefault(child, own.facts)
         self._note_written_files(facts)
         self._lasting |= segment.unfinished(thread_count() > self._threads)
         self._lasting |= imports.lasting | _running_children(facts)
@@ -110,7 +111,7 @@ class Ledger:
 
 def _by_position(test: str) -> Iterator[str]:
     """pytest loads these for a test because of where it lies, or would if they existed."""
-    yield from (f"whole:{test}", _EVERYONE)
+    yield from (f"whole:{test}", EVERYONE)
     folder = test
     while folder:
         folder = dirname(folder)

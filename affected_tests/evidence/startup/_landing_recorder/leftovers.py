@@ -16,6 +16,8 @@ from . import imports, journal, probes, usage
 from .heap import LruCache, Node
 from .journal import BEGIN, END
 
+EVERYONE = "started:"
+"""A fact of every test file."""
 _CALLS = ("ran:", BEGIN)
 _CONTAINER_METHODS = ("__init__", "__setitem__", "__getitem__", "setdefault", "update")
 
@@ -45,7 +47,7 @@ class Segment:
         found: dict[Leftover, set[str]] = {}
         done = set()
         for node, name, value in changes:
-            if name and (value is None or value is False):
+            if name and (value is None or value is False) and not self._is_worked_out(name):
                 continue  # a reset holds no work
             if type(node.value) is defaultdict and type(value) in (set, list, dict) and not value:
                 continue
@@ -70,8 +72,7 @@ class Segment:
     def _work_behind(self, node: Node, bound: str | None) -> set[str]:
         if bound:
             writers = [fact for fact in self._using(bound) if usage.assigns(fact, bound)]
-            # `cached_property` and its like store a result under the function's own name.
-            writers += [f for f in self.facts if f.startswith("ran:") and f.endswith(f".{bound}")]
+            writers += self._methods_named(bound)
             if any(fact.startswith("ran:") for fact in writers):
                 return self._work_of(writers, bound)
         for holder in node.lineage():
@@ -98,6 +99,15 @@ class Segment:
         return any(
             usage.fills(fact, container.name) for fact in self._using(container.name)
         ) and all(fact.rpartition(".")[2] in _CONTAINER_METHODS for fact in fillers)
+
+    def _is_worked_out(self, name: str) -> bool:
+        return any(self._methods_named(name)) or any(
+            usage.fills(f, name) for f in self._using(name)
+        )
+
+    def _methods_named(self, name: str) -> list[str]:
+        """`cached_property` and its like store a result under the method's own name."""
+        return [fact for fact in self.facts if fact.endswith(f".{name}") and fact in probes.calls]
 
     def _using(self, name: str) -> list[str]:
         if name not in self._users:
@@ -170,8 +180,10 @@ def leftover(node: Node, name: str | None) -> Leftover:
     names = [name, *(holder.name for holder in way)]
     first = names.pop() if root.is_namespace else root.name
     aliases = (alias for holder in (*way, root) for alias in holder.aliases)
-    if not root.is_namespace:
-        return Leftover(node.owner, frozenset(filter(None, (first, *names, *aliases))), None)
+    is_common = any(holder.is_common for holder in (*way, root))
+    if is_common or not root.is_namespace:
+        owner = EVERYONE if is_common else node.owner
+        return Leftover(owner, frozenset(filter(None, (first, *names, *aliases))), None)
     return Leftover(node.owner, frozenset(filter(None, (*names, *aliases))), first)
 
 

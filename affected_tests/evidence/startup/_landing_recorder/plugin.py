@@ -11,13 +11,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from traceback import format_exc
 from typing import Any
 
 import pytest
 
-from . import INSIDE, PLUGIN, journal
+from . import INSIDE, PLUGIN, imports, journal
 from .children import UNRECORDED
 from .ledger import SESSION, Ledger
 from .places import absolute, in_tree
@@ -65,10 +65,13 @@ def _begin() -> Record:
     others = [name for name in os.environ.pop("PYTEST_PLUGINS", "").split(",") if name != PLUGIN]
     if any(others):
         os.environ["PYTEST_PLUGINS"] = ",".join(others)
-    os.environ[INSIDE] = "1"
+    os.environ[INSIDE] = journal.family
     with suppress(OSError), open(f"{journal.FOLDER}/records/{os.getpid()}", "w"):
         pass
-    return Record()
+    record = Record()
+    record.attempt(record.ledger.watch_loaded_modules)
+    imports.after_load.append(partial(record.attempt, record.ledger.heap.watch_module))
+    return record
 
 
 _record = _begin()

@@ -30,8 +30,6 @@ _HANDLERS: dict[str, Callable[..., None]] = {
 def start() -> None:
     if INSIDE in environ:
         journal.become_child()
-    else:
-        imports.patches["_pytest.config"] = _ask_for_plugin
     imports.patches["_pytest.assertion.rewrite"] = rewriting.watch
     imports.patches["importlib.util"] = imports.watch_find_spec
     imports.patches["linecache"] = files.watch_quoted_source
@@ -39,6 +37,8 @@ def start() -> None:
     children.watch()
     files.watch_lookups()
     sys.addaudithook(_audit)
+    if INSIDE not in environ:  # last, so that there is no record unless every hook is in
+        imports.patches["_pytest.config"] = _ask_for_plugin
 
 
 def _audit(event: str, arguments: tuple[Any, ...], handlers: Any = _HANDLERS) -> None:
@@ -48,7 +48,7 @@ def _audit(event: str, arguments: tuple[Any, ...], handlers: Any = _HANDLERS) ->
         except (TypeError, ValueError, FileNotFoundError):
             pass  # a bad path or a deleted working folder: the real call fails too
         except Exception as error:
-            journal.note(f"blind:the recorder met {type(error).__name__}")
+            journal.note_trouble(error)
 
 
 def _ask_for_plugin(_config: object) -> None:
