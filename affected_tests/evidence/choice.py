@@ -25,6 +25,7 @@ _USES = {
     "stat": "it looked for {path}",
     "name": "it imports a name that {path} could answer to",
 }
+_SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
 _UNTOUCHED = "nothing that it used has changed"
 
 
@@ -54,8 +55,19 @@ _Picks = dict[str, tuple[tuple[str, ...], Grounds]]
 class Witness:
     """Answers many questions about one pair of trees from one body of evidence."""
 
-    def __init__(self, evidence: Evidence | None, graph: Selector, base: Tree, head: Tree) -> None:
-        """With None, evidence is not in use, and the graph decides alone."""
+    def __init__(
+        self,
+        evidence: Evidence | None,
+        graph: Selector,
+        base: Tree,
+        head: Tree,
+        is_built: bool = False,
+    ) -> None:
+        """With None, evidence is not in use, and the graph decides alone.
+
+        `is_built` means that before each run, some step may make files out of any of the code.
+        """
+        self._is_built = is_built
         self._is_off, evidence = evidence is None, evidence or Evidence()
         self._evidence, self._graph, self._base, self._head = evidence, graph, base, head
         outlines = dict(evidence.outlines)
@@ -119,11 +131,25 @@ class Witness:
     def _is_covered(self, path: str) -> bool:
         if path.endswith(".py"):
             is_cosmetic = self._before.meaning(path) == self._after.meaning(path)
-            return is_cosmetic or not self._seen.isdisjoint({("load", path), ("whole", path)})
+            is_loaded = not self._seen.isdisjoint({("load", path), ("whole", path)})
+            return is_cosmetic or is_loaded or self._is_idle_code(path)
         if ("borrow", path) in self._seen:
             return False  # the library may have kept it for later tests
         is_listed = ("list", path.rpartition("/")[0]) in self._seen
-        return ("open", path) in self._seen or (is_listed and path not in self._base.files())
+        is_found = ("open", path) in self._seen or (is_listed and path not in self._base.files())
+        return is_found or (path.endswith(_SCRIPTS) and self._is_idle_code(path))
+
+    def _is_idle_code(self, path: str) -> bool:
+        """Whether it follows, from no run's having used this edited file, that none needs it."""
+        if self._is_built or path not in self._base.files() or path not in self._head.files():
+            return False
+        parts = path.removesuffix(".py").split("/")
+        for depth, part in enumerate(parts if path.endswith(".py") else (), start=1):
+            if ("load", "/".join([*parts[:depth], "__init__.py"])) in self._seen:
+                return True  # its package is used in place
+            if ("name", part) in self._seen:
+                return False  # tests may import an installed copy
+        return True
 
     def _from_evidence(self, paths: list[str], tests: Collection[str]) -> _Picks:
         causes = {}

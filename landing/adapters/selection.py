@@ -134,7 +134,8 @@ class Chooser:
         if check.name not in self._witnesses:
             cache = self._selections.evidence(self._policy, check, self._trees[1])
             evidence = cache.read() if cache else None
-            self._witnesses[check.name] = Witness(evidence, self._selector, *self._trees)
+            is_built = isinstance(check.run, str) or any(not s.inputs for s in self._policy.setup)
+            self._witnesses[check.name] = Witness(evidence, self._selector, *self._trees, is_built)
         return self._witnesses[check.name]
 
     @cached_property

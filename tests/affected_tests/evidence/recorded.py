@@ -50,11 +50,11 @@ class Recorded:
         assert self.files[path].count(old) == 1
         return {path: self.files[path].replace(old, new)}
 
-    def explain(self, change, since=None, evidence=None, lessons=None, **settings):
+    def explain(self, change, since=None, evidence=None, lessons=None, built=False, **settings):
         """`since` is what has changed on trunk after the recording."""
         before = self.files | (since or {})
         base, head = MemoryTree(before), MemoryTree(before | change)
-        witness = Witness(evidence or self.evidence, Selector(base, head), base, head)
+        witness = Witness(evidence or self.evidence, Selector(base, head), base, head, built)
         return witness.select(None, Settings(**settings), lessons)
 
     def names(self, change, **options):

@@ -60,6 +60,7 @@ FILES = {
     "data/motto.txt": "Thank you",
     "data/other.txt": "Other",
     "data/invoices/1.json": "{}",
+    "ui/app.ts": "show(1)",
     "tool/__init__.py": "",
     "tool/lonely.py": "def lonely():\n    return 1\n",
     "tests/test_total.py": "import shop\ndef test_it(): assert shop.cart.total(100) == 120\n",
@@ -193,8 +194,25 @@ def test_a_changed_or_new_test_file_runs_alone(shop):
     assert shop.names({"tests/test_new.py": "def test_it(): pass\n"}) == {"new"}
 
 
-def test_the_graph_decides_for_a_module_that_no_run_loaded(shop):
-    explained = shop.explain(shop.edit("tool/lonely.py", "1", "2"))
+def test_an_edit_of_code_that_no_run_used_selects_nothing(shop):
+    assert shop.names(shop.edit("tool/lonely.py", "1", "2") | {"ui/app.ts": "show(2)"}) == set()
+
+
+def test_the_graph_decides_for_a_module_of_which_tests_import_a_copy(tmp_path):
+    module = "def rate():\n    return 20\n"
+    files = {
+        "pytest.ini": "[pytest]\npythonpath = env/site-packages\n",
+        "src/taxes/__init__.py": module,
+        "tests/test_a.py": "import taxes\ndef test_it(): assert taxes.rate() == 20\n",
+    }
+    write(tmp_path, {"env/site-packages/taxes/__init__.py": module})
+    project = Recorded(tmp_path, files)
+
+    assert project.names(project.edit("src/taxes/__init__.py", "20", "21")) == {"a"}
+
+
+def test_the_graph_decides_for_unused_code_if_a_step_may_build_from_it(shop):
+    explained = shop.explain(shop.edit("tool/lonely.py", "1", "2"), built=True)
 
     assert explained.selection.tests == ("tests/test_apart.py",)
     assert explained.grounds["tests/test_apart.py"].by == "graph"

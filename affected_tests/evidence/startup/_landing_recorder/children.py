@@ -6,7 +6,7 @@ import _posixsubprocess
 import os
 import sys
 from _io import FileIO
-from os import environb, fsdecode, fsencode, listdir
+from os import access, environb, fsdecode, fsencode, listdir
 
 from . import INTO, journal
 from .journal import note
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 UNRECORDED = "blind:it runs a Python that the recorder cannot reach"
 _STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
 # The standard library asks these about the machine.
-_HARMLESS = ("uname", "ldconfig", "lscpu", "sysctl", "sw_vers")
+_HARMLESS = ("uname", "file", "ldconfig", "lscpu", "sysctl", "sw_vers")
 
 
 def watch() -> None:
@@ -54,7 +54,7 @@ def journal_of(pid: str) -> set[str]:
 def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
     def fork_exec(*arguments: Any) -> int:
         argv, candidates, close, keep, folder, environment, *rest = arguments
-        is_python = _before_start(argv, candidates, folder)
+        is_python = _can_start(candidates, folder) and _before_start(argv, candidates, folder)
         pid = plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
         return _started(pid) if is_python else pid
 
@@ -97,6 +97,17 @@ def _started(pid: int) -> int:
     return pid
 
 
+def _can_start(candidates: Sequence[Any], folder: Any) -> bool:
+    """Trying a program that is not there, such as a git hook, hides nothing."""
+    try:
+        paths = _from(folder, candidates)
+        for path in filter(None, map(in_tree, paths)):
+            note(f"stat:{path}")
+        return any(access(path, os.F_OK) for path in paths)
+    except (OSError, TypeError, ValueError):
+        return True
+
+
 def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> bool:
     """Say whether the child is a Python. Afterwards, this work would tip races with the child."""
     program = _program(fsdecode(candidates[0])) if candidates else "a program"
@@ -105,8 +116,8 @@ def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -
             return True
         if program not in _HARMLESS:
             note(f"blind:it runs {program}")
-            for path in filter(None, map(in_tree, _from(folder, argv))):
-                note(f"open:{path}")
+        for path in filter(None, map(in_tree, _from(folder, argv))):
+            note(f"open:{path}")
     except (OSError, TypeError, ValueError):
         note(f"blind:it runs {program}")
     return False

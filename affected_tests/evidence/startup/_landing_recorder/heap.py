@@ -42,8 +42,8 @@ class Node:
     __slots__ = (
         "aliases",
         "held",
-        "is_namespace",
         "is_common",
+        "is_namespace",
         "name",
         "owner",
         "parent",

@@ -146,7 +146,10 @@ def _imported(name: str, package: str | None, level: int, members: Any) -> None:
 
 
 def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
-    is_ours = importer is not None and owner_of(importer.f_code.co_filename) == PROJECT
+    is_ours = importer is not None and (
+        owner_of(importer.f_code.co_filename) == PROJECT
+        or importer.f_globals.get("__name__") in ("__main__", "runpy")
+    )
     if not is_ours and name not in loaded and name in sys.modules:
         return
     parts = name.split(".")
