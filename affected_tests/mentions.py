@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from affected_tests import places
 from affected_tests.facts import ANY, HERE, SOMEWHERE, Facts
@@ -12,8 +13,16 @@ from affected_tests.paths import ancestors, join, name_of, parent, stem_of, suff
 from affected_tests.project import Project
 
 _TOO_COMMON = re.compile(r"(?:__init__|__main__|conftest|setup)\.py|index\.[jt]sx?")
+_FEW_NAMESAKES = 2
 _ONLY_A_SUFFIX = re.compile(r"[*/]*(\.\w+)")
 _UNKNOWN_START = re.compile(r"\A(?:[^/]*\*[^/]*/|\.*/)*")
+
+
+class Speaker(NamedTuple):
+    """What about a file decides what its words can mean."""
+
+    among_tests: bool
+    home: str
 
 
 class Mentions:
@@ -32,56 +41,60 @@ class Mentions:
         self._found = cache(self._places)
 
     def links(self, path: str, facts: Facts, is_test: bool) -> list[Link]:
-        among_tests, is_code = is_test or places.among_tests(path), path in self._project.code
+        speaker = Speaker(is_test or places.among_tests(path), self._project.home(path))
+        is_code = path in self._project.code
         links: list[Link] = []
         above = {name_of(folder): folder for folder in reversed(list(ancestors(path)))}
         for word in self._telling.intersection(facts.words):
             # Few words name a folder above the file, so only those are resolved for it alone.
             own = above.get(word.rstrip("*/").rpartition("/")[2], "")
-            links += self._anywhere(word, among_tests, own)
-            if word[0] == "." and (beside := join(path, "..", word)) in self._project.files:
-                links.append(link_to(word, [beside]))
+            if word.startswith(("./", "../")):
+                beside = f"{HERE}/../{word}"
+                if self._bases(path, _split(beside)[0], speaker):
+                    links += self._path(path, beside, speaker)
+                    if not path.endswith(".py"):  # Python's are relative to where it is started
+                        continue
+            links += self._anywhere(word, speaker, own)
             if is_code and word in self._by_suffix:
                 links += self._any_with_suffix(path, self._by_suffix[word])
         for value in facts.paths if is_test else (*facts.paths, *facts.held):
-            links += self._path(path, value, among_tests)
+            links += self._path(path, value, speaker)
         for value in facts.scans:
-            links += self._scan(path, widened(value), facts, among_tests)
+            links += self._scan(path, widened(value), facts, speaker)
         if is_code and (is_test or stem_of(path) in self._lookup.by_stem):
             links.append(self._companions(path, is_test))
         return links
 
     def handed_over(self, path: str, facts: Facts) -> Iterator[Link]:
         """The folders that a file could be giving to code that loads all that is in them."""
-        among_tests, named, folders = places.among_tests(path), self._project.named, set()
+        speaker = Speaker(places.among_tests(path), self._project.home(path))
+        named, folders = self._project.named, set()
         for name in (*facts.words, *facts.imports):
             tail = name.replace(".", "/").strip("/")
             if name_of(tail) in named:
-                folders.update(self._found(tail, among_tests))
+                folders.update(self._found(tail, speaker))
         for value in (*facts.paths, *facts.held):
-            folders.update(self._bases(path, _split(value)[0], among_tests))
+            folders.update(self._bases(path, _split(value)[0], speaker))
         for folder in (folders & self._project.folders) - {""}:
             yield Link(folder, Status.GUESSED, self._lookup.code(folder))
 
-    def _word(self, word: str, among_tests: bool, own_folder: str) -> list[Link]:
+    def _word(self, word: str, speaker: Speaker, own_folder: str) -> list[Link]:
         """Links for a word that is relative to we know not what."""
         head, glob = _split(_UNKNOWN_START.sub("", word))
         if not head:
             if _ONLY_A_SUFFIX.fullmatch(glob):
                 return []
             return [Link(word, Status.GUESSED, self._lookup.named_like(glob), runs=False)]
-        is_path = "/" in word and bool(self._found(head, among_tests))
+        is_path = "/" in word and bool(self._found(head, speaker))
         # Most strings with a gap are messages, and are not worth a pattern.
         glob = glob if not glob or suffix_of(glob) in self._suffixes else ANY
-        return self._named(
-            head if is_path else name_of(head), glob, is_path, among_tests, own_folder
-        )
+        return self._named(head if is_path else name_of(head), glob, is_path, speaker, own_folder)
 
     def _links_to_name(
-        self, name: str, glob: str, is_path: bool, among_tests: bool, own_folder: str
+        self, name: str, glob: str, is_path: bool, speaker: Speaker, own_folder: str
     ) -> list[Link]:
-        found, lookup = self._found(name, among_tests), self._lookup
-        links = [] if glob else list(self._files(name, found, among_tests))
+        found, lookup = self._found(name, speaker), self._lookup
+        links = [] if glob else list(self._files(name, found, speaker))
         folders = self._project.folders.intersection(found)
         if not _is_selective(glob):
             above = {folder for folder in folders if within(own_folder, folder)}
@@ -91,7 +104,7 @@ class Mentions:
         apart = (
             set()
             if is_path
-            else {f for f in folders if not among_tests or places.is_aside(f"{f}/")}
+            else {f for f in folders if not speaker.among_tests or places.is_aside(f"{f}/")}
         )
         if apart:
             files = [
@@ -99,22 +112,22 @@ class Mentions:
             ]
             links.append(Link(name, Status.GUESSED, _union(files), runs=False))
         if folders - apart:
-            link = self._inside(name, folders - apart, glob, among_tests)
+            link = self._inside(name, folders - apart, glob, speaker.among_tests)
             links.append(link if is_path else link._replace(status=Status.GUESSED))
         return [link for link in links if link.files or link.if_idle]
 
-    def _files(self, name: str, found: Iterable[str], among_tests: bool) -> Iterator[Link]:
+    def _files(self, name: str, found: Iterable[str], speaker: Speaker) -> Iterator[Link]:
         files = self._project.files.intersection(() if _TOO_COMMON.fullmatch(name) else found)
         if "." in name or "/" in name:
             yield Link(name, Status.RESOLVED, files)
         else:
-            yield Link(name, Status.GUESSED, files, runs=among_tests)
+            yield Link(name, Status.GUESSED, files, runs=speaker.among_tests)
         if without_suffix := self._lookup.by_stem.get(name_of(name)):
             yield Link(name, Status.GUESSED, without_suffix, runs=False)
 
-    def _path(self, path: str, value: str, among_tests: bool) -> Iterator[Link]:
+    def _path(self, path: str, value: str, speaker: Speaker) -> Iterator[Link]:
         head, glob = _split(value)
-        bases = self._bases(path, head, among_tests)
+        bases = self._bases(path, head, speaker)
         for base in bases:
             if base == path:
                 yield self._around(parent(path))
@@ -127,22 +140,22 @@ class Mentions:
             else:
                 yield self._around(base)
         if not bases:
-            yield from self._anywhere(join(value[1:]), among_tests, "")
+            yield from self._anywhere(join(value[1:]), speaker, "")
 
-    def _scan(self, path: str, value: str, facts: Facts, among_tests: bool) -> Iterator[Link]:
+    def _scan(self, path: str, value: str, facts: Facts, speaker: Speaker) -> Iterator[Link]:
         head, glob = _split(_UNKNOWN_START.sub("", value) if value.startswith("*") else value)
         if not head:
-            yield self._scan_of_any_folder(glob, facts, among_tests)
+            yield self._scan_of_any_folder(glob, facts, speaker)
             return
-        for base in self._bases(path, head, among_tests):
+        for base in self._bases(path, head, speaker):
             if base in self._project.files:
                 yield link_to(base, [base])
-            elif base or among_tests or head.startswith(HERE):
+            elif base or speaker.among_tests or head.startswith(HERE):
                 files = self._lookup.matching(base, glob or ANY)
                 is_sure = not within(path, base) and files.isdisjoint(self._project.code)
                 yield Link(base, Status.RESOLVED if is_sure else Status.GUESSED, files)
 
-    def _scan_of_any_folder(self, glob: str, facts: Facts, among_tests: bool) -> Link:
+    def _scan_of_any_folder(self, glob: str, facts: Facts, speaker: Speaker) -> Link:
         """A test that looks for files of some kind, in a folder we cannot tell, is a guard."""
         if glob.endswith("*"):
             suffixes = [self._by_suffix[word] for word in facts.words if word in self._by_suffix]
@@ -150,11 +163,13 @@ class Mentions:
         else:
             globs = [glob]
         found = [
-            self._lookup.matching("", f"{ANY}/{it}") for it in globs if among_tests or "*" not in it
+            self._lookup.matching("", f"{ANY}/{it}")
+            for it in globs
+            if speaker.among_tests or "*" not in it
         ]
         return Link(glob, Status.GUESSED, _union(found), runs="*" not in glob)
 
-    def _bases(self, path: str, head: str, among_tests: bool) -> list[str]:
+    def _bases(self, path: str, head: str, speaker: Speaker) -> list[str]:
         """The files or folders that the known start of a path could be."""
         if head.startswith(HERE):
             base = join(path, head[1:])
@@ -163,14 +178,19 @@ class Mentions:
         if not tail:
             return [""]
         # `module.__file__` is taken for a package's, so its folder may really be the module.
-        modules = self._found(f"{tail}.py", among_tests) if head.startswith(SOMEWHERE) else ()
-        return self._found(tail, among_tests) or [*map(parent, modules)]
+        modules = self._found(f"{tail}.py", speaker) if head.startswith(SOMEWHERE) else ()
+        return self._found(tail, speaker) or [*map(parent, modules)]
 
-    def _places(self, tail: str, among_tests: bool) -> list[str]:
+    def _places(self, tail: str, speaker: Speaker) -> list[str]:
+        """What a name can mean. A product does not mean its tests' files, and a project means
+        its own, or else the few others of that name."""
         found = self._lookup.ending_in(tail)
-        if not found or among_tests or places.among_tests(f"{tail}/"):
-            return found
-        return [path for path in found if places.test_folder(f"{path}/") is None]
+        if found and not speaker.among_tests and not places.among_tests(f"{tail}/"):
+            found = [path for path in found if places.test_folder(f"{path}/") is None]
+        if len(found) > _FEW_NAMESAKES and speaker.home:
+            shared = (path for path in found if within(speaker.home, self._project.home(path)))
+            return sorted({*shared, *(path for path in found if within(path, speaker.home))})
+        return found
 
     def _inside(self, name: str, folders: Collection[str], glob: str, may_run: bool) -> Link:
         """Folders' data, and the code there that no test is known to reach in another way."""

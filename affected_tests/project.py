@@ -9,6 +9,7 @@ from pathlib import Path
 from affected_tests import cache, texts
 from affected_tests.facts import Facts
 from affected_tests.paths import ancestors, join, name_of, parent, suffix_of, within
+from affected_tests.places import among_tests
 from affected_tests.trees import Tree, submodules, symlinks
 
 Parse = Callable[[str, bytes], Facts]
@@ -36,6 +37,9 @@ class Project:
             self.named.setdefault(name_of(path), []).append(path)
         suffixes = tuple(parsers)
         self.code = frozenset(path for path in self._sorted if path.endswith(suffixes))
+        manifests = self.called("package.json", "pyproject.toml", "setup.cfg")
+        self.homes = {"", *(parent(path) for path in manifests if not among_tests(path))}
+        """The folders that are projects of their own."""
         self.facts = self._parse(cache_folder)
         self.words: set[str] = set().union(*(facts.words for facts in self.facts.values()))
 
@@ -45,6 +49,9 @@ class Project:
         # "0" is the character after "/".
         start, end = (bisect_left(self._sorted, folder + edge) for edge in "/0")
         return self._sorted[start:end]
+
+    def home(self, path: str) -> str:
+        return next((folder for folder in ancestors(path) if folder in self.homes), "")
 
     def called(self, *names: str) -> list[str]:
         """The files with one of these names, apart from those of installed packages."""

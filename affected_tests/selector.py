@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 
 RUNNERS = tuple(runner for language in LANGUAGES for runner in language.runners)
 _DEFAULTS = Settings()
-_MANIFESTS = ("package.json", "pyproject.toml")
 
 
 class Selector:
@@ -108,10 +107,14 @@ class Selector:
                 continue
             nearest = next((f for f in ancestors(path) if f in self._bounds), "")
             tests = places.test_folder(path)
+            among_tests = tests is not None and within(nearest, tests)
             if path not in self._project.code:
-                yield path, tests if tests and within(nearest, tests) else nearest
-            elif tests and not places.is_named_as_test(path) and within(nearest, tests):
-                yield path, nearest  # code that no test is known to load is data to them
+                yield path, tests if tests and among_tests else nearest
+            elif not places.is_named_as_test(path) and (among_tests or self._is_served(path)):
+                yield path, nearest  # code that no test is known to load is data here
+
+    def _is_served(self, path: str) -> bool:
+        return places.is_found_by_frameworks(path) and not path.endswith(".py")
 
     def _may_have_hidden_users(self, path: str) -> bool:
         return path not in self._project.code and places.is_found_by_frameworks(path)
@@ -147,8 +150,7 @@ class Selector:
     def _bounds(self) -> set[str]:
         """Where widening may stop: at a folder with tested code, or at a project of its own."""
         tested = {parent(path) for path in self._graph.reached & self._project.code}
-        projects = (p for p in self._project.called(*_MANIFESTS) if not places.among_tests(p))
-        return {*map(parent, projects), *(up for it in tested for up in ancestors(f"{it}/"))}
+        return self._project.homes | {up for it in tested for up in ancestors(f"{it}/")}
 
 
 def select(

@@ -18,9 +18,8 @@ _TEMPLATES = frozenset(
 _PICKLES = frozenset({".pkl", ".pickle"})
 _READ = _SETTINGS | _SCRIPTS | _DOCUMENTS | _TEMPLATES | _PICKLES
 # Their languages read these for what they mean. Code that opens one does not run all that it names.
-_MANIFESTS = frozenset(
-    {"pyproject.toml", "setup.cfg", "tox.ini", "package.json", "package-lock.json"}
-)
+_MANIFEST = re.compile(r"pyproject\.toml|setup\.cfg|tox\.ini|(?:package|[tj]sconfig).*\.json")
+_TRANSLATIONS = re.compile(r"(?:^|/)(?:locales?|translations|i18n)/")
 _PICKLED_MODULE = re.compile(
     r"(?:\x8c.|(?<![\w.])c)([\w.]{1,200})(?=\x94|\n)", re.DOTALL | re.ASCII
 )
@@ -31,7 +30,13 @@ _INCLUDE = re.compile(
 
 
 def is_read(path: str) -> bool:
-    return suffix_of(path) in _READ and name_of(path) not in _MANIFESTS
+    if suffix_of(path) not in _READ:
+        return False
+    return not _MANIFEST.fullmatch(name_of(path)) and not _TRANSLATIONS.search(path)
+
+
+def is_template(path: str) -> bool:
+    return suffix_of(path) in _TEMPLATES
 
 
 def is_settings(path: str) -> bool:
@@ -51,6 +56,8 @@ def parse(suffix: str, content: bytes) -> Facts:
         words.update(_LISTED.findall(f"\n{text}\n"))
         marks = [Mark.HAS_EXAMPLES] if ">>> " in text else []
         return Facts.of(words=words, examples=embedded_imports(text), marks=marks)
-    is_terse = suffix in _SETTINGS | _SCRIPTS and len(content) <= _LARGEST_SETTINGS
-    words.update(tokens(text) if is_terse else telling_tokens(text), modules_run(text))
+    is_short = suffix in _SETTINGS | _SCRIPTS and len(content) <= _LARGEST_SETTINGS
+    words.update(tokens(text) if is_short else telling_tokens(text), modules_run(text))
+    if suffix in (".html", ".htm"):  # these run only after a build, never by reading the page
+        words = {word for word in words if not word.endswith((".ts", ".tsx", ".jsx"))}
     return Facts.of(words=words, examples=embedded_imports(text) if suffix in _SCRIPTS else ())

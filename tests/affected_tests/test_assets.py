@@ -106,6 +106,19 @@ def test_settings_that_are_picked_at_run_time_lead_to_the_modules_that_they_name
     assert selection(BASE | files, {"shop/log.py": ""}).tests == (TEST,)
 
 
+def test_projects_in_one_repository_keep_their_own_files():
+    files = {}
+    for name in "abc":
+        files |= {f"{name}/package.json": "{}", f"{name}/data/rates.csv": ""}
+        files[f"{name}/it.test.js"] = "read('rates.csv')"
+
+    assert selection(files, "a/data/rates.csv").tests == ("a/it.test.js",)
+
+
+def test_a_script_that_is_served_counts_for_the_code_around_it():
+    assert selection(BASE, {"shop/static/app.js": ""}).tests == (TEST,)
+
+
 def test_an_asset_that_nothing_names_widens_to_the_code_around_it():
     found = selection(BASE, {"shop/deep/model.bin": b"\0"})
 

@@ -167,6 +167,13 @@ def test_an_entry_point_picked_by_name_selects_only_the_tests_that_name_it():
     assert chosen(files, POST) == {TEST}
 
 
+def test_a_lazy_table_loads_only_what_it_lists():
+    table = "T = {'RATE': '.tax'}\ndef __getattr__(n): return import_module(T[n], __name__)"
+    files = {"shop/__init__.py": table, TEST: "from shop import RATE"}
+
+    assert (chosen(files, "shop/tax.py"), chosen(files, POST)) == ({TEST}, set())
+
+
 def test_an_unknown_import_may_load_any_module_that_no_test_is_known_to_reach():
     files = {
         "shop/load.py": "import_module(os.environ['BACKEND'])",

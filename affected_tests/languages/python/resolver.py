@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from affected_tests import places
+from affected_tests import places, texts
 from affected_tests.facts import ANY, HERE, IN_ANY_FOLDER, SOMEWHERE, Facts, Mark
 from affected_tests.languages.python import packaging
 from affected_tests.languages.python.discovery import Discovery
@@ -15,6 +15,7 @@ from affected_tests.paths import ancestors, join, name_of, parent, relative
 from affected_tests.project import Project
 
 _MODULE_WORD = re.compile(r"[^\s/@+~-]+")
+_LAZY_IMPORT = (ANY, f"{OWN_NAME}.{ANY}", f".{ANY}")
 _NEVER_PLUGINS = ("__main__.py", "setup.py", "conftest.py", "noxfile.py")
 
 
@@ -33,7 +34,8 @@ class Resolver:
         yield modules.enclosing(parent(path))
         yield from modules.all_imported(path, facts.imports)
         for name in facts.computed:
-            yield self._computed(path, name)
+            if name not in _LAZY_IMPORT or not self._has_lazy_table(path, facts):
+                yield self._computed(path, name)
         if name_of(path) == "__init__.py":  # `from package import *` loads what `__all__` lists
             listed = (join(parent(path), word) for word in facts.words if word.isidentifier())
             children = (stem + end for stem in listed for end in (".py", "/__init__.py"))
@@ -57,11 +59,21 @@ class Resolver:
         for word in words:
             if word.startswith("."):
                 yield from [self._modules.imported(path, word)] if is_python else []
-            elif "." in word or word in self._entries or is_python or runs_modules:
+            elif is_python or runs_modules or self._is_setting(path, word):
                 if (key := (*context, word)) not in self._words:
                     found = self._word(path, word, *context[1:])
                     self._words[key] = [link for link in found if link.files]
                 yield from self._words[key]
+
+    def _is_setting(self, path: str, word: str) -> bool:
+        """Whether a word in an asset is a Python name, not a key or host that starts like one."""
+        if path in self._project.code:
+            return False
+        first, _, rest = word.partition(".")
+        is_deep = f"{first}.{rest.partition('.')[0]}" in self._modules.index
+        if not rest:
+            return word in self._entries and word not in self._modules.first_parts
+        return is_deep or not texts.is_template(path)
 
     def _word(self, path: str, word: str, runs_modules: bool, lists_apps: bool) -> Iterator[Link]:
         modules = self._modules
@@ -89,8 +101,10 @@ class Resolver:
         if name.strip("*./") or name.startswith("."):
             if "*" in name or name.startswith((".", OWN_NAME)):
                 found = self._modules.matching(path, name)
-                if name.startswith("*") and not places.among_tests(path):
-                    found = (file for file in found if places.test_folder(file) is None)
+                if not places.among_tests(path):
+                    found = self._without_tests(found)
+                    if name.startswith("*"):
+                        found = (file for file in found if places.test_folder(file) is None)
                 return link_to(name, found, Status.GUESSED if name[0] == "*" else Status.RESOLVED)
             return self._modules.imported(path, name)
         among_tests = places.among_tests(path)
@@ -98,6 +112,12 @@ class Resolver:
             self._loadable[among_tests] = frozenset(self._possible_plugins(among_tests))
         reference = IN_ANY_FOLDER if name.count(ANY) > 1 else ANY
         return Link(reference, Status.UNKNOWN, if_idle=self._loadable[among_tests])
+
+    def _has_lazy_table(self, path: str, facts: Facts) -> bool:
+        """Whether `import_module(name, __name__)` takes its relative names from this very file."""
+        listed = (self._modules.imported(path, word) for word in facts.words if word[:1] == ".")
+        is_lazy = len(set(facts.computed).intersection(_LAZY_IMPORT)) == 2 and ANY in facts.computed
+        return is_lazy and any(len(link.files) > 1 for link in listed)
 
     def _possible_plugins(self, among_tests: bool) -> Iterator[str]:
         for path in self._without_tests(self._project.code):
