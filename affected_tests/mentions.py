@@ -101,11 +101,7 @@ class Mentions:
             links += map(self._around, sorted(above))
             folders -= above
         # A lone word is most often a key or a label that some folder happens to share.
-        apart = (
-            set()
-            if is_path
-            else {f for f in folders if not speaker.among_tests or places.is_aside(f"{f}/")}
-        )
+        apart = set() if is_path else {f for f in folders if not self._may_run_in(f, speaker)}
         if apart:
             files = [
                 lookup.matching(f, glob) if _is_selective(glob) else lookup.assets(f) for f in apart
@@ -115,6 +111,11 @@ class Mentions:
             link = self._inside(name, folders - apart, glob, speaker.among_tests)
             links.append(link if is_path else link._replace(status=Status.GUESSED))
         return [link for link in links if link.files or link.if_idle]
+
+    def _may_run_in(self, folder: str, speaker: Speaker) -> bool:
+        if not speaker.among_tests or places.is_aside(f"{folder}/"):
+            return False
+        return within(self._project.home(folder), speaker.home)
 
     def _files(self, name: str, found: Iterable[str], speaker: Speaker) -> Iterator[Link]:
         files = self._project.files.intersection(() if _TOO_COMMON.fullmatch(name) else found)

@@ -44,7 +44,7 @@ _MARKS = {
     Mark.LISTS_APPS: ("_APPS",),
 }
 _PASSES_OWN_NAME = re.compile(r"__(?:name|package)__(?<![\w.]__name__)\s*[,)]")
-_MERELY_NAMED = re.compile(r"(?i)(?:log|trac|meter|version|warn|format)\w*\([^()]*\Z")
+_MERELY_NAMED = re.compile(r"(?i)(?:log|trac|meter|version|warn|format|import_module)\w*\([^()]*\Z")
 
 
 def parse(_suffix: str, content: bytes) -> Facts:
