@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from landing.adapters.git.gateway import GitError
 from landing.adapters.git.merger import Conflict
 from landing.application import advancing, guards
 from landing.application.lane import Lane, get_landing
@@ -40,6 +41,7 @@ class Admission:
         self._lane = lane
         self._brings = lru_cache(maxsize=_REMEMBERED)(lane.repository.commits)
         self._judged: dict[object, Merge | Held | Rejected] = {}
+        self._still_gated: dict[int, tuple[int, str]] = {}
         self.decisions = 0
         """How many holds and rejections it has recorded."""
 
@@ -66,7 +68,15 @@ class Admission:
         return members
 
     def _admit(self, landing: Landing, place: Place, reverted: Sequence[Landing]) -> Merge | None:
-        firsts = self._goes_after(landing, place.trunk)
+        if self._still_gated.get(landing.id) == (landing.version, place.trunk):
+            return None
+        try:
+            firsts = self._goes_after(landing, place.trunk)
+        except GitError:
+            if self._lane.repository.commit_of(landing.commit) is not None:
+                raise
+            self._turn_away(landing, replies.commit_gone())
+            return None
         for first, named in firsts:
             readiness = (queue.after_named if named else queue.after_contained)(first, place.ahead)
             if readiness == "blocked":
@@ -89,10 +99,16 @@ class Admission:
         if not brought and landing.after is None:
             return []
         with self._lane.store.read() as reader:
-            named = reader.get_all(LANDINGS, [] if landing.after is None else [landing.after])
+            named = reader.get(LANDINGS, landing.after or 0)
+            while named and named.superseded_by not in (None, landing.id):
+                named = reader.get(LANDINGS, named.superseded_by or 0)
             others = reader.find_any(LANDINGS, [f"commit:{c}" for c in (*brought, landing.commit)])
-        found = queue.contained(landing, others)
-        return [*((each, True) for each in named), *((each, False) for each in found)]
+        firsts = [(each, False) for each in queue.contained(landing, others)]
+        return [(named, True), *firsts] if named and not self._arrived(named, trunk) else firsts
+
+    def _arrived(self, first: Landing, trunk: str) -> bool:
+        """A commit that did not land by itself may have come with its fix."""
+        return first.revert_commit is None and self._lane.repository.contains(trunk, first.commit)
 
     def _judge(
         self, landing: Landing, base: str, trunk: str, reverted: Sequence[Landing]
@@ -116,6 +132,8 @@ class Admission:
             and hold
             and (hold.message, hold.gate) == (reply.message, reply.gate)
         ):
+            if reply.gate:
+                self._still_gated[landing.id] = (landing.version, reply.trunk)
             return
         self.decisions += 1
         if reply.reason == "no-change" and advancing.landed_unnoticed(self._lane, landing):

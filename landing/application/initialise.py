@@ -1,6 +1,7 @@
 """`landing init`: find the roots once, and write them down."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -122,7 +123,7 @@ def _main_checkout(directory: Path, repository: Repository, common: Path) -> Pat
 def _home(asked: Path | None, earlier: Manifest | None, folder: Path, root: str) -> Path:
     digest = hashlib.sha256(bytes(folder) + root.encode()).hexdigest()[:10]
     default = platformdirs.user_state_path("landing-lane") / f"{folder.name[:40]}-{digest}"
-    home = (asked or (earlier.home if earlier else default)).expanduser().resolve()
+    home = Path(os.path.expanduser(asked or (earlier.home if earlier else default))).resolve()
     if home.is_relative_to(folder):
         raise SetupError(
             "home-in-checkout",

@@ -40,7 +40,7 @@ class Loop:
         self._stopping = False
         self._train: Train | None = None
         self._chores: list[Chore] = []
-        self._chores_busy = False
+        self._working = False
         self._fetched = (0, 0.0)
 
     def tick(self) -> bool:
@@ -58,7 +58,8 @@ class Loop:
             train.review(trunk)
             moved |= train.admit(trunk)
         idle = not (self._once or paused or train.busy)
-        self._chores_busy = any([chore.tick(trunk, idle) for chore in self._chores])  # noqa: C419
+        chores = [chore.tick(trunk, idle) for chore in self._chores]
+        self._working = any(chores) or (train.busy and not paused)
         return moved
 
     def start(self) -> None:
@@ -73,15 +74,15 @@ class Loop:
         told = self._position()
         threading.Thread(target=self._ring_on_news, args=(told,), daemon=True).start()
         while not self._stopping:
-            before = told
             moved = self.tick() if self._once else self._tick_or_stall()
             with suppress(StoreUnavailableError):
                 for recorded in self._lane.store.replay(told):
                     progress(recorded)
-                    told = recorded.position
-            if self._once and not (moved or told > before or self._working):
+                    told, moved = recorded.position, moved or self._once
+            if self._once and not (moved or self._working):
+                self._note(None)
                 return
-            if not moved and not (self._once and not self._working):
+            if not moved:
                 self._sleep()
 
     def stop(self) -> None:
@@ -99,10 +100,6 @@ class Loop:
             with suppress(StoreError, LaneError):
                 self._clear_up("The lane was stopped.")
         self._lane.store.resign()
-
-    @property
-    def _working(self) -> bool:
-        return self._chores_busy or (self._train is not None and self._train.verifying)
 
     def _lead(self) -> Train:
         if not self._lane.store.lead():

@@ -24,7 +24,8 @@ def merge_landing(
 ) -> Merge | Conflict:
     name = f" {landing.branch}" if landing.branch else ""
     message = f"Land{name}: {landing.title}\n\nLanding-Id: {landing.id}\n"
-    return merge(lane, base, landing.commit, landing.branch, message, reverted)
+    builds_on = () if landing.reverts else reverted  # a revert only ever takes away
+    return merge(lane, base, landing.commit, landing.branch, message, builds_on)
 
 
 def merge(
@@ -36,7 +37,9 @@ def merge(
     reverted: Sequence[Landing],
 ) -> Merge | Conflict:
     """Merge a commit onto `base`, first undoing the revert of each landing that it builds on."""
-    restored = [each for each in reverted if _brings_back(lane, commit, branch, each)]
+    lacks = set(lane.repository.commits(commit, base)) if reverted else set()
+    unseen = (each for each in reverted if each.revert_commit in lacks)
+    restored = [each for each in unseen if _brings_back(lane, commit, branch, each)]
     ours = base
     for landing in restored:
         tree = lane.merger.apply(ours, f"{landing.merged}^1", f"{landing.merged}")
@@ -55,7 +58,7 @@ def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing)
     contains = lane.repository.contains
     assert reverted.merged is not None
     assert reverted.revert_commit is not None
-    if not contains(commit, reverted.commit) or contains(commit, reverted.revert_commit):
+    if not contains(commit, reverted.commit):
         return False
     if not contains(commit, reverted.merged) or (branch is not None and branch == reverted.branch):
         return True

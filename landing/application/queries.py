@@ -60,7 +60,7 @@ def status(lane: Lane, agent: str | None = None) -> StatusView:
         lane=activity,
         live=live,
         deploy=restart,
-        problems=(*state.problems, *_rewritten(lane, state, trunk), *problems, *trouble),
+        problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
         landings=tuple(landings),
     )
 
@@ -151,14 +151,19 @@ def _workers(broker: str) -> tuple[list["WorkerState"], list[Problem]]:
     return workers, [] if workers else [nobody]
 
 
-def _rewritten(lane: Lane, state: LaneState, trunk: str) -> list[Problem]:
-    last = state.last_landed
-    if last is None or last == trunk or lane.repository.contains(trunk, last):
+def _rewritten(
+    lane: Lane, state: LaneState, open_ones: Sequence[Landing], trunk: str
+) -> list[Problem]:
+    """Only the oldest landing that waits for a deploy is looked at, so that this stays cheap."""
+    undeployed = [each.merged for each in open_ones if each.state == "landed"][:1]
+    merges = filter(None, dict.fromkeys([state.last_landed, *undeployed]))
+    last = next((m for m in merges if m != trunk and not lane.repository.contains(trunk, m)), None)
+    if last is None:
         return []
     return [
         Problem(
             code="trunk-rewritten",
-            message=f"Trunk no longer holds {last[:12]}, the last commit that landed.",
-            next=f"If that was a mistake, run `git merge {last[:12]}` on {lane.trunk.branch}.",
+            message=f"Trunk no longer holds {last[:12]}, which the lane landed.",
+            next="If that was a mistake, `landing retry` each landing that was lost.",
         )
     ]

@@ -1,5 +1,6 @@
 """Copying the log: to a backup, or to another database for good."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
@@ -22,7 +23,7 @@ def file_url(file: Path) -> str:
 def anchored(url: str) -> str:
     """A relative file would be a different store from each folder."""
     file = url.removeprefix("sqlite:///")
-    return url if file == url else f"sqlite:///{Path(file).expanduser().absolute()}"
+    return url if file == url else f"sqlite:///{os.path.abspath(os.path.expanduser(file))}"
 
 
 def back_up(lane: Lane, file: Path, create_store: CreateStore) -> int:

@@ -39,7 +39,10 @@ def submit(
         after=after,
         priority=priority,
     )
-    return enqueue(lane, submitted).but(warnings=uncommitted_work(lane, revision))
+    view = enqueue(lane, submitted)
+    if _fell_off_trunk(lane, view.id):
+        view = retry(lane, view.id)
+    return view.but(warnings=uncommitted_work(lane, revision))
 
 
 def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
@@ -85,8 +88,14 @@ def retry(lane: Lane, landing_id: int) -> LandingView:
             f"The commit of landing {landing_id} is no longer in the repository.",
             "Make the change again, and submit that.",
         )
+    lane.repository.hold(PINS, commit)
+    fell_off = _fell_off_trunk(lane, landing_id)
 
     def decide(writer: Writer, landing: Landing) -> list[Event]:
+        if fell_off and landing.on_trunk:
+            return [events.Retried()]
+        if (landing.state, landing.reason) == ("rejected", "by-operator"):
+            lane.require_operator("retry what an operator has rejected")
         reverts = writer.find(LANDINGS, f"reverts:{landing.id}", "waiting")
         return requests.retry(landing, being_reverted=bool(reverts))
 
@@ -110,6 +119,15 @@ def set_paused(lane: Lane, paused: bool) -> None:
     with lane.store.write() as writer:
         if lane_state(writer).paused != paused:
             writer.append(LANE_STREAM, [events.Paused() if paused else events.Resumed()])
+
+
+def _fell_off_trunk(lane: Lane, landing_id: int) -> bool:
+    """It landed, and then someone rewrote trunk without it."""
+    with lane.store.read() as reader:
+        landing = get_landing(reader, landing_id)
+    if not landing.on_trunk or landing.merged is None:
+        return False
+    return not lane.repository.contains(lane.trunk.look(), landing.merged)
 
 
 def _request(

@@ -63,11 +63,6 @@ class Train:
     def busy(self) -> bool:
         return bool(self._flights or self._parts or self._inquiries)
 
-    @property
-    def verifying(self) -> bool:
-        """Whether some thread will wake the lane."""
-        return bool(self._inquiries) or any(not each.outcome.done() for each in self._flights)
-
     def review(self, trunk: str) -> None:
         """Call off the work that a cancel, a rollback or someone else's commit has made void."""
         if self._flights and self._flights[0].attempt.base != trunk:

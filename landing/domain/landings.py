@@ -59,7 +59,10 @@ class Landing(Frozen):
     restores: tuple[int, ...] = ()
     hold: Held | None = None
     holds: int = 0
-    """How often it has been held since it was submitted or retried, which sets the back-off."""
+    """How often it has been held in a row for one reason, which sets the back-off."""
+    last_held: tuple[str, str] | None = None
+    """The reason and the trunk of the latest hold."""
+    superseded_by: int | None = None
     approval: dict[str, str] = {}
     failure: FailureReport | None = None
     advancing: bool = False

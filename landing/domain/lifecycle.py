@@ -43,7 +43,8 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
         case events.Held():
             return landing.becomes("held", event.reason, event.message, event.next).but(
                 hold=event,
-                holds=landing.holds + (event.retry_at is not None),
+                holds=_in_a_row(landing, event),
+                last_held=(event.reason, event.trunk),
                 failure=event.failure,
                 paths=event.paths or landing.paths,
             )
@@ -55,7 +56,8 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
             return landing.becomes("cancelled", "by-request", "It was cancelled.")
         case events.Cancelled(superseded_by=newer):
             message = f"Landing {newer}, a newer commit of the same branch, took its place."
-            return landing.becomes("cancelled", "superseded", message, _wait_for(str(newer)))
+            cancelled = landing.becomes("cancelled", "superseded", message, _wait_for(newer))
+            return cancelled.but(superseded_by=newer)
         case events.Retried():
             again = landing.becomes("queued", None, _QUEUED, wait)
             return again.but(holds=0, deploy=None, trial=None)
@@ -82,6 +84,13 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
             message = f"It was reverted; landing {event.by} brought its content back."
             return landing.but(revert_commit=None, message=message, next=None)
     return repairs.evolve(landing, event)
+
+
+def _in_a_row(landing: Landing, hold: events.Held) -> int:
+    reason, trunk = landing.last_held or (None, None)
+    # A dirty checkout that merely outlasts other landings is no reason to wait longer.
+    afresh = reason != hold.reason or (reason == "checkout-dirty" and trunk != hold.trunk)
+    return 1 if afresh else landing.holds + 1
 
 
 def _wait_for(landing: int | str) -> str:

@@ -39,6 +39,10 @@ class Change:
     def submodule(self) -> bool:
         return _SUBMODULE in (self.old_mode, self.new_mode)
 
+    @property
+    def replaces_a_submodule(self) -> bool:
+        return self.old_mode == _SUBMODULE and self.new_mode not in (_SUBMODULE, _ABSENT)
+
 
 class ClassifiedPath(Frozen):
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)

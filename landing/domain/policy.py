@@ -170,14 +170,17 @@ class Policy(Table):
     @model_validator(mode="after")
     def _checks_can_be_ordered(self) -> Self:
         names = Counter(check.name for check in self.checks)
+        python_tests = {
+            c.name for c in self.checks if c.takes_tests and c.runner in (None, "pytest")
+        }
         for check in self.checks:
             if names[check.name] > 1:
                 raise ValueError(f"two checks are named {check.name!r}")
             if unknown := [need for need in check.needs if need not in names]:
                 raise ValueError(f"check {check.name!r} needs {unknown[0]!r}, which is no check")
             judged = check.judge
-            if judged is not None and not (judged in names and self.check(judged).takes_tests):
-                raise ValueError(f"check {check.name!r} judges {judged!r}, which runs no tests")
+            if judged is not None and judged not in python_tests:
+                raise ValueError(f"{check.name!r} judges {judged!r}, which runs no Python tests")
         try:
             graphlib.TopologicalSorter({each.name: each.after for each in self.checks}).prepare()
         except graphlib.CycleError as cycle:

@@ -48,6 +48,14 @@ def no_change() -> Rejected:
     )
 
 
+def commit_gone() -> Rejected:
+    return Rejected(
+        reason="no-change",
+        message="Its commit is no longer in the repository.",
+        next="Fetch the commit, or make the change again, and submit that.",
+    )
+
+
 def waits_for(first: Landing, named: bool, trunk: str) -> Held:
     link = "It goes after" if named else "It contains the commit of"
     way_out = "without --after" if named else "rebased to leave that commit out"
@@ -55,7 +63,7 @@ def waits_for(first: Landing, named: bool, trunk: str) -> Held:
     return Held(
         reason="dependency",
         message=f"{link} landing {first.id}, which is {fate}.",
-        next=f"It goes on once that has landed. Or cancel it, and submit it {way_out}.",
+        next=f"It goes on if that commit lands. Or cancel it, and submit it {way_out}.",
         trunk=trunk,
     )
 

@@ -179,3 +179,36 @@ def test_every_view_can_be_made_again_from_the_log(project):
 
     assert project.cli("rebuild", "--json").json == {"events": len(project.events())}
     assert project.status() == before
+
+
+def test_one_revert_never_brings_back_what_another_took_away(project):
+    lines = "one\n" + "\n" * 9 + "two\n"
+    project.start("", {"notes": lines}).land("first", {"notes": lines.replace("one", "ONE")})
+    project.land("second", {"notes": lines.upper()})
+    submit_revert(project.lane, [1])
+    submit_revert(project.lane, [2])
+    project.run()
+
+    assert project.on_trunk("notes") == lines
+
+
+def test_a_landing_whose_commit_is_gone_does_not_stop_the_queue(project):
+    project.start("").submit("lost", {"shop/a": ""})
+    commit = project.show(1).commit
+    behind = project.submit("behind", {"shop/b": ""})
+    for ref in ("refs/heads/lost", f"refs/landing/pins/{commit}"):
+        project.git("update-ref", "-d", ref)
+    project.git("reflog", "expire", "--expire=now", "--all")
+    project.git("gc", "-q", "--prune=now")
+    project.run()
+
+    assert (project.show(1).state, project.landed()) == ("rejected", [behind])
+
+
+def test_an_agent_cannot_overrule_a_rejection(project, monkeypatch):
+    submissions.reject(project.start("").lane, project.submit("work", {"shop/a": ""}))
+    with monkeypatch.context() as agent:
+        agent.setenv("LANDING_ROLE", "agent")
+        assert project.cli("retry", 1, "--json").error == "operator-only"
+
+    assert project.cli("retry", 1, "--json").json["state"] == "queued"

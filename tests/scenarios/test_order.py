@@ -184,3 +184,15 @@ def test_a_long_selection_is_shared_out_by_recorded_durations(project, monkeypat
 
     assert [runs_for(1)[1], runs_for(2)[1]] == [1, 2]
     assert runs_for(3)[0].verification.checks[0].failures == ("test_b.py::test_it",)
+
+
+@pytest.mark.parametrize("rejected_first", [False, True])
+def test_after_is_satisfied_by_the_fix_on_the_same_branch(project, rejected_first):
+    first = project.start(Tally(project.folder).check()).submit("first", {"shop/a": "BAD"})
+    second = project.submit("second", {"shop/b": ""}, after=first)
+    if rejected_first:
+        project.run()
+    fix = project.submit("first", {"shop/a": "mended"}, start="first")
+    project.run()
+
+    assert project.landed() == [fix, second]

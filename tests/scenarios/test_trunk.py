@@ -104,11 +104,14 @@ def test_neither_hooks_nor_a_hooks_variables_reach_the_lanes_git(project, monkey
     assert (project.landed(), project.git("status", "-s")) == ([work], "")
 
 
-def test_a_landing_that_was_wiped_off_trunk_shows_in_status(project):
+def test_a_landing_that_was_wiped_off_trunk_shows_in_status_and_can_land_again(project):
     project.start("").land("work", {"shop/a": ""})
     project.git("reset", "-q", "--hard", "main~")
 
     assert [each.code for each in project.status().problems] == ["trunk-rewritten"]
+    assert project.show(project.submit("work")).state == "queued"
+    project.run()
+    assert (project.landed(), project.status().problems) == ([1], ())
 
 
 def test_a_bare_repository_takes_submissions_from_a_separate_clone(project, monkeypatch):
@@ -193,3 +196,26 @@ def test_a_resident_lane_outlasts_an_invalid_policy_on_trunk(project):
         project.commit({"landing.toml": sound})
         assert settled(project, project.submit("work", {"shop/a": ""})) == [("landed", None)]
         until(lambda: not project.status().problems)
+
+
+def test_work_in_a_submodules_folder_is_not_overwritten(project):
+    project.start("").git("update-index", "--add", "--cacheinfo", f"160000,{project.trunk()},lib")
+    project.commit({}, "Add a submodule")
+    project.git("worktree", "add", "-q", "-b", "inline", "../other")
+    project.git("rm", "-q", "lib", cwd=project.folder / "other")
+    project.commit({"lib": "now a file"}, cwd=project.folder / "other")
+    project.write({"lib/mine": "mine"})
+
+    assert project.fate(project.land("inline").id) == DIRTY
+    assert (project.path / "lib/mine").read_text() == "mine"
+
+
+def test_a_name_that_the_checkout_cannot_hold_stops_only_its_own_landing(project):
+    blob = project.start("").git("rev-parse", "main:README.md")
+    project.git("update-index", "--add", "--cacheinfo", f"100644,{blob},prompts/{'n' * 300}")
+    commit = project.git("commit-tree", project.git("write-tree"), "-p", "main", "-m", "Long")
+    project.git("read-tree", "main")
+    long, short = project.submit(commit), project.submit("short", {"prompts/short": ""})
+    project.run()
+
+    assert (project.fate(long), project.landed()) == (DIRTY, [short])

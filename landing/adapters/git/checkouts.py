@@ -71,7 +71,13 @@ class Checkout:
 
     def _read_tree(self, git: Git, old: str, new: str, *options: str) -> Obstacle | None:
         changes = self._repository.changes(old, new)
-        if in_the_way := self._untracked([change.path for change in changes if change.added]):
+        # To git, the files in a submodule's folder are as untracked as any.
+        new_files = [c.path for c in changes if c.added or c.replaces_a_submodule]
+        try:
+            in_the_way = self._untracked(new_files)
+        except OSError as error:
+            return Obstacle(f"{error}.", tuple(self._unreachable(new_files)))
+        if in_the_way:
             return self._blocked_by(in_the_way, "untracked or ignored")
         # Without a refresh, read-tree refuses a file that was merely touched.
         git.run("update-index", "-q", "--refresh", ok=None)
@@ -104,6 +110,13 @@ class Checkout:
             yield from (str(each.relative_to(self.folder)) for each in inside)
         elif os.path.lexists(target):
             yield path
+
+    def _unreachable(self, paths: Sequence[str]) -> Iterator[str]:
+        for path in paths:
+            try:
+                list(self._occupied(path))
+            except OSError:
+                yield path
 
     def _blocked_by(self, paths: Sequence[str], kind: str) -> Obstacle:
         return Obstacle(

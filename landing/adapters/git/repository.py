@@ -106,13 +106,14 @@ class Repository:
 
     def added_conflict_markers(self, old: str, new: str) -> list[tuple[str, int]]:
         """Each file that gains a marker, with the line. One that only moves gains nothing."""
-        records = iter(self.git.run(*_DIFF, "-M", "-G^(<{7}|>{7}) ", old, new).records)
+        records = iter(self.git.run(*_DIFF, "-M", "--text", "-G^(<{7}|>{7}) ", old, new).records)
         found = []
         for details in records:
             source = next(records)
             path = next(records) if details.split(" ")[-1].startswith("R") else source
             before = Counter((self.read(old, source) or b"").splitlines())
-            for number, line in enumerate((self.read(new, path) or b"").splitlines(), start=1):
+            content = self.read(new, path) or b""
+            for number, line in enumerate([] if b"\0" in content else content.splitlines(), 1):
                 before[line] -= 1
                 if line.startswith(_MARKERS) and before[line] < 0:
                     found.append((path, number))
