@@ -24,7 +24,7 @@ def clipped(text: str, most: int) -> str:
 
 def for_its_author(cure: str, landing: Landing) -> str:
     """Whoever made a proposal has no branch to commit on."""
-    if landing.proposal is None or not cure.endswith(_RESUBMIT):
+    if landing.proposal is None or landing.branch is not None or not cure.endswith(_RESUBMIT):
         return cure
     return "Propose the whole change again, corrected, with the digests of trunk's files."
 
