@@ -84,40 +84,29 @@ class Selector:
                 why.setdefault(test, (paths[0], test))
             elif edited_code and is_guard(test):
                 why.setdefault(test, (edited_code, test))
-        doubts = [
-            *(f"any code in {folder}/ may use {path}" for path, folder in scopes.items()),
-            *sorted(
-                {
-                    f"{c.doubt} loads code by a name that cannot be resolved"
-                    for c in chains.values()
-                    if c.doubt
-                }
-            ),
-        ]
-        return Selection(
-            False, _summary(doubts), tuple(sorted(why)), dict(sorted(why.items())), len(tests)
-        )
+        reason = _widening(scopes, {chain.doubt for chain in chains.values() if chain.doubt})
+        return Selection(False, reason, tuple(sorted(why)), dict(sorted(why.items())), len(tests))
 
     def _scopes(self, paths: Sequence[str]) -> Iterator[tuple[str, str]]:
         """For each file that references do not account for, the folder whose code may use it."""
         for path in paths:
-            if places.is_paperwork(path) or foundations.is_built_in(path, self._head):
-                continue  # a foundation gets this far only for a version bump
-            if path in self._graph.reached and not self._may_have_hidden_users(path):
-                continue
-            nearest = next((f for f in ancestors(path) if f in self._bounds), "")
-            tests = places.test_folder(path)
-            among_tests = tests is not None and within(nearest, tests)
-            if path not in self._project.code:
-                yield path, tests if tests and among_tests else nearest
-            elif not places.is_named_as_test(path) and (among_tests or self._is_served(path)):
-                yield path, nearest  # code that no test is known to load is data here
+            # A foundation gets this far only for a version bump.
+            is_harmless = places.is_paperwork(path) or foundations.is_built_in(path, self._head)
+            if not is_harmless and (folder := self._scope(path)) is not None:
+                yield path, folder
 
-    def _is_served(self, path: str) -> bool:
-        return places.is_found_by_frameworks(path) and not path.endswith(".py")
-
-    def _may_have_hidden_users(self, path: str) -> bool:
-        return path not in self._project.code and places.is_found_by_frameworks(path)
+    def _scope(self, path: str) -> str | None:
+        nearest = next((folder for folder in ancestors(path) if folder in self._bounds), "")
+        tests = places.test_folder(path)
+        among_tests = tests is not None and within(nearest, tests)
+        is_served = places.is_found_by_frameworks(path) and not path.endswith(".py")
+        is_asset = path not in self._project.code
+        if path in self._graph.reached:  # a framework may still find it for the code around it
+            return nearest if is_asset and is_served and nearest and not among_tests else None
+        if is_asset:
+            return tests if among_tests else nearest
+        # Code that no test is known to load is data in these places.
+        return nearest if (among_tests or is_served) and not places.is_named_as_test(path) else None
 
     def _discover(self, runner: str | None, cwd: str) -> Iterator[str]:
         if runner is not None and runner not in RUNNERS:
@@ -168,7 +157,8 @@ def _everything(tests: tuple[str, ...], path: str, reason: str) -> Selection:
     return Selection(True, reason, tests, {test: (path, test) for test in tests}, len(tests))
 
 
-def _summary(doubts: Collection[str]) -> str | None:
-    shown = list(doubts)[:3]
-    more = [f"and {len(doubts) - len(shown)} more"] if len(doubts) > len(shown) else []
-    return "; ".join(shown + more) or None
+def _widening(scopes: Mapping[str, str], loaders: Collection[str]) -> str | None:
+    causes = [f"any code in {folder}/ may use {path}" for path, folder in scopes.items()]
+    causes += (f"{path} loads code by a name that cannot be resolved" for path in sorted(loaders))
+    more = [f"and {len(causes) - 3} more"] if len(causes) > 3 else []
+    return "; ".join(causes[:3] + more) or None

@@ -32,6 +32,8 @@ HERE = "Path(__file__).parent"
         ("resources.files(__package__).joinpath(name)", "shop/rates.csv"),
         ("PackageLoader('shop')", "shop/templates/page.html"),
         ("app = Flask(__name__)", "shop/static/site.css"),
+        ("open(os.path.join(BASE, 'data', name))", "data/rates.csv"),
+        ("FileSystemLoader('templates')", "templates/mail/page.html"),
         ("read('README.md')", "README.md"),
         (f"({HERE}.parent / 'docs').rglob('*.md')", "docs/guide/start.md"),
         ("", "shop/read.pyi"),

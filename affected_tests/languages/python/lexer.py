@@ -23,6 +23,8 @@ _IMPORT = re.compile(
 _FROM = re.compile(rf"from(?<!\wfrom)(?!{_NAME})((?:[ \t\f.]|{_NAME})++)\Z")
 _STARTS_STATEMENT = re.compile(r"""(?:\A|[;:"'>]|\.\.\.|lazy)\s*\Z""")
 _STARTS_LINE = re.compile(r"(?:\A|\n)[ \t]*[rRuU]?\Z")
+_BEFORE_PART = ("/ ", "/", ", ", "join(", "Path(", "Loader(")
+_JOINS_PATH = re.compile(r"(?:/ ?|(?:path\.join|Path|Loader)\((?:[\w.]+, )?)\Z")
 _LOGGER = ("getLogger(", "get_logger(")
 
 
@@ -50,6 +52,8 @@ def lex(source: str) -> Lexed:
             docstrings.append(text)
         elif not before.endswith(_LOGGER):
             strings.add(text)
+            if before.endswith(_BEFORE_PART) and _is_last_folder(before, text, between[index + 1]):
+                strings.add(f"{text}/")
     code = " ".join(between).replace("\\\n", " ")
     if confused:
         uncommented = re.sub(r"(?m)^[ \t]*+#.*", "", source).replace("\\\n", " ")
@@ -84,6 +88,12 @@ def _statements(code: str) -> Iterator[tuple[str, list[str]]]:
 
 def _normalised(name: str) -> str:
     return name if name.isascii() else unicodedata.normalize("NFKC", name)
+
+
+def _is_last_folder(before: str, text: str, after: str) -> bool:
+    """In `ROOT / "data" / name` and `join("data", name)`, the string is surely a path."""
+    is_part = text.isidentifier() and after.strip() not in ("/", ",")
+    return is_part and "tmp" not in before[-60:] and bool(_JOINS_PATH.search(before[-60:]))
 
 
 def _is_template(before: str) -> bool:
