@@ -7,7 +7,8 @@ from tests.affected_tests.evidence.recorded import Recorded
 PRELUDE = "import multiprocessing, os, subprocess, sys\nimport shop.jobs\n\ndef test_it():\n    "
 CHILDREN = {
     "module": 'subprocess.check_call([sys.executable, "-m", "shop.jobs", "module"])',
-    "absent": 'import pytest; pytest.raises(OSError, subprocess.call, "./hook"); shop.jobs.absent()',
+    "absent": 'import pytest; pytest.raises(OSError, subprocess.call, "./hook")'
+    "; shop.jobs.absent()",
     "script": 'subprocess.check_call([sys.executable, "run.py"])',
     "own_path": 'subprocess.check_call([sys.executable, "-m", "shop.jobs", "own_path"], '
     'cwd="/", env={**os.environ, "PYTHONPATH": os.getcwd()})',

@@ -11,9 +11,9 @@ from os.path import dirname, isfile, join
 from types import ModuleType
 
 from . import children, files, imports, journal
-from .heap import Heap
-from .leftovers import EVERYONE, Leftover, Segment, leftover
-from .sharing import Sharing, Work
+from .heap import Heap, Node
+from .leftovers import EVERYONE, Leftover, Segment
+from .sharing import Handle, Sharing, Work
 
 SESSION = ""
 """Stands for the time outside any test file, which counts for all of them."""
@@ -53,6 +53,7 @@ class Ledger:
         found = {
             test: sharing.closure([*session, *own, Work(own[-1].when, set(_by_position(test)))])
             for test, own in self._own.items()
+            if test.endswith(".py")  # no selection offers the other files that plugins collect
         }
         return {SESSION: sharing.closure(session), **found}
 
@@ -60,7 +61,9 @@ class Ledger:
         facts, log = journal.take()
         segment = Segment(facts, log)
         inherited = set() if self._current == SESSION else self._lasting
-        own = Work(self._now, facts | inherited, self._new_cache_hits())
+        caches = self._caches_hit()
+        hits = frozenset(handle for cache in caches for handle in _handles(cache))
+        own = Work(self._now, facts | inherited | {cache.owner for cache in caches}, hits)
         self._own[self._current].append(own)
         for state, work in segment.leftovers(self.heap.changes()).items():
             self._states[state].append(Work(self._now, work))
@@ -81,14 +84,14 @@ class Ledger:
             if isfile(path):
                 journal.work[f"wrote:{path}"] = {subject} if subject else facts
 
-    def _new_cache_hits(self) -> frozenset[Leftover]:
+    def _caches_hit(self) -> list[Node]:
         """A hit in an `lru_cache` runs no Python code, whatever name it is called by."""
         counts = {
             index: node.value.cache_info().hits for index, node in enumerate(self.heap.caches)
         }
         hit = [index for index in counts if counts[index] != self._cache_hits.get(index, 0)]
         self._cache_hits = counts
-        return frozenset(leftover(self.heap.caches[index], None) for index in hit)
+        return [self.heap.caches[index] for index in hit]
 
     def _adopt_children(self) -> None:
         own = (work.facts for segments in self._own.values() for work in segments)
@@ -107,6 +110,11 @@ class Ledger:
         """Hooks reach beyond the conftest's own folder."""
         names = self.heap.variables.get(conftest, {})
         return any(name.startswith("pytest_") and callable(names[name]) for name in list(names))
+
+
+def _handles(cache: Node) -> Iterator[Handle]:
+    for name in filter(None, (node.name for node in cache.lineage())):
+        yield from (("", name), (cache.owner, name))
 
 
 def _by_position(test: str) -> Iterator[str]:
