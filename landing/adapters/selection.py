@@ -34,7 +34,7 @@ class Selections:
         self._running = threading.local()
         self._writing = threading.Lock()
 
-    def between(self, policy: Policy, base: str, head: str) -> "Chooser":
+    def between(self, policy: Policy, base: "str | Tree", head: "str | Tree") -> "Chooser":
         return Chooser(self, policy, base, head)
 
     def prepare(self, policy: Policy, job: Job) -> Job:
