@@ -75,6 +75,7 @@ SCRIPTS = dict.fromkeys([A, B, C, D, "ui/node_modules/x/x.test.js", "z.test.js"]
             "x({test: {projects: [{test: {root: 'src', include: ['*.check.ts']}}, 'e2e']}})",
             {A, C, D},
         ),
+        ("vitest.config.ts", "x({test: {include: ['src/!(x).check.ts']}})", {D}),
         ("jest.config.js", "", {A, B, C}),
         ("jest.config.js", r"x = {testRegex: '\\.check\\.ts$'}", {D}),
         ("jest.config.js", "x = {testMatch: ['<rootDir>/src/**/*.(test|check).ts']}", {A, D}),
@@ -104,3 +105,38 @@ def test_without_a_runner_every_projects_tests_are_listed():
 def test_an_unknown_runner_is_refused():
     with pytest.raises(SelectionError, match="'nose' is no runner"):
         selector({}).tests(Settings(runner="nose"))
+
+
+ODD_SETTINGS = {
+    "pyproject.toml": [
+        "not toml [",
+        "project = 1\ntool = 'x'",
+        "[project]\nscripts = {a = 1}\nentry-points = {b = 2}\n[tool]\npytest = 3",
+        "[tool.pytest.ini_options]\ntestpaths = 5\naddopts = \"-p '\"\npythonpath = ['../..']",
+    ],
+    "setup.cfg": ["  x\n[", "[tool:pytest]\ntestpaths\n  continued", "package_dir = =\n  a = .."],
+    "package.json": [
+        "[]",
+        '{"name": [], "exports": [null, 1], "imports": 2, "bin": {"a": null}, "main": "."}',
+        '{"jest": {"testRegex": "(", "moduleNameMapper": {"(": "$9"}}, "dependencies": 4}',
+    ],
+    "tsconfig.json": [
+        '{"extends": "./tsconfig", "compilerOptions": {"paths": {"*": 1}, "baseUrl": []}}',
+        "[" * 5000,
+    ],
+    "vitest.config.ts": [
+        "{{{",
+        "x({test: {exclude: ['[z-a]', '{(', ''], root: 1, alias: {'': ''}}})",
+    ],
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [(name, text) for name, texts in ODD_SETTINGS.items() for text in texts],
+    ids=lambda value: value[:20],
+)
+def test_settings_of_any_shape_lose_no_test(name, text):
+    files = {name: text, "test_a.py": "import a", "b.test.ts": "import './b'; import 'c'"}
+
+    assert selector(files, {"a.py": "", "b.ts": ""}).select().tests == ("b.test.ts", "test_a.py")

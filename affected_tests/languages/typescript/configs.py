@@ -99,15 +99,15 @@ class Config:
 
     def _excluded(self, start: str) -> Callable[[str], bool]:
         # One project's exclusion does not bind another.
-        globs = [] if self.has_projects else [g for g in self.values("exclude") if g != ANY]
+        globs = [] if self.has_projects else self.values("exclude")
+        globs = [glob for glob in globs if glob != ANY and "!" not in glob]
         matches = glob_matcher(join(glob) + tail for glob in globs for tail in ("", "/**"))
         return lambda path: matches(relative(path, start))
 
     def _jest(self) -> Callable[[str], bool]:
         expressions = [value.removeprefix("/") for value in self.values("testRegex")]
-        defaults = (
-            JEST_DEFAULT if not expressions or ANY in expressions or self.has_projects else ()
-        )
+        are_known = bool(expressions) and all(map(compiled, expressions))  # ANY does not compile
+        defaults = () if are_known and not self.has_projects else JEST_DEFAULT
         by_glob, by_regex = (
             self._globs("testMatch", defaults, self.root),
             regex_matcher(expressions),

@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
-_PIECE = re.compile(r"\*\*/|\*\*|[?@+*]\(|\[[^\]/]+\]|.", re.DOTALL)
+_PIECE = re.compile(r"\*\*/|\*\*|[?@+*!]\(|\[[^\]/]+\]|.", re.DOTALL)
 _PLAIN = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-_CLOSERS = {"{": ")", "(": ")", "@(": ")", "?(": ")?", "+(": ")+", "*(": ")*"}
+_CLOSERS = {"{": ")", "(": ")", "@(": ")", "!(": "|[^/]*)", "?(": ")?", "+(": ")+", "*(": ")*"}
 
 
 def glob_matcher(globs: Iterable[str]) -> Callable[[str], bool]:
-    """Match whole paths as picomatch does, with `{a,b}`, `[ab]` and `?(a|b)`."""
+    """Match whole paths as picomatch does, with `{a,b}`, `[ab]` and `?(a|b)`. `!(a)` is `*`."""
     return regex_matcher(rf"\A{_translate(glob)}\Z" for glob in globs)
 
 
