@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
+from eventstore import Reader
 from landing.adapters.git.gateway import GitError
 from landing.adapters.git.merger import Conflict
 from landing.application import advancing, guards
@@ -103,7 +104,8 @@ class Admission:
             while named and named.superseded_by not in (None, landing.id):
                 named = reader.get(LANDINGS, named.superseded_by or 0)
             others = reader.find_any(LANDINGS, [f"commit:{c}" for c in (*brought, landing.commit)])
-        firsts = [(each, False) for each in queue.contained(landing, others)]
+            contained = queue.contained(landing, others)
+            firsts = [(each, False) for each in contained if not _follows(reader, each, landing)]
         return [(named, True), *firsts] if named and not self._arrived(named, trunk) else firsts
 
     def _arrived(self, first: Landing, trunk: str) -> bool:
@@ -141,3 +143,10 @@ class Admission:
         with self._lane.store.write() as writer:
             if get_landing(writer, landing.id).version == landing.version:
                 writer.append(landing_stream(landing.id), [reply], landing.version)
+
+
+def _follows(reader: Reader, later: Landing | None, earlier: Landing) -> bool:
+    """Whether a chain of `--after` leads from one to the other, so neither could wait for both."""
+    while later and later.after and later.after > earlier.id:
+        later = reader.get(LANDINGS, later.after)
+    return later is not None and later.after == earlier.id

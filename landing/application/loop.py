@@ -57,6 +57,7 @@ class Loop:
         if not paused:
             train.review(trunk)
             moved |= train.admit(trunk)
+        train.tidy()
         idle = not (self._once or paused or train.busy)
         chores = [chore.tick(trunk, idle) for chore in self._chores]
         self._working = any(chores) or (train.busy and not paused)

@@ -86,6 +86,8 @@ class Runner:
 
     def _with_retries(self, job: Job, errand: Errand) -> Run:
         first = last = self._once(job, errand)
+        if first.result.killed:
+            first = last = self._once(job, errand)
         for _ in range(job.check.retries):
             if last.result.outcome != "fail":
                 break

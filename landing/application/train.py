@@ -102,10 +102,13 @@ class Train:
                 verifier = Verifier(self._lane, self._runner, attempt)
                 outcome = self._start(verifier.verify, part.known if part else None)
                 self._flights.append(_Flight(attempt, part, outcome))
+        return started or self._admission.decisions > decisions
+
+    def tidy(self) -> None:
+        """Put back in the queue what was dropped and has not been taken up again."""
         attempts.requeue_all_but(self._lane, self._in_hand(), self._why_dropped)
         if not self.busy:
             self._admission.forget()
-        return started or self._admission.decisions > decisions
 
     def conclude(self) -> bool:
         """Once the first candidate has its verdict, advance trunk or look for the cause."""

@@ -56,6 +56,8 @@ class Result(Frozen):
         That may be the commit's fault, which only its base can show.
     unavailable: exit 75, a lost worker, a full disk, or a cancel. That is nobody's fault.
     """
+    killed: bool = False
+    """It is broken because a signal ended it, which may not happen twice."""
     detail: str = ""
     """One sentence on why it did not pass, naming the command if that is missing."""
     failures: tuple[Failure, ...] = ()

@@ -77,7 +77,7 @@ def contained(landing: Landing, in_history: Sequence[Landing]) -> list[Landing]:
     return [
         other
         for other in latest.values()
-        if other.commit != landing.commit and other.after != landing.id
+        if other.commit != landing.commit
         if other.waiting or other.commit not in own_branch
         # A superseded commit is judged with its successor, if that is brought too.
         if not (other.reason == "superseded" and _has_successor(other, in_history))

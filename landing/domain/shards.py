@@ -26,10 +26,11 @@ def shard(tests: Sequence[str], seconds: Mapping[str, float], slots: int) -> lis
 
 
 def combine(results: Sequence[Result]) -> Result:
-    """One result for all shards: the worst of them, with every failure."""
+    """One result for a job that ran in parts: the worst of them, with every failure."""
     worst = min(results, key=lambda result: _WORST_FIRST.index(result.outcome))
     return worst.but(
         failures=tuple(failure for result in results for failure in result.failures),
+        implicated=tuple(path for result in results for path in result.implicated),
         durations={test: time for result in results for test, time in result.durations.items()},
         seconds=max(result.seconds for result in results),
     )

@@ -236,3 +236,10 @@ def test_the_check_that_was_quickest_goes_first(project, tally):
     project.land("second", {"shop/b": ""})
 
     assert tally.runs == ["slow", "quick", "quick", "slow"]
+
+
+def test_a_check_that_something_else_kills_gets_a_second_run(project):
+    once = project.folder / "killed-once"
+    project.start(check("lint", f"test -e '{once}' || {{ touch '{once}'; kill $$; }}"))
+
+    assert project.land("work", {"shop/a": "a"}).state == "landed"

@@ -196,3 +196,12 @@ def test_after_is_satisfied_by_the_fix_on_the_same_branch(project, rejected_firs
     project.run()
 
     assert project.landed() == [fix, second]
+
+
+def test_after_and_ancestry_cannot_make_a_circle(project):
+    project.start("").branch("base", {"shop/a": ""})
+    top = project.submit("top", {"shop/b": ""}, start="base")
+    project.submit("base", after=project.submit("middle", {"shop/c": ""}, after=top))
+    project.run()
+
+    assert project.landed() == [1, 2]

@@ -17,6 +17,7 @@ from landing.adapters.checks.output import Origin
 from landing.adapters.checks.reports import Report
 from landing.adapters.checks.runners import RUNNERS, Runner
 from landing.domain.jobs import Failure, Job, Result
+from landing.domain.shards import combine
 
 LOG_LIMIT = 2 << 20
 _READ_BACK = 64 << 10
@@ -189,4 +190,4 @@ def _until_no_verdict(run: Callable[[_Part], Result], parts: Iterable[_Part]) ->
         results.append(run(part))
         if results[-1].outcome in ("broken", "unavailable"):
             break
-    return outcomes.combine(results)
+    return combine(results)

@@ -1,6 +1,6 @@
 """What an exit code, some output and a report amount to. A pass must be shown, never assumed."""
 
-from collections.abc import Sequence
+import signal
 from dataclasses import dataclass
 
 from deploy.runtime.process import Exit
@@ -12,7 +12,8 @@ from landing.domain.policy import Check
 
 TRY_AGAIN = 75
 """EX_TEMPFAIL, by which a check says that it has no verdict."""
-_WORST_FIRST: tuple[Outcome, ...] = ("unavailable", "broken", "fail", "pass", "empty")
+_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
+"""Seldom the command's own doing: more often the kernel's, short of memory. sh adds 128."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ def could_not_run(check: Check, ran: Ran) -> Result | None:
         return _result("broken", check, f"was stopped at its limit of {check.timeout:g} s", ran)
     if code == TRY_AGAIN:
         return _result("unavailable", check, "exited with 75, which means no verdict", ran)
+    if code is not None and (-code in _FROM_OUTSIDE or code - 128 in _FROM_OUTSIDE):
+        return _result("broken", check, ran.exit.describe(), ran).but(killed=True)
     if code != 0 and ran.disk_full:
         return _result("unavailable", check, "failed on a full disk", ran)
     if code in (126, 127):
@@ -49,8 +52,7 @@ def of_command(check: Check, ran: Ran) -> Result:
         return trouble
     if ran.exit.code == 0:
         return Result(outcome="pass")
-    # Whoever sends SIGKILL, it is not the command: more often the kernel, short of memory.
-    return _result("broken" if ran.exit.code == -9 else "fail", check, ran.exit.describe(), ran)
+    return _result("fail", check, ran.exit.describe(), ran)
 
 
 def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
@@ -83,18 +85,6 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
     if ran.exit.code in (0, runner.nothing_found):
         return Result(outcome="empty", detail="No test ran.", durations=durations)
     return _result("broken", check, f"{ended} before any test ran", ran)
-
-
-def combine(results: Sequence[Result]) -> Result:
-    """Return the result of a job that took several commands."""
-    worst = min(results, key=lambda result: _WORST_FIRST.index(result.outcome))
-    return worst.model_copy(
-        update={
-            "failures": tuple(failure for result in results for failure in result.failures),
-            "implicated": tuple(path for result in results for path in result.implicated),
-            "durations": {test: s for result in results for test, s in result.durations.items()},
-        }
-    )
 
 
 def _result(outcome: Outcome, check: Check, what: str, ran: Ran) -> Result:

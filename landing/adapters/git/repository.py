@@ -128,7 +128,7 @@ class Repository:
 
     def fetch_from(self, clone: Path, commit: str) -> None:
         quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        self.git.run("fetch", *quietly, "--", str(clone), f"+{commit}:{PINS}/{commit}")
+        self.git.run("fetch", *quietly, "--", str(clone), commit)
 
     def hold(self, kind: str, commit: str) -> None:
         """Keep a commit from `git gc`, whatever happens to its branch."""

@@ -61,12 +61,11 @@ class Trunk:
 
         `fence` is called at the last moment before anything changes, and raises to forbid it.
         """
-        checkouts = checkouts_of(self._repository, self._ref)
-        git = checkouts[0].git if checkouts else self._repository.git
         try:
-            with _locked_for_update(git, self._ref, old, new) as update:
+            with _locked_for_update(self._repository.git, self._ref, old, new) as update:
                 fence()
-                # With the ref locked nobody can commit, so what we see here stays true.
+                # With the ref locked, nobody can commit on it between the two moves.
+                checkouts = checkouts_of(self._repository, self._ref)
                 if obstacle := self._carry(checkouts, old, new):
                     return obstacle
                 try:
