@@ -22,6 +22,7 @@ from ops.bench.selection.contenders import record
 from ops.bench.selection.projects import DATA, Project, restore
 
 _FAILED = re.compile(r"^(?:FAILED|ERROR) (\S+?\.py)\b", re.MULTILINE)
+_LONG_SUITES = Path(__file__).parent / "data"
 _descriptions = click.argument(
     "descriptions", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
@@ -42,7 +43,7 @@ class Trial(NamedTuple):
 
 @click.group()
 def main() -> None:
-    """Measure selection from evidence. DESCRIPTIONS default to the selection benchmark's."""
+    """Measure selection from evidence. DESCRIPTIONS are as in the selection benchmark."""
 
 
 @main.command()
@@ -70,9 +71,9 @@ def fresh(work: Path, each: int, seed: int, descriptions: Sequence[Path]) -> Non
 @click.option("--rounds", type=click.IntRange(min=1), default=3)
 @_descriptions
 def cost(work: Path, rounds: int, descriptions: Sequence[Path]) -> None:
-    """Run each suite plainly and recorded, in turns."""
+    """Run each suite plainly and recorded, in turns. The default is two long suites."""
     _row("Project", "Plain, CPU s", "Recorded, CPU s", "CPU ratio", "Wall ratio", heading=True)
-    for project in _projects(descriptions, work):
+    for project in _projects(descriptions or sorted(_LONG_SUITES.glob("*.json")), work):
         _row(project.name, *_cost(project, rounds))
 
 

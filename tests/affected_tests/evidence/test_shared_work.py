@@ -133,6 +133,34 @@ CASES = {
         def use():
             return SETTINGS.rate
     """,
+    "lazy_part_of_a_lazy_object": """
+        import functools
+        class Settings:
+            def __init__(self):
+                self._rate = None
+            def rate(self):
+                if self._rate is None:
+                    self._rate = work()
+                return self._rate
+        @functools.lru_cache(maxsize=None)
+        def settings():
+            return Settings()
+        def use():
+            return settings().rate()
+    """,
+    "lazy_container_filled_by_its_user": """
+        _table = None
+        def table():
+            global _table
+            if _table is None:
+                _table = {}
+            return _table
+        def use():
+            known = table()
+            if 1 not in known:
+                known[1] = work()
+            return known[1]
+    """,
     "flag_and_loader": """
         class Registry:
             __slots__ = ("loaded", "items")

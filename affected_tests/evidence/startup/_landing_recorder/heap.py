@@ -20,7 +20,7 @@ from types import (
     MemberDescriptorType,
     ModuleType,
 )
-from typing import Any
+from typing import Any, NamedTuple
 
 from .journal import work
 
@@ -66,6 +66,14 @@ class Node:
             node = node.parent
 
 
+class Gain(NamedTuple):
+    holder: Node
+    name: str | None
+    value: Any
+    inner_names: frozenset[str]
+    """The attributes of the objects that are new with it."""
+
+
 class Heap:
     def __init__(self, modules: Mapping[str, str]) -> None:
         self.caches: list[Node] = []
@@ -97,8 +105,8 @@ class Heap:
         for node in self._unknown([(name, value)], None, owner):
             self._explore(node)
 
-    def changes(self) -> list[tuple[Node, str | None, Any]]:
-        """Since the last call: each holder, the name under which it gained a value, that value."""
+    def gains(self) -> list[Gain]:
+        """The values that watched objects have gained since the last call."""
         found = []
         for mirror, read in self._mirrors:
             mirror.update(read())
@@ -110,18 +118,21 @@ class Heap:
             values, held = self._groups[start]
             if not _same(get_referents(*values), held):
                 del self._groups[start]
-                found += [change for node in nodes for change in self._gains(node)]
-        for node, name, value in found:
-            for new in self._unknown([(name, value)], node, node.owner):
-                self._explore(new)
-        return found
+                found += [change for node in nodes for change in self._changes(node)]
+        return [Gain(*each, self._adopt(*each)) for each in found]
+
+    def _adopt(self, holder: Node, name: str | None, value: Any) -> frozenset[str]:
+        new = self._unknown([(name, value)], holder, holder.owner)
+        return frozenset(
+            name for first in new for node in self._explore(first) for name in node.seen
+        )
 
     def _mirror(self, read: Callable[[], dict[Any, Any]]) -> dict[Any, Any]:
         """A dictionary that follows state which the garbage collector does not show."""
         self._mirrors.append((read(), read))
         return self._mirrors[-1][0]
 
-    def _gains(self, node: Node) -> list[tuple[Node, str | None, Any]]:
+    def _changes(self, node: Node) -> list[tuple[Node, str | None, Any]]:
         before, seen = node.held, node.seen
         if _same(get_referents(node.value), before):
             return []
@@ -138,12 +149,12 @@ class Heap:
         grew = len(node.held) > len(before) and not node.is_namespace
         return gains or ([(node, None, True)] if grew else [])
 
-    def _explore(self, first: Node) -> None:
+    def _explore(self, first: Node) -> list[Node]:
         self._nodes[id(first.value)] = first
         queue = [first]
         for node in queue:  # breadth first, so that each object is known by its shortest way
             if self.is_full:
-                return
+                break
             kind = type(node.value)
             namespace = self._namespace(node.value)
             if namespace is not None and id(namespace) not in self._nodes:
@@ -163,6 +174,7 @@ class Heap:
                 if kind is LruCache:
                     self.caches.append(node)
             queue += self._unknown(members, node, node.owner)
+        return queue
 
     def _unknown(
         self, members: Iterable[tuple[str | None, Any]], parent: Node | None, owner: str

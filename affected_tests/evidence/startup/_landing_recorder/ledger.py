@@ -65,8 +65,9 @@ class Ledger:
         hits = frozenset(handle for cache in caches for handle in _handles(cache))
         own = Work(self._now, facts | inherited | {cache.owner for cache in caches}, hits)
         self._own[self._current].append(own)
-        for state, work in segment.leftovers(self.heap.changes()).items():
-            self._states[state].append(Work(self._now, work))
+        dated: dict[int, Work] = {}
+        for state, works in segment.leftovers(self.heap.gains()).items():
+            self._states[state] += [dated.setdefault(id(w), Work(self._now, w)) for w in works]
         if self.heap.is_full:
             own.facts.add("blind:its modules hold too many objects to watch")
         while journal.credited:

@@ -7,18 +7,19 @@ that write to those names. Where no such function ran, all that the test file di
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import compress, count
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from . import imports, journal, probes, usage
-from .heap import LruCache, Node
+from .heap import Gain, LruCache, Node
 from .journal import BEGIN, END
 
 EVERYONE = "started:"
 """A fact of every test file."""
 _CALLS = ("ran:", BEGIN)
+_CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _CONTAINER_METHODS = ("__init__", "__setitem__", "__getitem__", "setdefault", "update")
 
 
@@ -32,35 +33,34 @@ class Leftover(NamedTuple):
 
 
 class Segment:
-    """An unbroken stretch of one test file's collection or run."""
+    """An unbroken stretch of one test file's collection or run.
+
+    Many pieces of state have the same work behind them, so its sets are shared: never alter one.
+    """
 
     def __init__(self, facts: set[str], log: list[str]) -> None:
         self.facts = facts
         self._log = log
         self._is_complete = len(log) < journal.LOG_LIMIT and probes.marks_ends()
         self._users: dict[str, list[str]] = {}
-        self._work: dict[tuple[frozenset[str], frozenset[str]], set[str]] = {}
+        self._methods: dict[str, list[str]] = defaultdict(list)
+        self._work: dict[object, set[str]] = {}
 
-    def leftovers(
-        self, changes: Iterable[tuple[Node, str | None, Any]]
-    ) -> dict[Leftover, set[str]]:
-        found: dict[Leftover, set[str]] = {}
-        done = set()
-        for node, name, value in changes:
-            if name and (value is None or value is False) and not self._is_worked_out(name):
-                continue  # a reset holds no work
-            if type(node.value) is defaultdict and type(value) in (set, list, dict) and not value:
-                continue
-            if (id(node), name) in done:
-                continue
-            done.add((id(node), name))
-            if name and issubclass(type(value), ModuleType):
-                work = _lazy_module(node, value)
-            else:
-                work = self._work_behind(node, name)
-            if work:
-                found.setdefault(leftover(node, name), set()).update(work)
-        return found
+    def leftovers(self, gains: list[Gain]) -> dict[Leftover, list[set[str]]]:
+        found: dict[Leftover, dict[int, set[str]]] = defaultdict(dict)
+        for fact in self.facts & probes.calls.keys() if gains else ():
+            self._methods[_short_name(fact)].append(fact)
+        explained = set()
+        for gain in filter(self._may_hold_work, gains):
+            works = [self._later_work(name) for name in gain.inner_names]
+            if gain.name and issubclass(type(gain.value), ModuleType):
+                works.append(_lazy_module(gain.holder, gain.value))
+            elif (id(gain.holder), gain.name) not in explained:
+                explained.add((id(gain.holder), gain.name))
+                works += self._work_behind(gain.holder, gain.name)
+            if any(works):
+                found[_leftover(gain)].update((id(work), work) for work in works if work)
+        return {state: list(works.values()) for state, works in found.items()}
 
     def unfinished(self, has_new_threads: bool) -> set[str]:
         """Threads, tasks and generators that go on into later files report no new start there."""
@@ -69,49 +69,59 @@ class Segment:
         counts = Counter(self._log)
         return {f for f in self.facts if f.startswith("ran:") and counts[f] > counts[END + f]}
 
-    def _work_behind(self, node: Node, bound: str | None) -> set[str]:
+    def _may_hold_work(self, gain: Gain) -> bool:
+        """A reset does not, nor the empty value that a `defaultdict` makes for a mere look."""
+        if gain.name and (gain.value is None or gain.value is False):
+            return bool(self._methods.get(gain.name) or self._filling(gain.name))
+        is_default = type(gain.holder.value) is defaultdict and type(gain.value) in (
+            set,
+            list,
+            dict,
+        )
+        return not is_default or bool(gain.value)
+
+    def _work_behind(self, node: Node, bound: str | None) -> list[set[str]]:
         if bound:
             writers = [fact for fact in self._using(bound) if usage.assigns(fact, bound)]
-            writers += self._methods_named(bound)
+            writers += self._methods.get(bound, ())  # as `cached_property` does
             if any(fact.startswith("ran:") for fact in writers):
-                return self._work_of(writers, bound)
+                return [self._work_of(writers, bound)]
         for holder in node.lineage():
             cached = _cached_function(holder.value)
             if cached in self.facts:
-                return self._work_of([cached], "")
+                return [self._work_of([cached], _short_name(cached))]
             users = {name: self._using(name) for name in (holder.name, *holder.aliases) if name}
-            if self._is_inside_a_container(holder):
-                continue
-            if any(fact.startswith("ran:") for facts in users.values() for fact in facts):
-                return set().union(*(self._work_of(facts, name) for name, facts in users.items()))
-        return self.facts
+            has_run = any(fact.startswith("ran:") for facts in users.values() for fact in facts)
+            if has_run and not self._is_inside_a_container(holder):
+                return [self._work_of(facts, name) for name, facts in users.items()]
+        return [self.facts]
+
+    def _later_work(self, name: str) -> set[str]:
+        """What went into an attribute of a new object, after that was made."""
+        if name not in self._work:
+            writers = [*self._filling(name), *self._methods.get(name, ())]
+            writers = [fact for fact in writers if _short_name(fact) not in _CONSTRUCTORS]
+            self._work[name] = self._work_of(writers, name) if writers else set()
+        return self._work[name]
 
     def _is_inside_a_container(self, holder: Node) -> bool:
         """A home-made mapping has many users. This one's are those who use its own name."""
-        if holder.parent is None or not holder.parent.is_namespace or not holder.parent.parent:
+        namespace = holder.parent
+        container = namespace.parent if namespace and namespace.is_namespace else None
+        if not (holder.name and container and container.name):
             return False
-        container = holder.parent.parent
-        if not container.name or not hasattr(type(container.value), "__setitem__"):
-            return False
-        fillers = [
-            fact for fact in self._using(holder.name or "") if usage.fills(fact, holder.name)
-        ]
-        return any(
-            usage.fills(fact, container.name) for fact in self._using(container.name)
-        ) and all(fact.rpartition(".")[2] in _CONTAINER_METHODS for fact in fillers)
-
-    def _is_worked_out(self, name: str) -> bool:
-        return any(self._methods_named(name)) or any(
-            usage.fills(f, name) for f in self._using(name)
+        return (
+            hasattr(type(container.value), "__setitem__")
+            and any(self._filling(container.name))
+            and all(_short_name(fact) in _CONTAINER_METHODS for fact in self._filling(holder.name))
         )
 
-    def _methods_named(self, name: str) -> list[str]:
-        """`cached_property` and its like store a result under the method's own name."""
-        return [fact for fact in self.facts if fact.endswith(f".{name}") and fact in probes.calls]
+    def _filling(self, name: str) -> list[str]:
+        return [fact for fact in self._using(name) if usage.fills(fact, name)]
 
     def _using(self, name: str) -> list[str]:
         if name not in self._users:
-            self._users[name] = [fact for fact in self.facts if name in usage.names_in(fact)]
+            self._users[name] = [fact for fact in self.facts if usage.mentions(fact, name)]
         return self._users[name]
 
     def _work_of(self, writers: list[str], name: str) -> set[str]:
@@ -120,7 +130,10 @@ class Segment:
             return self.facts
         writers = [fact for fact in writers if not fact.startswith("whole:")]
         servants = frozenset(fact for fact in writers if usage.serves_its_caller(fact, name))
-        key = frozenset(writers), servants
+        # Whoever stores into what one of them returns is a writer too.
+        getters = {_short_name(fact) for fact in writers if fact.startswith("ran:")}
+        takers = (fact for getter in getters for fact in self._filling(getter))
+        key = frozenset((*writers, *takers)), servants
         if key not in self._work:
             self._work[key] = self._during(*key)
         return self._work[key]
@@ -175,7 +188,8 @@ class Segment:
         return len(self._log)
 
 
-def leftover(node: Node, name: str | None) -> Leftover:
+def _leftover(gain: Gain) -> Leftover:
+    node, name = gain.holder, gain.name
     *way, root = node.lineage()
     names = [name, *(holder.name for holder in way)]
     first = names.pop() if root.is_namespace else root.name
@@ -199,3 +213,7 @@ def _lazy_module(node: Node, module: ModuleType) -> set[str]:
 def _cached_function(value: Any) -> str:
     function = value.__wrapped__ if type(value) is LruCache else None
     return probes.fact_of(function.__code__) or "" if type(function) is FunctionType else ""
+
+
+def _short_name(fact: str) -> str:
+    return fact.rpartition(":")[2].rpartition(".")[2]

@@ -32,7 +32,9 @@ class Sharing:
         times: Mapping[str, int],
     ) -> None:
         self._variables = variables
-        self._kept: dict[Handle, dict[str, list[Work]]] = defaultdict(lambda: defaultdict(list))
+        self._kept: dict[Handle, dict[str, dict[int, Work]]] = defaultdict(
+            lambda: defaultdict(dict)
+        )
         self._by_name: dict[str, set[Handle]] = defaultdict(set)
         for state, works in states.items():
             self._index(state, works)
@@ -58,14 +60,14 @@ class Sharing:
     def _index(self, state: Leftover, works: list[Work]) -> None:
         handles = [("", name) for name in state.names]
         for handle in handles + ([(state.owner, state.variable)] if state.variable else []):
-            self._kept[handle][state.owner] += works
+            self._kept[handle][state.owner].update((id(work), work) for work in works)
             self._by_name[handle[1]].add(handle)
 
     def _visible(self, read_at: dict[Handle, int], facts: set[str]) -> Iterator[Work]:
         for handle, when in read_at.items():
             for owner, works in self._kept.get(handle, {}).items():
                 if owner in facts:
-                    yield from (work for work in works if work.when <= when)
+                    yield from (work for work in works.values() if work.when <= when)
 
     def _absorb(self, pending: list[Work], facts: set[str], read_at: dict[Handle, int]) -> None:
         while pending:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import dis
 from _io import FileIO
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from inspect import CO_NEWLOCALS
 from types import CodeType
@@ -29,6 +29,7 @@ _ADDERS = ("add", "append")
 AS_GLOBAL, AS_OWN, OTHERWISE = range(3)
 _DECISIONS = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
 _names: dict[str, frozenset[str]] = {}
+_names_at_most: dict[str, frozenset[str]] = {}
 
 
 def names_in(fact: str) -> frozenset[str]:
@@ -45,8 +46,16 @@ def names_in(fact: str) -> frozenset[str]:
     return _names[fact]
 
 
-def names_at_most(module: str) -> Iterable[str]:
-    return _used(probes.code_of[module]) if module in probes.code_of else ()
+def mentions(fact: str, name: str) -> bool:
+    if fact.startswith("load:") and name not in names_at_most(fact):
+        return False  # spares the slower look
+    return name in names_in(fact)
+
+
+def names_at_most(module: str) -> frozenset[str]:
+    if module in probes.code_of and module not in _names_at_most:
+        _names_at_most[module] = frozenset(_used(probes.code_of[module]))
+    return _names_at_most.get(module, frozenset())
 
 
 @lru_cache(maxsize=None)
@@ -86,8 +95,7 @@ def fills(fact: str, name: str) -> bool:
     return any(
         isinstance(part, (ast.Call, ast.Name))
         for function in _definitions(fact)
-        for node in ast.walk(function)
-        for value in _stored(node, name)
+        for value in _stored_in(function, name)
         for part in ast.walk(value)
     )
 
@@ -108,6 +116,20 @@ def _serves_its_caller(function: ast.FunctionDef | ast.AsyncFunctionDef, name: s
     if any(isinstance(node, _DECISIONS) for node in nodes):  # a memo: its arguments are the key
         return any(_called(value) in given for value in stored)
     return bool(given)
+
+
+def _stored_in(function: ast.AST, name: str) -> Iterator[ast.AST]:
+    """The values stored under `name`, or into a local variable that was taken from it."""
+    nodes = list(ast.walk(function))
+    aliases = set()
+    for node in nodes:
+        yield from _stored(node, name)
+        if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            source = node.value.func if isinstance(node.value, ast.Call) else node.value
+            aliases |= {node.targets[0].id} if _called(source) == name else set()
+    for node in nodes if aliases else ():
+        if not (isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name)):
+            yield from (value for alias in aliases for value in _stored(node, alias))
 
 
 def _stored(node: ast.AST, name: str) -> list[ast.AST]:
