@@ -32,6 +32,11 @@ class Trial:
 
     def of(self, check: Check, quick: bool) -> Iterator[Finding]:
         """`quick`: of a suite, run only the few tests that show which code it uses."""
+        if check.judge is not None:
+            yield sound(
+                f"check {check.name}", f"It needs a change to judge, and runs {check.judge}."
+            )
+            return
         settings = Settings(runner=check.runner, cwd=check.cwd)
         suite = self._selector.tests(settings) if check.takes_tests else ()
         sample = self._direct_users(settings, suite) if suite else {}

@@ -68,7 +68,7 @@ def of_result(check: Check, result: Result, passed: str) -> Finding:
     if result.outcome == "pass":
         return sound(subject, passed)
     failed = listed([failure.id for failure in result.failures])
-    last_words = result.excerpt.strip().rpartition("\n")[2]
+    last_words = result.excerpt.strip().rpartition("\n")[2].strip()
     said = " ".join(filter(None, [result.detail, failed or last_words]))
     if result.outcome == "fail":
         again = f" To see it fail: {result.reproduce}" if result.reproduce else ""

@@ -26,7 +26,7 @@ def problems(project, *options):
 
 
 def test_a_sound_lane_passes_and_is_left_as_it_was(project):
-    project.start()
+    project.start(PYTEST + '[[check]]\nname = "noticed"\njudge = "tests"\n')
     events = project.events()
 
     reply = project.cli("doctor")
