@@ -52,7 +52,7 @@ def diff(lane: Lane, landing_id: int) -> DiffView:
         most = min(room, LARGEST_PATCH)
         patch, cut = hunks(lane.repository.git, base, commit, change.path, most)
         files.append(_file(change, change.path in gate, patch, cut))
-        room -= len(files[-1].patch)
+        room -= 0 if files[-1].binary else len(patch)
     return DiffView(
         id=landing_id,
         base=base,

@@ -4,7 +4,7 @@ import { h, svg } from "./dom.js";
 import { count, duration, listed, number, percent } from "./format.js";
 import { empty, panel } from "./parts.js";
 
-const FEWEST_COLUMNS = 16;
+const FEWEST_COLUMNS = 12;
 
 export const charts = (figures) =>
   h("div.charts", timeToLand(figures), testsAvoided(figures), restartsAvoided(figures));

@@ -57,8 +57,8 @@ export function draw({ route: { query }, status, data }) {
       "div.columns",
       h(
         "div.stack",
+        landing.failure && failure(gated ? "Findings" : "Failure", landing.failure),
         gated && diffPanel(diff, null, decision(data)),
-        landing.failure && failure(landing.failure),
         verificationPlan(landing, running),
         deployPlan(landing),
         !gated && diffPanel(diff, toggle),
@@ -144,7 +144,7 @@ function decision({ landing: { id }, diff }) {
   );
 }
 
-function failure({ check, failures, more_failures, excerpt, files, reproduce }) {
+function failure(name, { check, failures, more_failures, excerpt, files, reproduce }) {
   const failed = failures.map(({ id, message }) =>
     h("li", h("code", id), message && h("p.note", message)),
   );
@@ -154,7 +154,7 @@ function failure({ check, failures, more_failures, excerpt, files, reproduce }) 
   if (!failed.length && !excerpt) return null;
   const isNews = excerpt && !failures.some(({ message }) => message === excerpt.trim());
   const list = failed.length > 0 && h("ul.failures", failed);
-  return panel("Failure", check, list, isNews ? output("Excerpt", excerpt) : null);
+  return panel(name, check, list, isNews ? output("Excerpt", excerpt) : null);
 }
 
 function moments(timeline) {

@@ -18,7 +18,7 @@ export async function load({ status, earlier }) {
   const states = status.landings.map(({ id, state }) => [id, state]);
   const moment = JSON.stringify([states, status.deploy, status.live, status.problems]);
   if (earlier?.moment === moment) return earlier;
-  const [figures, deploys] = await Promise.all([get("figures"), get("deploys", { limit: 6 })]);
+  const [figures, deploys] = await Promise.all([get("figures"), get("deploys", { limit: 7 })]);
   return { moment, figures, deploys };
 }
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import jsonschema
 from prometheus_client.parser import text_string_to_metric_families
@@ -93,6 +94,23 @@ def test_a_held_diff_starts_with_what_is_gated_and_outlives_git_gc(project, site
     project.git("gc", "-q", "--prune=now")
     assert project.lane.repository.commit_of(diff["commit"]) is None
     assert site.get("/api/landings/1/diff").json()["files"] == diff["files"]
+
+
+def test_a_diff_gives_each_path_its_own_hunks_when_its_kind_changes(project, site):
+    project.git("checkout", "-q", "-b", "kinds")
+    project.git("rm", "-q", "README.md", "ui/app.js")
+    (project.path / "README.md").symlink_to("ui")
+    project.git("add", "README.md")
+    project.commit({"ui/app.js/index.js": "inner()\n"})
+    project.submit("kinds")
+
+    files = site.get("/api/landings/1/diff").json()["files"]
+
+    assert {each["path"]: re.findall(r"(?m)^[-+].*", each["patch"]) for each in files} == {
+        "README.md": ["-# Shop", "+ui"],
+        "ui/app.js": ["-show()"],
+        "ui/app.js/index.js": ["+inner()"],
+    }
 
 
 def test_an_approval_binds_the_diff_that_was_read(project, site):

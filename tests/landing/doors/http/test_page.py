@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import threading
+from contextlib import closing
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
@@ -12,6 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from landing.application import deploys
+from tests.landing.adapters.workers.fleet import Fleet
 from tests.landing.doors.http.site import OUTSIDE_SUPERVISOR
 from tests.support.project import PYTEST, SHOP, until
 
@@ -215,6 +217,33 @@ def test_a_reload_or_a_dropped_connection_returns_to_the_same_view(project, serv
 
     expect(titles).to_have_text(["meanwhile", "by-bo"])
     expect(page.locator("#notices")).to_be_empty()
+
+
+@pytest.mark.needs("redis-server")
+def test_the_overview_says_who_is_running_what(project, serve, page, tmp_path):
+    with closing(Fleet(tmp_path)) as fleet:
+        project.start('[[check]]\nname = "slow"\nrun = "sleep 600"', SHOP, "--broker", fleet.url)
+        fleet.start_worker("kestrel", project.path, slots=2)
+        project.submit("tax", {"shop/tax.py": "RATE = 21\n"})
+        lane = project.spawn("run")
+        page.goto(serve().url)
+
+        expect(region(page, "Running now")).to_contain_text("slowfor #1 on kestrel")
+        expect(region(page, "Running now")).to_contain_text("1 of 2 busy")
+        expect(region(page, "Needs you")).to_have_text("Nothing needs you.")
+        lane.terminate()
+        lane.wait(30)
+
+
+def test_a_long_log_is_read_in_pages(project, serve, page):
+    project.start('[[check]]\nname = "count"\nrun = "seq 30000"')
+    project.land("tax", {"shop/tax.py": "RATE = 21\n"})
+    page.goto(f"{serve().url}/#/landings/1")
+    expect(region(page, "Logs")).to_contain_text("Bytes 0 to 65,536")
+
+    page.get_by_role("link", name="End", exact=True).click()
+
+    expect(page.locator("pre")).to_contain_text("29999 30000")
 
 
 def test_a_private_lane_shows_nothing_until_a_token_is_given(project, serve, page):

@@ -1,4 +1,6 @@
 import json
+import os
+import pty
 import signal
 import subprocess
 
@@ -38,6 +40,18 @@ def test_serve_runs_no_lane_logs_no_token_and_stops_cleanly(project):
     assert token not in output(project)
 
 
+def test_on_a_terminal_serve_prints_a_link_that_signs_in(project):
+    project.start("")
+    screen, terminal = pty.openpty()
+    project.spawn("serve", "--port", 0, stderr=terminal)
+    os.close(terminal)
+
+    with open(screen) as lines:
+        link = lines.readline().strip()
+
+    assert link.endswith(f"/#token={project.cli('token', 'operator').out.strip()}")
+
+
 def test_up_is_a_plain_queue_until_the_policy_gains_a_process(project):
     agent = Deployment(project).create()
     with_a_process = agent.policy()
@@ -54,7 +68,7 @@ def test_up_is_a_plain_queue_until_the_policy_gains_a_process(project):
 
     assert agent.ask()["version"] == "v2"
     assert status(url)["live"]["commit"] == project.trunk()
-    process.terminate()
+    os.killpg(process.pid, signal.SIGINT)  # as Ctrl-C does, to the group that it leads
     assert process.wait(30) == 0
     assert agent.instances() == []
     assert not project.status().lane.running
