@@ -8,6 +8,7 @@ from typing import Literal
 from affected_tests.evidence.cache import Evidence
 from affected_tests.evidence.contents import Contents, parts_of
 from affected_tests.globs import matcher
+from affected_tests.places import is_named_as_test
 from affected_tests.selection import Selection, Settings
 from affected_tests.selector import Selector
 from affected_tests.trees import Tree, changed_paths
@@ -25,7 +26,8 @@ _USES = {
     "stat": "it looked for {path}",
     "name": "it imports a name that {path} could answer to",
 }
-_SCRIPTS = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs")
+# Other assets may be read by C code, which the recorder does not see.
+_SCRIPTS_AND_PROSE = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".md", ".rst")
 _UNTOUCHED = "nothing that it used has changed"
 
 
@@ -132,19 +134,20 @@ class Witness:
         if path.endswith(".py"):
             is_cosmetic = self._before.meaning(path) == self._after.meaning(path)
             is_loaded = not self._seen.isdisjoint({("load", path), ("whole", path)})
-            return is_cosmetic or is_loaded or self._is_idle_code(path)
+            return is_cosmetic or is_loaded or self._is_idle(path)
         if ("borrow", path) in self._seen:
             return False  # the library may have kept it for later tests
         is_listed = ("list", path.rpartition("/")[0]) in self._seen
         is_found = ("open", path) in self._seen or (is_listed and path not in self._base.files())
-        return is_found or (path.endswith(_SCRIPTS) and self._is_idle_code(path))
+        return is_found or (path.endswith(_SCRIPTS_AND_PROSE) and self._is_idle(path))
 
-    def _is_idle_code(self, path: str) -> bool:
+    def _is_idle(self, path: str) -> bool:
         """Whether it follows, from no run's having used this edited file, that none needs it."""
         if self._is_built or path not in self._base.files() or path not in self._head.files():
             return False
         parts = path.removesuffix(".py").split("/")
-        for depth, part in enumerate(parts if path.endswith(".py") else (), start=1):
+        is_installable = path.endswith(".py") and not is_named_as_test(path)
+        for depth, part in enumerate(parts if is_installable else (), start=1):
             if ("load", "/".join([*parts[:depth], "__init__.py"])) in self._seen:
                 return True  # its package is used in place
             if ("name", part) in self._seen:

@@ -61,6 +61,7 @@ FILES = {
     "data/other.txt": "Other",
     "data/invoices/1.json": "{}",
     "ui/app.ts": "show(1)",
+    "ui/notes.md": "Old",
     "tool/__init__.py": "",
     "tool/lonely.py": "def lonely():\n    return 1\n",
     "tests/test_total.py": "import shop\ndef test_it(): assert shop.cart.total(100) == 120\n",
@@ -195,7 +196,9 @@ def test_a_changed_or_new_test_file_runs_alone(shop):
 
 
 def test_an_edit_of_code_that_no_run_used_selects_nothing(shop):
-    assert shop.names(shop.edit("tool/lonely.py", "1", "2") | {"ui/app.ts": "show(2)"}) == set()
+    others = {"ui/app.ts": "show(2)", "ui/notes.md": "New"}
+
+    assert shop.names(shop.edit("tool/lonely.py", "1", "2") | others) == set()
 
 
 def test_the_graph_decides_for_a_module_of_which_tests_import_a_copy(tmp_path):
