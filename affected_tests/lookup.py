@@ -23,13 +23,14 @@ class Lookup:
         self.code = cache(self._code)
         self.data = cache(self._data)
         self.matching = cache(self._matching)
+        self.named_like = cache(self._named_like)
 
     def ending_in(self, tail: str) -> list[str]:
         """The files and folders whose paths end with these whole parts."""
         named, ending = self._project.named.get(name_of(tail), ()), f"/{tail}"
         return [path for path in named if path.endswith(ending) or path == tail]
 
-    def named_like(self, glob: str) -> Files:
+    def _named_like(self, glob: str) -> Files:
         """The assets, anywhere, that fit a template such as `report_*.csv`."""
         return _fitting(self.by_suffix.get(suffix_of(glob), ()), "", f"{ANY}/{glob}")
 

@@ -38,7 +38,7 @@ class Mentions:
             word: found[1] for word in self._telling if (found := _ONLY_A_SUFFIX.fullmatch(word))
         }
         self._anywhere, self._named = cache(self._word), cache(self._links_to_name)
-        self._found = cache(self._places)
+        self._found, self._candidates = cache(self._places), cache(self._grouped)
 
     def links(self, path: str, facts: Facts, is_test: bool) -> list[Link]:
         speaker = Speaker(is_test or places.among_tests(path), self._project.home(path))
@@ -185,13 +185,20 @@ class Mentions:
     def _places(self, tail: str, speaker: Speaker) -> list[str]:
         """What a name can mean. A product does not mean its tests' files, and a project means
         its own, or else the few others of that name."""
+        found, by_home = self._candidates(tail, speaker.among_tests)
+        if len(found) <= _FEW_NAMESAKES or not speaker.home:
+            return found
+        related = (h for h in by_home if within(speaker.home, h) or within(h, speaker.home))
+        return [path for home in related for path in by_home[home]]
+
+    def _grouped(self, tail: str, among_tests: bool) -> tuple[list[str], dict[str, list[str]]]:
         found = self._lookup.ending_in(tail)
-        if found and not speaker.among_tests and not places.among_tests(f"{tail}/"):
+        if found and not among_tests and not places.among_tests(f"{tail}/"):
             found = [path for path in found if places.test_folder(f"{path}/") is None]
-        if len(found) > _FEW_NAMESAKES and speaker.home:
-            shared = (path for path in found if within(speaker.home, self._project.home(path)))
-            return sorted({*shared, *(path for path in found if within(path, speaker.home))})
-        return found
+        by_home: dict[str, list[str]] = {}
+        for path in found:
+            by_home.setdefault(self._project.home(path), []).append(path)
+        return found, by_home
 
     def _inside(self, name: str, folders: Collection[str], glob: str, may_run: bool) -> Link:
         """Folders' data, and the code there that no test is known to reach in another way."""

@@ -40,6 +40,7 @@ class Project:
         manifests = self.called("package.json", "pyproject.toml", "setup.cfg")
         self.homes = {"", *(parent(path) for path in manifests if not among_tests(path))}
         """The folders that are projects of their own."""
+        self._home_of: dict[str, str] = {}
         self.facts = self._parse(cache_folder)
         self.words: set[str] = set().union(*(facts.words for facts in self.facts.values()))
 
@@ -51,7 +52,10 @@ class Project:
         return self._sorted[start:end]
 
     def home(self, path: str) -> str:
-        return next((folder for folder in ancestors(path) if folder in self.homes), "")
+        folder = parent(path)
+        if folder not in self._home_of:
+            self._home_of[folder] = next((up for up in ancestors(path) if up in self.homes), "")
+        return self._home_of[folder]
 
     def called(self, *names: str) -> list[str]:
         """The files with one of these names, apart from those of installed packages."""

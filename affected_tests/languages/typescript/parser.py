@@ -5,7 +5,7 @@ import re
 from affected_tests.expressions import TooComplexError
 from affected_tests.facts import ANY, Facts, Mark, words_in
 
-_LARGEST_PARSED = 1_000_000
+_LARGEST_PARSED = 150_000  # longer files are nearly always bundles
 _COMPONENTS = (".vue", ".svelte", ".astro")
 _SCRIPT_BLOCK = re.compile(r"<script\b[^>]{0,500}>(.*?)(?:</script>|\Z)|\A---\n(.*?)\n---", re.S)
 _SPECIFIER = re.compile(
