@@ -25,13 +25,12 @@ def sections(
     """`alone`: nothing else would check this repository."""
     checks = {each.folder: list(_checks(survey, each, classes, alone)) for each in packages}
     checked = [package for package in packages if checks[package.folder]]
-    for lock in dict.fromkeys(each.lock for each in checked if each.lock and each.dependencies):
-        members = [package for package in packages if package.lock == lock]
-        step = _set_up(survey, lock, members)
-        yield _unless(step, _obstacle(survey, members[0]), vital=alone and not lock.folder)
+    needy = {each.lock: each for each in checked if each.lock and each.dependencies}
+    for lock, package in needy.items():
+        step = _set_up(survey, lock, [each for each in packages if each.lock == lock])
+        yield _unless(step, _obstacle(survey, package), vital=alone and not lock.folder)
     for package in checked:
-        vital = alone and not (package.lock.folder if package.lock else package.folder)
-        obstacle = _obstacle(survey, package)
+        vital, obstacle = alone and not package.workspace, _obstacle(survey, package)
         if vital and package.dependencies and not package.lock:
             yield _set_up(survey, None, [package])
         yield from (_unless(each, obstacle, vital) for each in checks[package.folder])
@@ -54,7 +53,7 @@ def _unless(section: Section, obstacle: str | None, vital: bool) -> Section:
     """A landing that is held is better than one that nothing has tested."""
     if vital and obstacle and section.header == "[[setup]]":
         return Section(section.header, f"{section.guess} Note that {obstacle}.", section.values)
-    return section if vital or not section.in_force else section.unless(obstacle)
+    return section if vital else section.unless(obstacle)
 
 
 def _obstacle(survey: Survey, package: Package) -> str | None:
@@ -93,9 +92,8 @@ def _set_up(survey: Survey, lock: Lock | None, members: Sequence[Package]) -> Se
 def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> Iterator[Section]:
     folder = package.folder
     prefix = f"{folder[-80:]}-" if folder else "" if alone else "node-"
-    where: dict[str, Value] = {"cwd": folder}
-    if folder:
-        where |= {"tiers": (2, 3) if package.is_ui else (), "paths": sources_of(survey, package)}
+    tiers = (2, 3) if package.is_ui else ()
+    where: dict[str, Value] = {"cwd": folder, "tiers": tiers, "paths": _watched(survey, package)}
     subject = f"{folder}/" if folder else "the root package"
     if package.builds_for_browsers:
         guess = f"A change to {subject} must build, also when it comes with other changes."
@@ -104,12 +102,19 @@ def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> It
         guess = f"The affected tests of {subject} run with {runner}."
         if when := {} if folder else when_tests_run(survey, classes, runner, folder):
             guess += " Some may read hot files, so a change to those runs them too."
-        yield check(f"{prefix}tests", guess, runner=runner, **where, **when)
+        yield check(f"{prefix}tests", guess, runner=runner, **(where | when))
     elif not runner and "no test specified" not in package.scripts.get("test", "no test specified"):
         guess = f"The test script of {subject} runs whole, since its runner cannot be narrowed."
         yield check(f"{prefix}tests", guess, run=script(package, "test"), **where)
     if run := _type_check(package):
         yield check(f"{prefix}types", f"The types of {subject} are checked.", run=run, **where)
+
+
+def _watched(survey: Survey, package: Package) -> Sequence[str]:
+    """A member of a workspace may use any other, so it watches them all. Empty means any path."""
+    if not package.workspace:
+        return ()
+    return [f"{package.workspace}/**", *sources_of(survey, package)[1:]]
 
 
 def _type_check(package: Package) -> Sequence[str] | None:

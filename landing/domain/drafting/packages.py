@@ -40,6 +40,11 @@ class Package:
     """Its own, or that of the workspace that it belongs to."""
 
     @property
+    def workspace(self) -> str:
+        """The folder that it is installed from."""
+        return self.lock.folder if self.lock else self.folder
+
+    @property
     def builds_for_browsers(self) -> bool:
         named = self.folder.rpartition("/")[2] in _UI_FOLDERS
         return "build" in self.scripts and (

@@ -208,7 +208,9 @@ def test_a_workspace_is_installed_once_with_its_members_modules():
     policy = policy_for(files, programs=("npm", "pnpm"))
 
     assert [step.outputs for step in policy.setup] == [("node_modules", "apps/api/node_modules")]
-    assert [(check.runner, check.cwd) for check in policy.checks] == [("jest", "apps/api")]
+    [check] = policy.checks
+    assert (check.runner, check.cwd, check.paths) == ("jest", "apps/api", ())
+    assert policy_for(files | PYTHON, programs=("npm",)).setup == ()
 
 
 @pytest.mark.parametrize(
