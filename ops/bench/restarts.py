@@ -154,8 +154,8 @@ def measure_gaps(rounds: int) -> dict[str, list[tuple[float, float]]]:
     bare = Bare()
 
     def measure(name: str, agent: Agent, cause: Callable[[int], object]) -> None:
-        pair = gap(agent.port, cause), gap(bare.port, bare.restart)
-        pairs.setdefault(name, []).append(pair)
+        alone = gap(bare.port, bare.restart)  # First, as the lane is busy after a rollback.
+        pairs.setdefault(name, []).append((gap(agent.port, cause), alone))
 
     try:
         with running(probation=3) as agent:
