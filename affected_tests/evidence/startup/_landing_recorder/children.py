@@ -63,7 +63,9 @@ def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
 
 def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
     def posix_spawn(path: Any, argv: Any, *arguments: Any, **options: Any) -> int:
-        is_python = _before_start(argv, [path], None)
+        is_sought_on_path = "/" not in fsdecode(path)
+        can_start = is_sought_on_path or _can_start([path], None)
+        is_python = can_start and _before_start(argv, [path], None)
         pid = plain(path, argv, *arguments, **options)
         return _started(pid) if is_python else pid
 
