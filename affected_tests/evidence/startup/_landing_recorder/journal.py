@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import deque
 from contextlib import contextmanager, suppress
 from os import O_APPEND, O_CREAT, O_WRONLY, close, environ, getpid, unlink, write
@@ -75,6 +76,18 @@ def crediting(subject: str) -> Iterator[None]:
         yield
     finally:
         end(subject)
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Syntax trees and our notes are many small objects, and none of them is garbage."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def innermost() -> str | None:

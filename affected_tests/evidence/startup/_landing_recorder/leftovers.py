@@ -6,9 +6,10 @@ that write to those names. Where no such function ran, all that the test file di
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import compress, count
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
@@ -66,7 +67,7 @@ class Segment:
         """Threads, tasks and generators that go on into later files report no new start there."""
         if not self._is_complete:
             return self.facts if has_new_threads else set()
-        counts = Counter(self._log)
+        counts = self._counts
         return {f for f in self.facts if f.startswith("ran:") and counts[f] > counts[END + f]}
 
     def _may_hold_work(self, gain: Gain) -> bool:
@@ -97,9 +98,10 @@ class Segment:
         return [self.facts]
 
     def _later_work(self, name: str) -> set[str]:
-        """What went into an attribute of a new object, after that was made."""
+        """What a new object worked out for one of its attributes, after it was made."""
         if name not in self._work:
-            writers = [*self._filling(name), *self._methods.get(name, ())]
+            writers = [f for f in self._filling(name) if not usage.serves_its_caller(f, name)]
+            writers += self._methods.get(name, ())
             writers = [fact for fact in writers if _short_name(fact) not in _CONSTRUCTORS]
             self._work[name] = self._work_of(writers, name) if writers else set()
         return self._work[name]
@@ -145,11 +147,26 @@ class Segment:
             work.update(self._log[start:end])
         return {fact for fact in work if not fact.startswith((BEGIN, END))}
 
+    @cached_property
+    def _counts(self) -> Counter[str]:
+        return Counter(self._log)
+
+    @cached_property
+    def _spelled(self) -> tuple[dict[str, str], str]:
+        """The log with one character for each fact, which can be searched ten times as fast."""
+        letters = {fact: chr(number) for number, fact in enumerate(self._counts)}
+        return letters, "".join(map(letters.__getitem__, self._log))
+
+    def _positions(self, facts: Iterable[str]) -> Iterable[int]:
+        letters, text = self._spelled
+        wanted = "".join(re.escape(letters[fact]) for fact in facts if fact in letters)
+        return (match.start() for match in re.finditer(f"[{wanted}]", text)) if wanted else ()
+
     def _spans(self, writers: frozenset[str]) -> Iterator[tuple[int, int]]:
         steps = {fact if fact.startswith(_CALLS) else BEGIN + fact: 1 for fact in writers}
         steps.update({END + fact: -1 for fact in steps})
         depth = start = 0
-        for index in compress(count(), map(steps.__contains__, self._log)):
+        for index in self._positions(steps):
             start = start if depth else index
             depth = max(0, depth + steps[self._log[index]])
             if not depth:
@@ -160,7 +177,7 @@ class Segment:
     def _callers_spans(self, servants: frozenset[str]) -> Iterator[tuple[int, int]]:
         """For each call of a servant, the call that it was made in. With none: everything."""
         reached = 0
-        for index in compress(count(), map(servants.__contains__, self._log) if servants else ()):
+        for index in self._positions(servants):
             if index >= reached:
                 start = self._caller_of(index)
                 reached = len(self._log) if start is None else self._end_of(start)

@@ -39,7 +39,8 @@ class Record:
         if self.is_spoilt or journal.in_child():
             return
         try:
-            step(*arguments)
+            with journal.uncollected():
+                step(*arguments)
         except Exception:
             self.is_spoilt = True
             print(f"No evidence is kept of this run:\n{format_exc()}", file=sys.stderr)

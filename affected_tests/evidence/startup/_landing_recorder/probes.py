@@ -14,7 +14,7 @@ from contextlib import suppress
 from os import getpid, rename
 from types import CodeType
 
-from .journal import END, FOLDER, PROBE
+from .journal import END, FOLDER, PROBE, uncollected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +42,8 @@ def compile_probed(source: bytes, filename: str, path: str) -> CodeType | None:
             code = marshal.loads(file.readall())
     except (OSError, ValueError, EOFError):
         try:
-            code = _compile(source, filename, path)
+            with uncollected():
+                code = _compile(source, filename, path)
         except (SyntaxError, ValueError, RecursionError):
             return None
         _keep(code, kept)

@@ -61,7 +61,7 @@ def names_at_most(module: str) -> frozenset[str]:
 @lru_cache(maxsize=None)
 def ways_of_reading(fact: str, name: str) -> frozenset[int]:
     """How a function that mentions `name` may read it. Only adding to it is no reading."""
-    nodes = [node for function in _definitions(fact) for node in ast.walk(function)]
+    nodes = [node for function in _definitions(fact) for node in _nodes(function)]
     calls = (node.value for node in nodes if isinstance(node, ast.Expr))
     methods = (call.func for call in calls if isinstance(call, ast.Call))
     added_to = {m.value for m in methods if isinstance(m, ast.Attribute) and m.attr in _ADDERS}
@@ -85,7 +85,7 @@ def assigns(fact: str, name: str) -> bool:
         (_called(node) == name and isinstance(node.ctx, ast.Store))  # type: ignore[attr-defined]
         or (isinstance(node, ast.Constant) and node.value == name)
         for function in _definitions(fact)
-        for node in ast.walk(function)
+        for node in _nodes(function)
     )
 
 
@@ -107,7 +107,7 @@ def serves_its_caller(fact: str, name: str) -> bool:
 
 
 def _serves_its_caller(function: ast.FunctionDef | ast.AsyncFunctionDef, name: str) -> bool:
-    nodes = list(ast.walk(function))
+    nodes = _nodes(function)
     given = {node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg)}
     given -= {"self", "cls", name}
     stored = [value for node in nodes for value in _stored(node, name)]
@@ -120,7 +120,7 @@ def _serves_its_caller(function: ast.FunctionDef | ast.AsyncFunctionDef, name: s
 
 def _stored_in(function: ast.AST, name: str) -> Iterator[ast.AST]:
     """The values stored under `name`, or into a local variable that was taken from it."""
-    nodes = list(ast.walk(function))
+    nodes = _nodes(function)
     aliases = set()
     for node in nodes:
         yield from _stored(node, name)
@@ -151,6 +151,11 @@ def _called(node: ast.AST | None) -> str | None:
     if isinstance(node, ast.Attribute):
         return node.attr
     return node.id if isinstance(node, ast.Name) else None
+
+
+@lru_cache(maxsize=None)
+def _nodes(function: ast.AST) -> list[ast.AST]:
+    return [node for node in ast.walk(function) if not isinstance(node, ast.expr_context)]
 
 
 def _definitions(fact: str) -> list[ast.FunctionDef | ast.AsyncFunctionDef]:
