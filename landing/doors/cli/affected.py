@@ -1,13 +1,14 @@
-"""`landing affected`: the selector by itself, in any repository, with no lane."""
+"""`landing affected`: the selector in any repository, with a lane's evidence if there is any."""
 
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 import platformdirs
@@ -18,6 +19,9 @@ from affected_tests.trees import submodules
 from landing.domain.errors import SetupError
 from landing.doors.cli.context import Context
 from landing.doors.cli.output import emit, json_option, one_line, say
+
+if TYPE_CHECKING:
+    from landing.domain.policy import Policy
 
 _POLICY = "landing.toml"
 
@@ -45,22 +49,29 @@ def affected(
     gc.disable()  # the graph is many small objects, and none of them is garbage
     try:
         old, new = _trees(context.directory, base, head)
-        changed, settings = _as_the_lane_would(old, new, Settings(runner=runner, cwd=cwd))
+        policy = _policy_of(old)
+        changed, settings = _as_the_lane_would(policy, old, new, Settings(runner=runner, cwd=cwd))
         selector = Selector(old, new, platformdirs.user_cache_path("landing-lane") / "affected")
         selection = selector.select(changed, settings)
     finally:
         gc.freeze()
         gc.enable()
+    grounds: Mapping[str, object] = {}
+    if policy is not None and _has_evidence(context.directory):
+        from landing.application.affected import narrowed
+
+        tests = selector.tests(settings)
+        selection, grounds = narrowed(context.lane, policy, (old, new), changed, tests, selection)
     if why is not None:
         why = _test_named(why, selector.tests(settings))
     if as_json:
-        emit(_document(selection, why))
+        emit(_document(selection, why) | _by(grounds, selection.tests if why is None else [why]))
     elif why is None:
         _print(selection.tests, null)
         say(_summary(selection), err=True)
     else:
         _print(selection.why.get(why, ()), null)
-        say(_explanation(selection, why), err=True)
+        say(_explanation(selection, why, grounds.get(why)), err=True)
 
 
 def _trees(folder: Path, base: str, head: str | None) -> tuple[Tree, Tree]:
@@ -73,15 +84,37 @@ def _trees(folder: Path, base: str, head: str | None) -> tuple[Tree, Tree]:
         return trees.result()
 
 
-def _as_the_lane_would(base: Tree, head: Tree, settings: Settings) -> tuple[list[str], Settings]:
-    """Apply the base's policy, if it has one: its guards and foundations, and no tier 1 paths."""
-    changed = changed_paths(base, head)
+def _policy_of(base: Tree) -> "Policy | None":
     if _POLICY not in base.files():
-        return changed, settings
-    from landing.domain.paths import TIERS, Change, classify
+        return None
     from landing.domain.policy import parse_policy
 
-    policy = parse_policy(dict(base.read([_POLICY]))[_POLICY])
+    return parse_policy(dict(base.read([_POLICY]))[_POLICY])
+
+
+def _has_evidence(folder: Path) -> bool:
+    from landing.adapters.git.repository import common_directory
+    from landing.adapters.manifest import read_manifest
+
+    common = common_directory(folder)
+    try:
+        manifest = read_manifest(common) if common else None
+    except SetupError:
+        return False  # this command needs no lane, so a broken one must not stop it
+    if manifest is None or manifest.repository != common:
+        return False
+    return (manifest.cache / "evidence").is_dir()
+
+
+def _as_the_lane_would(
+    policy: "Policy | None", base: Tree, head: Tree, settings: Settings
+) -> tuple[list[str], Settings]:
+    """Apply the base's policy, if it has one: its guards and foundations, and no tier 1 paths."""
+    changed = changed_paths(base, head)
+    if policy is None:
+        return changed, settings
+    from landing.domain.paths import TIERS, Change, classify
+
     nested = submodules(base) | submodules(head)
     changes = [Change(path, "", "", "", "") for path in changed]  # only the path is classified
     classified = classify(changes, policy.paths)
@@ -122,7 +155,15 @@ def _summary(selection: Selection) -> str:
     return f"{count} {selection.total} test files{cause}."
 
 
-def _explanation(selection: Selection, test: str) -> str:
+def _by(grounds: Mapping[str, object], tests: Sequence[str]) -> dict[str, object]:
+    by = {test: str(grounds[test]) for test in tests if test in grounds}
+    return {"by": by} if grounds else {}
+
+
+def _explanation(selection: Selection, test: str, grounds: object) -> str:
+    if grounds is not None:
+        verdict = "selected" if test in selection.why else "left out"
+        return one_line(f"{test} is {verdict}, by the {grounds}.")
     if test in selection.why:
         return _summary(selection)
     return f"{one_line(test)} is not affected: it reaches no changed file."

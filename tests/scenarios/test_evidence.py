@@ -1,0 +1,165 @@
+"""The lane learns from its own runs, and audits what it left out."""
+
+import threading
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from landing.adapters.right_of_way import RightOfWay
+from landing.application.loop import Loop
+from landing.application.planning import plan
+from landing.wiring import open_lane
+from tests.support import project as support
+from tests.support.project import until
+
+PYTEST = support.PYTEST + 'env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD = "1" }\n'
+CART = "def total():\n    return 120\n\n\ndef title():\n    return 'Receipt'\n"
+FILES = {
+    "shop/__init__.py": "from shop import cart\n",
+    "shop/cart.py": CART,
+    "prompts/system.md": "Be brief.\n",
+    "tests/test_total.py": "import shop\n\ndef test_it():\n    assert shop.cart.total() > 100\n",
+    "tests/test_title.py": "import shop\n\ndef test_it():\n    assert shop.cart.title()\n",
+}
+BOTH = ("tests/test_title.py", "tests/test_total.py")
+# The second file leans on a change that the first makes to the standard library, which no
+# selection can see. Alone, it passes too.
+MEDDLING = {
+    "shop/locale.py": "def digits():\n    return '0123456789'\n",
+    "tests/test_a.py": "import string\nfrom shop import locale\n\n"
+    "def test_it():\n    string.digits = locale.digits()\n",
+    "tests/test_b.py": "import string\n\ndef test_it():\n    assert len(string.digits) == 10\n",
+}
+
+
+def cart(old, new):
+    return {"shop/cart.py": CART.replace(old, new)}
+
+
+def planned(project, files):
+    project.branch("trial", files)
+    return plan(project.lane, "trial").verification.checks[0]
+
+
+def problems(project):
+    return [(each.code, each.message) for each in project.status().problems]
+
+
+def test_after_record_only_the_tests_that_ran_a_changed_function_run(project):
+    project.start(PYTEST, FILES)
+    assert planned(project, cart("120", "121")).tests == BOTH
+
+    reply = project.cli("record")
+
+    assert (reply.code, "evidence for 2 of 2 test files" in reply.out) == (0, True)
+    choice = planned(project, cart("120", "121")).choice
+    assert choice.by == {"tests/test_total.py": "evidence: it ran total in shop/cart.py"}
+    assert choice.left_out == {"tests/test_title.py": "evidence: nothing that it used has changed"}
+    affected = ("affected", "--base", "main", "--head", "trial", "--json")
+    assert project.cli(*affected).json["by"] == choice.by
+    assert project.cli(*affected, "--why", "test_title.py").json["by"] == choice.left_out
+    assert project.land("cheat", cart("120", "1")).reason == "check-failed"
+
+    for file in (project.home / "cache" / "evidence").iterdir():
+        file.write_bytes(file.read_bytes()[:-3])
+    assert planned(project, cart("120", "121")).tests == BOTH
+
+
+def test_landings_alone_make_evidence_and_keep_it_fresh(project):
+    project.start(PYTEST, FILES)
+    first = project.land("first", cart("120", "121"))
+    second = project.land("second", cart("120", "122"))
+
+    third = planned(project, {"shop/cart.py": CART.replace("120", "122").replace("Rec", "Dec")})
+
+    assert first.verification.checks[0].tests == BOTH
+    assert second.verification.checks[0].tests == ("tests/test_total.py",)
+    assert third.tests == ("tests/test_title.py",)
+
+
+def test_evidence_does_not_count_under_other_settings_or_when_switched_off(project, monkeypatch):
+    policy = PYTEST + 'pass_env = ["SHOP_MODE"]\n[affected]\nfoundations = ["rates.csv"]\n'
+    project.start(policy, FILES | {"rates.csv": "20"})
+    project.cli("record")
+
+    def tests():
+        return planned(project, cart("120", "121")).tests
+
+    assert tests() == ("tests/test_total.py",)
+    with monkeypatch.context() as patch:
+        patch.setenv("SHOP_MODE", "other")
+        assert tests() == BOTH
+    project.commit({"rates.csv": "21"})
+    assert tests() == BOTH
+    off = project.on_trunk("landing.toml") + "evidence = false\n"
+    project.commit({"rates.csv": "20", "landing.toml": off})
+    assert tests() == BOTH
+
+
+def test_an_escape_is_traced_to_its_landing_shown_and_learned_from(project):
+    project.start(PYTEST, FILES | MEDDLING)
+    project.cli("record")
+    culprit = project.land("shorten", {"shop/locale.py": "def digits():\n    return '01'\n"})
+    project.land("innocent", cart("120", "121"))
+    assert "tests/test_b.py" not in culprit.verification.checks[0].tests
+
+    reply = project.cli("record", "--json")
+
+    assert reply.code == 1
+    [escape] = reply.json["escapes"]
+    assert (escape["test"], escape["landing"]) == ("tests/test_b.py", culprit.id)
+    message = f"Landing {culprit.id} broke tests/test_b.py, and its checks did not notice."
+    assert problems(project) == [("escape", message)]
+
+    mended = project.land("mend", {"shop/locale.py": MEDDLING["shop/locale.py"]})
+    assert "tests/test_b.py" in mended.verification.checks[0].tests
+    assert project.cli("record").code == 0
+    assert problems(project) == []
+
+
+def test_a_failure_from_a_commit_straight_on_trunk_blames_no_landing(project):
+    project.start(PYTEST, FILES)
+    project.commit(cart("120", "1"))
+    project.land("prompt", {"prompts/system.md": "Be kind.\n"})
+
+    [check] = project.cli("record", "--json").json["checks"]
+
+    assert (check["failing"], check["recorded"]) == (["tests/test_total.py"], 1)
+    assert [code for code, _ in problems(project)] == ["audit-failed"]
+    assert not project.events("escape-found")
+
+
+def test_an_idle_lane_audits_when_the_time_has_come(project):
+    project.start(PYTEST + "[affected]\naudit = 3600\n", FILES)
+    ahead = timedelta()
+
+    with open_lane(project.path, lambda: datetime.now(UTC) + ahead) as lane, Loop(lane) as loop:
+        loop.tick()
+        assert not any(thread.name.startswith("audit") for thread in threading.enumerate())
+        ahead = timedelta(hours=1)
+        until(lambda: (loop.tick(), project.events("trunk-audited"))[1])
+
+    assert planned(project, cart("120", "121")).tests == ("tests/test_total.py",)
+
+
+def test_an_audit_has_ended_before_a_check_of_the_queue_starts(tmp_path):
+    stop, order = threading.Event(), []
+    queue = threading.Thread(target=lambda: (RightOfWay(tmp_path).claim(), order.append("check")))
+
+    with RightOfWay(tmp_path).borrow(stop):
+        queue.start()
+        assert stop.wait(30)
+        order.append("audit ended")
+    queue.join()
+
+    assert order == ["audit ended", "check"]
+
+
+@pytest.mark.parametrize(
+    ("policy", "role", "code"), [("", "", "no-tests"), (PYTEST, "agent", "operator-only")]
+)
+def test_record_refuses_what_it_cannot_do(project, monkeypatch, policy, role, code):
+    project.start(policy, FILES)
+    monkeypatch.setenv("LANDING_ROLE", role)
+
+    assert project.cli("record", "--json").error == code
