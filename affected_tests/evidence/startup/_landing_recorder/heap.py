@@ -6,10 +6,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextvars import ContextVar
 from functools import lru_cache, partial
-from gc import get_referents
+from gc import get_referents, is_tracked
 from itertools import chain
 from operator import is_
 from os import environ
+from re import Pattern
 from sys import intern
 from types import (
     BuiltinFunctionType,
@@ -29,7 +30,7 @@ LruCache = type(lru_cache(len))
 _GROUP = 128
 _MOST_ALIASES = 20
 _LEAVES = {
-    *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType),
+    *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType, Pattern),
     *(BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType),
 }
 # Their objects change all the time, lead everywhere, and hold no result of the project's.
@@ -80,6 +81,7 @@ class Heap:
         self.variables: dict[str, dict[str, Any]] = {}
         self._modules = modules
         self._nodes: dict[int, Node] = {}
+        self._tuples: dict[int, object] = {}
         self._watched: list[Node] = []
         self._mirrors: list[tuple[dict[Any, Any], Callable[[], dict[Any, Any]]]] = []
         self._groups: dict[int, tuple[list[Any], list[Any]]] = {}
@@ -169,7 +171,7 @@ class Heap:
                 members = [(None, self._mirror(partial(_context_value, node.value)))]
             else:
                 members = _look(node)
-                if kind not in (tuple, frozenset):
+                if kind is not frozenset:
                     self._watched.append(node)
                 if kind is LruCache:
                     self.caches.append(node)
@@ -179,8 +181,14 @@ class Heap:
     def _unknown(
         self, members: Iterable[tuple[str | None, Any]], parent: Node | None, owner: str
     ) -> Iterator[Node]:
-        for name, value in members:
+        pending = list(members)
+        for name, value in pending:
             if type(value) in _LEAVES:
+                continue
+            if type(value) is tuple:  # there are many, and none can change: look through it
+                if is_tracked(value) and id(value) not in self._tuples:
+                    self._tuples[id(value)] = value
+                    pending += [(name, item) for item in value]
                 continue
             node = self._nodes.get(id(value))
             if node is None and self._is_worth_watching(value):
@@ -226,6 +234,8 @@ def _look(node: Node) -> list[tuple[str | None, Any]]:
     if node.is_namespace:
         node.seen = {k: v for k, v in dict.copy(node.value).items() if _is_variable(k)}
         return list(node.seen.items())
+    if type(node.value) in (list, dict, set):
+        return [(None, value) for value in node.held]
     node.seen, named = {}, {id(type(node.value))}
     for name, descriptor in _layout(type(node.value)).items():
         try:

@@ -123,7 +123,8 @@ class Segment:
 
     def _using(self, name: str) -> list[str]:
         if name not in self._users:
-            self._users[name] = [fact for fact in self.facts if usage.mentions(fact, name)]
+            likely = [fact for fact, names in self._names if name in names]
+            self._users[name] = [fact for fact in likely if name in usage.names_in(fact)]
         return self._users[name]
 
     def _work_of(self, writers: list[str], name: str) -> set[str]:
@@ -146,6 +147,11 @@ class Segment:
         for start, end in (*self._spans(writers), *self._callers_spans(servants)):
             work.update(self._log[start:end])
         return {fact for fact in work if not fact.startswith((BEGIN, END))}
+
+    @cached_property
+    def _names(self) -> list[tuple[str, frozenset[str]]]:
+        found = ((fact, usage.names_at_most(fact) or usage.names_in(fact)) for fact in self.facts)
+        return [(fact, names) for fact, names in found if names]
 
     @cached_property
     def _counts(self) -> Counter[str]:

@@ -46,13 +46,8 @@ def names_in(fact: str) -> frozenset[str]:
     return _names[fact]
 
 
-def mentions(fact: str, name: str) -> bool:
-    if fact.startswith("load:") and name not in names_at_most(fact):
-        return False  # spares the slower look
-    return name in names_in(fact)
-
-
 def names_at_most(module: str) -> frozenset[str]:
+    """For a module: quicker than `names_in`, and never fewer."""
     if module in probes.code_of and module not in _names_at_most:
         _names_at_most[module] = frozenset(_used(probes.code_of[module]))
     return _names_at_most.get(module, frozenset())
