@@ -7,7 +7,7 @@ PACKAGES = ("affected_tests", "deploy", "eventstore", "landing")
 
 
 def main() -> None:
-    # PYTHONPATH may name a repository with its own `deploy/` or `landing/`. It must not shadow ours.
+    # PYTHONPATH may name a repository with its own `deploy/` or `landing/`, to shadow ours.
     ours = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), ours)]
 
