@@ -5,6 +5,7 @@
 One lane follows the policy. The other runs every check in full and restarts for every commit.
 The repository is only read, but its tests run here, in its own environment. Restarts are claimed
 and confirmed as an outside supervisor would do it; the process itself is never started.
+A commit that is held for an operator is approved at once.
 """
 
 import json
@@ -32,6 +33,8 @@ from landing.domain.policy import POLICY_FILE, Paths, Policy
 from landing.wiring import open_lane
 from ops.bench.support import LANDING, call, print_table
 
+_GATES = ("protected-path", "tests-weakened")
+
 
 @dataclass(frozen=True)
 class Landed:
@@ -42,6 +45,7 @@ class Landed:
     test_files: int
     other_checks: int
     restarted: bool
+    approved: bool
 
 
 class Contender:
@@ -64,8 +68,9 @@ class Contender:
         commit = self._commit(step.commit, self.lane.trunk.head(), step.title)
         started, cpu = time.perf_counter(), _cpu()
         id = submissions.submit(self.lane, commit).id
-        with Loop(self.lane, once=True) as loop:
-            loop.run()
+        if approved := self._run(id) in _GATES:
+            submissions.approve(self.lane, id)
+            self._run(id)
         seconds, cpu = time.perf_counter() - started, _cpu() - cpu
         restarted = self._supervise()
         view = queries.show(self.lane, id)
@@ -81,7 +86,13 @@ class Contender:
             test_files=sum(len(check.tests) for check in ran),
             other_checks=sum(not check.tests for check in ran),
             restarted=restarted,
+            approved=approved,
         )
+
+    def _run(self, id: int) -> str | None:
+        with Loop(self.lane, once=True) as loop:
+            loop.run()
+        return queries.show(self.lane, id).reason
 
     def _supervise(self) -> bool:
         if (restart := deploys.claim(self.lane)) is None:
@@ -102,13 +113,12 @@ class Contender:
 
 
 def for_a_clone(policy: Policy, source: Path) -> Policy:
-    """The policy with its interpreter, and with nothing that waits for a person or starts one."""
+    """The policy with its interpreter, and with no command that reaches beyond the lane."""
     named = policy.python.interpreter
     if not own_interpreter(policy.setup, named):
         found = python.find_interpreter(named, source, os.environ["PATH"])
         policy = policy.but(python=policy.python.but(interpreter=found and str(found)))
     return policy.but(
-        paths=policy.paths.but(protected=()),
         affected=policy.affected.but(audit=0),
         deploy=DeploySettings(probation=0, keep=2),
         notify=None,
@@ -122,7 +132,9 @@ def everything_always(policy: Policy) -> Policy:
         each.but(tiers=(3,), paths=each.paths if each.per_file else ()) for each in policy.checks
     ]
     affected = policy.affected.but(foundations=("**",), evidence=False)
-    return policy.but(paths=Paths(), checks=tuple(checks), affected=affected)
+    return policy.but(
+        paths=Paths(protected=policy.paths.protected), checks=tuple(checks), affected=affected
+    )
 
 
 def as_toml(policy: Policy) -> bytes:
@@ -163,6 +175,7 @@ def report(ours: Sequence[Landed], theirs: Sequence[Landed]) -> None:
         "CPU time, total (s)": lambda run: sum(each.cpu for each in run),
         "Test files run": lambda run: sum(each.test_files for each in run),
         "Other checks run": lambda run: sum(each.other_checks for each in run),
+        "Approvals": lambda run: sum(each.approved for each in run),
         "Restarts": lambda run: sum(each.restarted for each in run),
     }
     figures = ((name, measure(ours), measure(theirs)) for name, measure in measures.items())
