@@ -142,7 +142,10 @@ class Train:
                 return False
             if any(each.outcome.done() and _stumbled(each) for each in self._flights):
                 return False
-        return len(self._flights) < self._runner.slots.for_one_check
+        return self._free_slots() > 0 or not self._flights
+
+    def _free_slots(self) -> int:
+        return self._runner.slots.for_one_check - len(self._flights) - len(self._inquiries)
 
     def _board(self, part: _Part | None, policy: Policy, trunk: str) -> list[Member]:
         ahead = {landing for each in self._flights for landing in each.attempt.landings}
@@ -169,8 +172,11 @@ class Train:
             recent = reader.find(LANDINGS, "judged", limit=queue.RECENT, descending=True)
         in_doubt = len(self._inquiries)
         failed = sum(each.reason == "check-failed" for each in recent) + in_doubt
-        ahead = self._runner.slots.for_one_check
-        return queue.batch_size(policy.queue.batch, failed, len(recent) + in_doubt, ahead)
+        most, slots = policy.queue.batch, self._runner.slots.for_one_check
+        size = queue.batch_size(most, failed, len(recent) + in_doubt, slots)
+        reaching = queue.reaching_size(size, most, slots)
+        taken = any(len(each.attempt.members) >= reaching for each in self._flights)
+        return reaching if self._free_slots() == 1 and not taken else size
 
     def _advance(self, attempt: Attempt) -> None:
         candidate = advancing.intend(self._lane, attempt.id)

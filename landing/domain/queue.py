@@ -37,6 +37,12 @@ def batch_size(most: int, failed: int, judged: int, ahead: int) -> int:
     return max(1, min(most, round(math.log(2) * (judged + 4) / failed / ahead)))
 
 
+def reaching_size(usual: int, most: int, slots: int) -> int:
+    """The size for the last slot. It counts only if all ahead of it pass, so it may reach further:
+    as far as one more round of probes could sort out."""
+    return usual if slots <= 2 else max(usual, min(most, slots + 1))
+
+
 def retry_time(landing: Landing, now: datetime) -> datetime:
     return now + timedelta(seconds=min(_FIRST_WAIT * 2 ** min(landing.holds, 20), _LONGEST_WAIT))
 

@@ -5,6 +5,7 @@ python -m ops.bench.slots
 
 import random
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import click
@@ -12,6 +13,8 @@ import click
 from landing.application import queries, submissions
 from landing.domain.views import EventView
 from ops.bench.support import Scratch, print_table, seconds
+
+SLOTS = (1, 2, 4, 8)
 
 
 def land_all(
@@ -42,18 +45,20 @@ def _runs(events: list[EventView]) -> tuple[int, int]:
 
 
 @click.command()
-@click.option("--changes", default=100, show_default=True)
+@click.option("--changes", default=200, show_default=True)
 @click.option("--wait", default=10.0, show_default=True, help="Seconds that the check takes.")
 @click.option("--seed", default=1, show_default=True, help="Chooses the bad changes.")
 def main(changes: int, wait: float, seed: int) -> None:
     bad = set(random.Random(seed).sample(range(1, changes + 1), changes // 10))
-    rows, alone = [], 0.0
-    for slots in (1, 2, 4, 8):
-        with tempfile.TemporaryDirectory() as folder:
-            rate, runs, wasted = land_all(Path(folder), slots, changes, bad, wait)
-        alone = alone or rate
-        rows.append([slots, f"{rate:.1f}", f"{rate / alone:.2f}", runs, f"{wasted / runs:.0%}"])
-        click.echo(rows[-1], err=True)
+    # The lanes mostly wait, so they can share the machine and meet the same noise.
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(len(SLOTS)) as lanes:
+        results = list(
+            lanes.map(lambda n: land_all(Path(folder, str(n)), n, changes, bad, wait), SLOTS)
+        )
+    rows = [
+        [slots, f"{rate:.1f}", f"{rate / results[0][0]:.2f}", runs, f"{wasted / runs:.0%}"]
+        for slots, (rate, runs, wasted) in zip(SLOTS, results, strict=True)
+    ]
     print_table(["Slots", "Landings a minute", "Ratio", "Check runs", "Thrown away"], rows)
 
 
