@@ -147,6 +147,12 @@ def test_conflict_markers_are_rejected_with_file_and_line(unchecked, newline):
     assert [(f.file, f.line) for f in rejected.failure.failures] == [("prompts/system.md", 2)]
 
 
+def test_conflict_markers_are_seen_in_a_file_that_git_is_told_not_to_diff(project):
+    project.start("", {**SHOP, ".gitattributes": "*.lock -diff\n"})
+
+    assert project.land("merge", {"uv.lock": CONFLICT}).reason == "conflict-markers"
+
+
 def test_markers_that_were_there_may_move_but_not_multiply(project):
     project.start("", {**SHOP, "tests/a.txt": CONFLICT})
 
