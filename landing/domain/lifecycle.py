@@ -54,7 +54,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
             return rejected.but(failure=event.failure, approval={})
         case events.Cancelled(superseded_by=None):
             return landing.becomes("cancelled", "by-request", "It was cancelled.")
-        case events.Cancelled(superseded_by=newer):
+        case events.Cancelled(superseded_by=int(newer)):
             message = f"Landing {newer}, a newer commit of the same branch, took its place."
             cancelled = landing.becomes("cancelled", "superseded", message, _wait_for(newer))
             return cancelled.but(superseded_by=newer)

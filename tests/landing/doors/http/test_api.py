@@ -41,7 +41,8 @@ def test_an_agent_submits_cancels_retries_and_reverts(project, site):
     assert site.post("/api/landings", "agent", {"ref": "kind"}).json()["id"] == 2
     rejected = site.post("/api/landings/2/reject", "operator", {"reason": "Too soft."})
     assert "Too soft." in rejected.json()["message"]
-    assert site.post("/api/landings/2/retry", "agent").json()["state"] == "queued"
+    assert refused(site.post("/api/landings/2/retry", "agent")) == (403, "operator-only")
+    assert site.post("/api/landings/2/retry", "operator").json()["state"] == "queued"
     project.run()
 
     assert refused(site.post("/api/landings/2/cancel", "agent")) == (409, "too-late")
