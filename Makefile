@@ -1,5 +1,7 @@
 # Each target makes the environment that it needs, in .venv, from the versions in constraints.txt.
 PYTHON ?= python3
+# Tests spend a third of their time waiting for processes, so there are more workers than cores.
+WORKERS ?= $(shell expr $$(nproc) + 2)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -10,7 +12,7 @@ demo: .venv/product
 
 test: .venv/tools
 	@$(BIN)/python -m compileall -q affected_tests deploy eventstore landing
-	$(BIN)/python -m pytest -n auto --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

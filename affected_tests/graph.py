@@ -36,11 +36,12 @@ class Graph:
         """The files that some test surely needs. `close` fills it."""
 
     def add(self, links: Iterable[tuple[str, Iterable[Link]]]) -> None:
+        resolved = Status.RESOLVED  # in Python 3.11, looking up an enum's member is slow
         for path, found in links:
             needed: set[Node] = set()
             for link in found:
                 _, status, files, if_idle, runs = link
-                if status is Status.RESOLVED and runs and not if_idle and len(files) <= _FEW:
+                if status is resolved and runs and not if_idle and len(files) <= _FEW:
                     needed.update(files)
                 elif files or if_idle:
                     needed.add(link)

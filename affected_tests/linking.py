@@ -46,17 +46,18 @@ class _Linker:
             everything = Link(language.name, Status.GUESSED, code, runs=False)
             self._tools |= dict.fromkeys(language.checkers, everything)
 
-    def links(self, path: str, facts: Facts) -> Iterator[Link]:
+    def links(self, path: str, facts: Facts) -> list[Link]:
+        links: list[Link] = []
         if own := self._by_suffix.get(suffix_of(path)):
-            for link in own.links(path, facts):
-                if link.status is Status.UNKNOWN and _loads_a_folder(link, facts):
-                    self.loaders.add(path)
-                yield link
+            links += own.links(path, facts)
+            unknown = Status.UNKNOWN
+            if any(_loads_a_folder(link, facts) for link in links if link.status is unknown):
+                self.loaders.add(path)
             if places.among_tests(path):
-                yield from self._checkers(facts)
+                links += self._checkers(facts)
         for resolver in self._resolvers.values():
-            yield from resolver.mentions(path, facts)
-        yield from self.mentions.links(path, facts, path in self._tests)
+            links += resolver.mentions(path, facts)
+        return links + self.mentions.links(path, facts, path in self._tests)
 
     def _checkers(self, facts: Facts) -> Iterator[Link]:
         names = {name.partition(".")[0] for name in facts.imports}

@@ -39,12 +39,13 @@ class Mentions:
         }
         self._anywhere, self._named = cache(self._word), cache(self._links_to_name)
         self._found, self._candidates = cache(self._places), cache(self._grouped)
+        self._above = cache(_by_name_upward)
 
     def links(self, path: str, facts: Facts, is_test: bool) -> list[Link]:
         speaker = Speaker(is_test or places.among_tests(path), self._project.home(path))
         is_code = path in self._project.code
         links: list[Link] = []
-        above = {name_of(folder): folder for folder in reversed(list(ancestors(path)))}
+        above = self._above(parent(path))
         for word in self._telling.intersection(facts.words):
             # Few words name a folder above the file, so only those are resolved for it alone.
             own = above.get(word.rstrip("*/").rpartition("/")[2], "")
@@ -237,6 +238,10 @@ class Mentions:
             for own in self._project.folders.intersection(self._project.named.get(name, ())):
                 found += self._lookup.assets(own) if within(own, tests) else ()
         return link_to("its name", found)
+
+
+def _by_name_upward(folder: str) -> dict[str, str]:
+    return {name_of(up): up for up in reversed(ancestors(f"{folder}/"))}
 
 
 def _split(value: str) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """Arithmetic on repository paths, where "" is the root. pathlib is too slow for whole trees."""
 
 import posixpath
-from collections.abc import Iterator
+from functools import lru_cache
 
 
 def parent(path: str) -> str:
@@ -13,19 +13,25 @@ def name_of(path: str) -> str:
 
 
 def suffix_of(path: str) -> str:
-    _, dot, suffix = name_of(path).rpartition(".")
-    return dot + suffix if dot else ""
+    _, dot, suffix = path.rpartition(".")
+    return dot + suffix if dot and "/" not in suffix else ""
 
 
 def stem_of(path: str) -> str:
     return name_of(path).partition(".")[0]
 
 
-def ancestors(path: str) -> Iterator[str]:
-    """Yield the folders that hold `path`, nearest first, and the root last."""
-    while path:
-        path = parent(path)
-        yield path
+def ancestors(path: str) -> tuple[str, ...]:
+    """The folders that hold `path`, nearest first, and the root last."""
+    return _upward_from(path.rpartition("/")[0]) if path else ()
+
+
+@lru_cache(maxsize=65536)
+def _upward_from(folder: str) -> tuple[str, ...]:
+    folders = [folder]
+    while folders[-1]:
+        folders.append(parent(folders[-1]))
+    return tuple(folders)
 
 
 def join(folder: str, *parts: str) -> str:

@@ -1,6 +1,7 @@
 """What a path's name alone says about it."""
 
 import re
+from functools import lru_cache
 
 from affected_tests.paths import name_of, parent, suffix_of
 
@@ -49,6 +50,7 @@ def is_named_as_test(path: str) -> bool:
     return _TEST_SUPPORT.search(path) is not None
 
 
+@lru_cache(maxsize=65536)
 def among_tests(path: str) -> bool:
     return _TEST_FOLDER.match(path) is not None or is_named_as_test(path)
 

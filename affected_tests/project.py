@@ -3,23 +3,27 @@
 import os
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from affected_tests import cache, texts
 from affected_tests.facts import Facts
+from affected_tests.parsing import Parse, parse_files
 from affected_tests.paths import ancestors, join, name_of, parent, suffix_of, within
 from affected_tests.places import among_tests
 from affected_tests.trees import Tree, submodules, symlinks
 
-Parse = Callable[[str, bytes], Facts]
-
 
 class Project:
     def __init__(
-        self, base: Tree, head: Tree, parsers: Mapping[str, Parse], cache_folder: Path | None
+        self,
+        base: Tree,
+        head: Tree,
+        parsers: Mapping[str, Parse],
+        cache_folder: Path | None,
+        processes: int = 1,
     ) -> None:
-        self._base, self._head, self._parsers = base, head, parsers
+        self._base, self._head, self._parsers, self._processes = base, head, parsers, processes
         self._sorted = sorted(base.files().keys() | head.files().keys())
         self.aliases = dict(self._aliases())
         """For each path that leads through a symlink: the link, and the real file."""
@@ -109,10 +113,8 @@ class Project:
                 sharing[f"{ids[path]}{suffix_of(path)}"].append(path)
         known = cache.load(cache_folder, list(sharing)) if cache_folder and sharing else {}
         missing = {same[0]: key for key, same in sharing.items() if key not in known}
-        fresh = {}
-        for path, content in tree.read(missing):
-            suffix = suffix_of(path)
-            fresh[missing[path]] = self._parsers.get(suffix, texts.parse)(suffix, content)
+        parsed = parse_files(tree, list(missing), self._parsers, self._processes)
+        fresh = {missing[path]: facts for path, facts in parsed.items()}
         if cache_folder and fresh:
             cache.store(cache_folder, fresh)
         for key, facts in (known | fresh).items():

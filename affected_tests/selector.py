@@ -25,11 +25,14 @@ _DEFAULTS = Settings()
 class Selector:
     """Answers many questions about one pair of trees from one graph.
 
-    `cache` is a folder for parse results, which any number of selectors may share.
+    `cache` is a folder for parse results, which any number of selectors may share. With
+    `processes` above 1, many unparsed files are shared out by forking: have no other thread then.
     """
 
-    def __init__(self, base: Tree, head: Tree, cache: Path | None = None) -> None:
-        self._base, self._head, self._cache = base, head, cache
+    def __init__(
+        self, base: Tree, head: Tree, cache: Path | None = None, *, processes: int = 1
+    ) -> None:
+        self._base, self._head, self._cache, self._processes = base, head, cache, processes
         self._tests: dict[tuple[str | None, str], tuple[str, ...]] = {}
 
     def tests(self, settings: Settings = _DEFAULTS) -> tuple[str, ...]:
@@ -123,7 +126,7 @@ class Selector:
     @cached_property
     def _project(self) -> Project:
         parsers = {suffix: language.parse for language in LANGUAGES for suffix in language.suffixes}
-        return Project(self._base, self._head, parsers, self._cache)
+        return Project(self._base, self._head, parsers, self._cache, self._processes)
 
     @cached_property
     def _resolvers(self) -> dict[Language, Resolver]:

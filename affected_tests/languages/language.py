@@ -6,7 +6,8 @@ from typing import Protocol
 
 from affected_tests.facts import Facts
 from affected_tests.links import Link
-from affected_tests.project import Parse, Project
+from affected_tests.parsing import Parse
+from affected_tests.project import Project
 
 
 class Resolver(Protocol):

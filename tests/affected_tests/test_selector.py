@@ -168,6 +168,16 @@ def test_a_cache_that_cannot_be_made_is_done_without(tmp_path):
     assert parsed_again(FILES, tmp_path / "file" / "cache")
 
 
+def test_several_processes_parse_to_the_same_answer():
+    chain = {f"m{n}.py": f"import m{n + 1}" for n in range(900)} | {"test_it.py": "import m0"}
+    head = MemoryTree(chain | {"m899.py": "CHANGED = 1"})
+
+    found = Selector(MemoryTree(chain), head, processes=2).select()
+
+    assert "m450.py" not in head.reads  # another process read it
+    assert found.why["test_it.py"] == (*(f"m{n}.py" for n in range(899, -1, -1)), "test_it.py")
+
+
 def test_threads_share_a_cache(tmp_path):
     def choose(number):
         change = {"shop/tax.py": f"RATE = {number}", WEB: f"import './{number}'"}

@@ -30,6 +30,7 @@ def test_a_pages_links_commands_and_policies_are_real(page):
     text = page.read_text()
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
-    assert set(re.findall(r"(?m)(?:`|^|\$ )landing ([a-z][a-z-]+)", text)) <= COMMANDS.keys()
+    code = "\n".join(re.findall(r"(?s)```.*?```|`.*?`", text))
+    assert set(re.findall(r"(?m)(?:`|^|\$ )landing ([a-z][a-z-]+)", code)) <= COMMANDS.keys()
     for example in re.findall(r"```toml\n(.*?)```", text, re.DOTALL):
         parse_policy(example.encode())

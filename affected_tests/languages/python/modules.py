@@ -77,8 +77,10 @@ class Modules:
     def all_imported(self, path: str, names: Iterable[str]) -> list[Link]:
         """Most imports were resolved before, for another file with the same roots."""
         near, known = self.near(path), self._links
-        links = ((known.get((near, name)), name) for name in names)
-        return [link if link and link.files else self.imported(path, name) for link, name in links]
+        return [
+            link if (link := known.get((near, name))) and link.files else self.imported(path, name)
+            for name in names
+        ]
 
     def imported(self, path: str, name: str) -> Link:
         if name.startswith("."):

@@ -51,7 +51,8 @@ def affected(
         old, new = _trees(context.directory, base, head)
         policy = _policy_of(old)
         changed, settings = _as_the_lane_would(policy, old, new, Settings(runner=runner, cwd=cwd))
-        selector = Selector(old, new, platformdirs.user_cache_path("landing-lane") / "affected")
+        cache = platformdirs.user_cache_path("landing-lane") / "affected"
+        selector = Selector(old, new, cache, processes=len(os.sched_getaffinity(0)))
         selection = selector.select(changed, settings)
     finally:
         gc.freeze()
