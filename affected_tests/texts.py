@@ -17,8 +17,10 @@ _TEMPLATES = frozenset(
 )
 _PICKLES = frozenset({".pkl", ".pickle"})
 _READ = _SETTINGS | _SCRIPTS | _DOCUMENTS | _TEMPLATES | _PICKLES
-# Their languages read these for what they mean. Code that opens one does not run all that it names.
-_MANIFEST = re.compile(r"pyproject\.toml|setup\.cfg|tox\.ini|(?:package|[tj]sconfig).*\.json")
+# Their tools read these for what they mean. Code that opens one does not run all that it names.
+_MANIFEST = re.compile(
+    r"(?:pyproject|landing)\.toml|setup\.cfg|tox\.ini|(?:package|[tj]sconfig).*\.json"
+)
 _TRANSLATIONS = re.compile(r"(?:^|/)(?:locales?|translations|i18n)/")
 _PICKLED_MODULE = re.compile(
     r"(?:\x8c.|(?<![\w.])c)([\w.]{1,200})(?=\x94|\n)", re.DOTALL | re.ASCII

@@ -108,6 +108,16 @@ def test_settings_that_are_picked_at_run_time_lead_to_the_modules_that_they_name
     assert selection(BASE | files, {"shop/log.py": ""}).tests == (TEST,)
 
 
+def test_the_lanes_policy_does_not_lead_to_what_it_names():
+    files = BASE | {
+        "landing.toml": '[deploy]\ncommand = ["python", "serve.py"]',
+        "serve.py": "import other",
+        "shop/read.py": f"ROOT = {HERE}.parent",
+    }
+
+    assert selection(files, "other/__init__.py").tests == ("tests/test_other.py",)
+
+
 def test_projects_in_one_repository_keep_their_own_files():
     files = {}
     for name in "abc":

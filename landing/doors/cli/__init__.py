@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -73,4 +74,8 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Most commands are brief, and what their imports make is not garbage: do not keep searching it.
+    gc.set_threshold(50_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)

@@ -129,10 +129,14 @@ def _check(check: PlannedCheck) -> Iterator[RenderableType]:
     if check.choice and check.choice.widened:
         yield _text(f"    {check.choice.widened}", "dim")
     choice = check.choice or Choice(why={}, total=0)
-    chains = [
-        (" → ".join(choice.why.get(each, (each,))), _text(choice.by.get(each, ""), "dim"))
-        for each in (*check.tests, *check.files)
-    ]
+    chosen = (*check.tests, *check.files)
+    grounds = {choice.by.get(each, "") for each in chosen}
+    chains: list[list[Text | str]] = [[" → ".join(choice.why.get(e, (e,)))] for e in chosen]
+    if len(grounds) > 1:
+        for row, each in zip(chains, chosen, strict=True):
+            row.append(_text(choice.by.get(each, ""), "dim"))
+    elif any(grounds):
+        yield _text(f"    Chosen by {grounds.pop()}", "dim")
     spared = [
         (_text(f"not {test}", "dim"), _text(why, "dim")) for test, why in choice.left_out.items()
     ]
