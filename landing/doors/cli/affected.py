@@ -76,13 +76,13 @@ def affected(
 
 
 def _trees(folder: Path, base: str, head: str | None) -> tuple[Tree, Tree]:
-    def read() -> tuple[Tree, Tree]:
-        return GitTree(folder, base), WorkingTree(folder) if head is None else GitTree(folder, head)
+    def read(revision: str | None) -> Tree:
+        return WorkingTree(folder) if revision is None else GitTree(folder, revision)
 
-    with ThreadPoolExecutor(1) as pool:
-        trees = pool.submit(read)
+    with ThreadPoolExecutor(2) as pool:
+        trees = pool.map(read, (base, head))
         import_module("networkx")  # takes about as long as git does
-        return trees.result()
+        return next(trees), next(trees)
 
 
 def _policy_of(base: Tree) -> "Policy | None":
