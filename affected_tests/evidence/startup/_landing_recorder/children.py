@@ -126,7 +126,7 @@ def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -
 
 
 def _program(path: str) -> str:
-    return path.rpartition("/")[2]
+    return path.rpartition("/")[2] or "a program"
 
 
 def _from(folder: Any, paths: Iterable[Any]) -> list[str]:
