@@ -43,6 +43,7 @@ class Landed:
     seconds: float
     cpu: float
     test_files: int
+    test_seconds: float
     other_checks: int
     restarted: bool
     approved: bool
@@ -84,6 +85,7 @@ class Contender:
             seconds=seconds,
             cpu=cpu,
             test_files=sum(len(check.tests) for check in ran),
+            test_seconds=sum(check.seconds or 0 for check in ran if check.tests),
             other_checks=sum(not check.tests for check in ran),
             restarted=restarted,
             approved=approved,
@@ -174,6 +176,7 @@ def report(ours: Sequence[Landed], theirs: Sequence[Landed]) -> None:
         "Time to land, total (s)": lambda run: sum(each.seconds for each in run),
         "CPU time, total (s)": lambda run: sum(each.cpu for each in run),
         "Test files run": lambda run: sum(each.test_files for each in run),
+        "Time in tests, total (s)": lambda run: sum(each.test_seconds for each in run),
         "Other checks run": lambda run: sum(each.other_checks for each in run),
         "Approvals": lambda run: sum(each.approved for each in run),
         "Restarts": lambda run: sum(each.restarted for each in run),
