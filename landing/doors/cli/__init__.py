@@ -2,7 +2,6 @@
 
 import gc
 import importlib
-import gc
 import os
 import sys
 from collections.abc import Sequence
