@@ -27,7 +27,8 @@ def parse_files(
 
     # A forked process has the tree and the parsers without importing or copying anything.
     with ProcessPoolExecutor(processes, get_context("fork"), _begin, (tree, parsers)) as pool:
-        return {path: facts for share in pool.map(_parsed_share, shares) for path, facts in share}
+        parsed = pool.map(_parsed_share, shares)
+        return {path: facts for share in parsed for path, facts in share.items()}
 
 
 def _parsed(tree: Tree, parsers: Mapping[str, Parse], paths: Sequence[str]) -> dict[str, Facts]:
@@ -54,5 +55,5 @@ def _end_with_parent() -> None:
         os._exit(1)
 
 
-def _parsed_share(paths: Sequence[str]) -> list[tuple[str, Facts]]:
-    return list(_parsed(*_work, paths).items())
+def _parsed_share(paths: Sequence[str]) -> dict[str, Facts]:
+    return _parsed(*_work, paths)

@@ -8,7 +8,7 @@ from deploy.runtime import process, setup
 from landing.adapters.checks import environment, output
 from landing.adapters.checks.git import TreeError
 from landing.adapters.checks.pool import Pool
-from landing.adapters.checks.scratch import Scratch
+from landing.adapters.checks.preparation import prepare, surroundings
 from landing.adapters.manifest import Manifest
 from landing.domain.policy import Check, Policy
 from landing.domain.proposals import LARGEST_PROPOSAL
@@ -25,16 +25,26 @@ def run_repair(
     like = Check.model_construct(name="repair", pass_env=repair.pass_env)
     secrets = environment.secrets(like, os.environ)
     log.parent.mkdir(parents=True, exist_ok=True)
-    pool = Pool(manifest.home.resolve() / "repair", manifest.repository)
+    home = manifest.home.resolve()
+    pool = Pool(home / "repair", manifest.repository)
     with closing(pool), pool.borrow() as scratch:
-        _prepare(manifest, policy, scratch, trunk, log, secrets, cancel)
-        temp = scratch.temporary()
-        for name in ("home", "tmp"):
-            (temp / name).mkdir()
+        try:
+            prepare(
+                scratch,
+                trunk,
+                policy.setup,
+                interpreter=policy.python.interpreter,
+                checkout=manifest.checkout,
+                home=home,
+                log=log,
+                cancel=cancel,
+                secrets=secrets,
+            )
+        except (TreeError, setup.SetupFailed) as error:
+            message = f"The repair command's tree could not be made: {error}"
+            raise OSError(message.rstrip(".")) from error
+        temp, env = surroundings(scratch, like, manifest.checkout)
         (temp / "stdin").write_text(request)
-        env = environment.for_check(
-            like, os.environ, manifest.checkout, scratch.tree, scratch.state, temp
-        )
         ended = process.run(
             repair.command,
             cwd=scratch.tree,
@@ -51,33 +61,3 @@ def run_repair(
             kept.write(output.mask(process.tail(temp / "stderr", _LOG_LIMIT), secrets))
         with (temp / "stdout").open("rb") as answer:
             return ended, answer.read(LARGEST_PROPOSAL + 1)
-
-
-def _prepare(
-    manifest: Manifest,
-    policy: Policy,
-    scratch: Scratch,
-    trunk: str,
-    log: Path,
-    secrets: list[str],
-    cancel: process.Flag,
-) -> None:
-    try:
-        scratch.lay_out(trunk, manifest.checkout)
-        setup.prepare(
-            scratch.tree,
-            scratch.state,
-            policy.setup,
-            interpreter=policy.python.interpreter,
-            checkout=manifest.checkout,
-            cache=manifest.home.resolve() / "setup",
-            env=environment.for_setup(os.environ, manifest.checkout, scratch.tree),
-            log=log,
-            cancel=cancel,
-            secrets=secrets,
-            keep_open=[scratch.lock.fileno()],
-        )
-    except (TreeError, setup.SetupFailed) as error:
-        raise OSError(
-            f"The repair command's tree could not be made: {error}".rstrip(".")
-        ) from error

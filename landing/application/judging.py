@@ -11,12 +11,12 @@ from pathlib import Path
 from affected_tests.globs import matcher
 from affected_tests.paths import name_of
 from landing.adapters.git.editing import edited_tree
-from landing.adapters.git.merger import Conflict
 from landing.adapters.selection import job_for
 from landing.adapters.suites.seeding import faults_in, seeded
 from landing.adapters.suites.syntax import Syntax
 from landing.application.lane import Lane
-from landing.application.merges import Merge, merge
+from landing.application.merges import Merge
+from landing.application.planning import trial_merge
 from landing.application.runner import Errand, Run
 from landing.application.slots import Slots, StoppedError
 from landing.application.submissions import resolve, uncommitted_work
@@ -25,7 +25,6 @@ from landing.domain.errors import RefusedError, SetupError
 from landing.domain.events import CheckStarted, candidate_stream
 from landing.domain.faults import Fault, Judgement, Trial, as_result, choose
 from landing.domain.jobs import Job, Result
-from landing.domain.lifecycle import LANDINGS
 from landing.domain.paths import Change, classify
 from landing.domain.policy import POLICY_FILE, Check, Policy
 from landing.domain.suites import is_test_code
@@ -52,12 +51,7 @@ def judge(
     policy = lane.policy_at(trunk)
     asked = _judge_named(policy, check)
     revision = resolve(lane, ref, trunk)
-    with lane.store.read() as reader:
-        reverted = reader.find(LANDINGS, "reverted")
-    merged = merge(lane, trunk, revision.commit, revision.branch, "Trial merge", reverted)
-    if isinstance(merged, Conflict):
-        conflict = replies.conflict(merged.paths)
-        raise RefusedError(conflict.reason, conflict.message, conflict.next or "")
+    merged = trial_merge(lane, revision, trunk)
     with tempfile.TemporaryDirectory(prefix="landing-judge-") as folder:
         log, never = Path(folder, "log"), threading.Event()
         court = _Court(lane, policy, asked, merged, lambda job: lane.executor.run(job, log, never))
@@ -102,7 +96,7 @@ def as_check(lane: Lane, slots: Slots, errand: Errand, job: Job, merges: Sequenc
 
 def _judge_named(policy: Policy, name: str | None) -> Check:
     """The policy's judge, or one made up for a check that runs Python's tests."""
-    fit = [c for c in policy.checks if c.judge or (c.takes_tests and c.runner in (None, "pytest"))]
+    fit = [c for c in policy.checks if c.judge or c.runs_python_tests]
     for check in sorted(fit, key=lambda each: each.judge is None):
         if name in (None, check.name):
             return check if check.judge else Check(name="judge", judge=check.name)

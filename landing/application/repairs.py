@@ -15,7 +15,7 @@ from landing.domain import repair_rules as rules
 from landing.domain.backlogs import REPAIRS
 from landing.domain.candidates import CANDIDATES
 from landing.domain.errors import LaneError, RefusedError
-from landing.domain.events import Submitted, landing_stream, number_in
+from landing.domain.events import Submitted, candidate_stream, landing_stream, number_in
 from landing.domain.landings import Landing
 from landing.domain.lifecycle import LANDINGS
 from landing.domain.proposals import Proposal, parse_proposal
@@ -67,7 +67,8 @@ class _Round:
 
     def ask(self, cancel: Flag) -> Submitted:
         lane, landing, request = self._lane, self._landing, self._request()
-        log = lane.manifest.logs / f"candidate-{landing.candidate}" / f"repair-{landing.id}.log"
+        folder = lane.manifest.logs / candidate_stream(landing.candidate or 0)
+        log = folder / f"repair-{landing.id}.log"
         ended, answer = run_repair(
             lane.manifest, self._policy, self._trunk, codec.dumps(request) + "\n", log, cancel
         )

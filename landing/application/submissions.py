@@ -40,7 +40,7 @@ def submit(
         priority=priority,
     )
     view = enqueue(lane, submitted)
-    if _fell_off_trunk(lane, view.id):
+    if view.merged and _fell_off_trunk(lane, view.id):
         view = retry(lane, view.id)
     return view.but(warnings=uncommitted_work(lane, revision))
 

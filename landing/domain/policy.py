@@ -106,6 +106,10 @@ class Check(Table):
         return self.runner is not None or self._has("{tests}")
 
     @property
+    def runs_python_tests(self) -> bool:
+        return self.takes_tests and self.runner in (None, "pytest")
+
+    @property
     def per_file(self) -> bool:
         return self._has("{file}")
 
@@ -170,9 +174,7 @@ class Policy(Table):
     @model_validator(mode="after")
     def _checks_can_be_ordered(self) -> Self:
         names = Counter(check.name for check in self.checks)
-        python_tests = {
-            c.name for c in self.checks if c.takes_tests and c.runner in (None, "pytest")
-        }
+        python_tests = {check.name for check in self.checks if check.runs_python_tests}
         for check in self.checks:
             if names[check.name] > 1:
                 raise ValueError(f"two checks are named {check.name!r}")

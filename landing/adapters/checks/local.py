@@ -12,6 +12,7 @@ from landing.adapters.checks.git import TreeError
 from landing.adapters.checks.outcomes import TRY_AGAIN
 from landing.adapters.checks.output import Origin
 from landing.adapters.checks.pool import Pool
+from landing.adapters.checks.preparation import prepare, surroundings
 from landing.adapters.checks.scratch import Scratch
 from landing.domain.jobs import Job, Result
 
@@ -58,19 +59,16 @@ class LocalExecutor:
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
         try:
-            scratch.lay_out(job.commit, self._checkout)
-            setup.prepare(
-                scratch.tree,
-                scratch.state,
+            prepare(
+                scratch,
+                job.commit,
                 job.setup,
                 interpreter=job.interpreter,
                 checkout=self._checkout,
-                cache=self._home / "setup",
-                env=environment.for_setup(os.environ, self._checkout, scratch.tree),
+                home=self._home,
                 log=log,
                 cancel=cancelled,
                 secrets=origin.secrets,
-                keep_open=[scratch.lock.fileno()],
             )
         except TreeError as error:
             return Result(outcome="unavailable", detail=str(error))
@@ -85,12 +83,7 @@ class LocalExecutor:
     def _attempt(
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
-        temp = scratch.temporary()
-        for name in ("home", "tmp"):
-            (temp / name).mkdir()
-        env = environment.for_check(
-            job.check, os.environ, self._checkout, scratch.tree, scratch.state, temp
-        )
+        temp, env = surroundings(scratch, job.check, self._checkout)
         env[python.STRAYS] = str(temp / "strays")
         lock = [scratch.lock.fileno()]
         result = Attempt(job, origin, temp, env, log, cancelled, lock).run()

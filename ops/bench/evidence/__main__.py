@@ -12,25 +12,19 @@ from statistics import mean, median
 from typing import NamedTuple
 
 import click
-import platformdirs
 
 from affected_tests import GitTree, Selector, WorkingTree
 from affected_tests.evidence.cache import Evidence
 from affected_tests.evidence.choice import Witness
 from ops.bench.evidence.mutations import Change, Mutator
 from ops.bench.selection.contenders import record
-from ops.bench.selection.projects import DATA, Project, restore
+from ops.bench.selection.projects import DATA, Project, restore, work_option
+from ops.bench.support import print_table
 
 _FAILED = re.compile(r"^(?:FAILED|ERROR) (\S+?\.py)\b", re.MULTILINE)
 _LONG_SUITES = Path(__file__).parent / "data"
 _descriptions = click.argument(
     "descriptions", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path)
-)
-_work = click.option(
-    "--work",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=platformdirs.user_cache_path("landing-lane-bench"),
-    help="Where downloads and environments are kept between runs.",
 )
 
 
@@ -47,7 +41,7 @@ def main() -> None:
 
 
 @main.command()
-@_work
+@work_option
 @click.option(
     "--each", type=click.IntRange(min=1), default=2, help="Faults of a kind in a project."
 )
@@ -60,21 +54,22 @@ def fresh(work: Path, each: int, seed: int, descriptions: Sequence[Path]) -> Non
         for kind, trial in _trials(project, each, seed):
             trials[kind].append(trial)
     trials["all"] = [trial for of_kind in list(trials.values()) for trial in of_kind]
-    _row("Fault", "Faults", "Failing files missed", "Test files chosen", heading=True)
+    rows = []
     for kind, some in trials.items():
         missed = f"{sum(t.missed for t in some)} of {sum(t.failing for t in some)}"
-        _row(kind, str(len(some)), missed, f"{mean(t.share for t in some):.0%}")
+        rows.append((kind, len(some), missed, f"{mean(t.share for t in some):.0%}"))
+    print_table(("Fault", "Faults", "Failing files missed", "Test files chosen"), rows)
 
 
 @main.command()
-@_work
+@work_option
 @click.option("--rounds", type=click.IntRange(min=1), default=3)
 @_descriptions
 def cost(work: Path, rounds: int, descriptions: Sequence[Path]) -> None:
     """Run each suite plainly and recorded, in turns. The default is two long suites."""
-    _row("Project", "Plain, CPU s", "Recorded, CPU s", "CPU ratio", "Wall ratio", heading=True)
-    for project in _projects(descriptions or sorted(_LONG_SUITES.glob("*.json")), work):
-        _row(project.name, *_cost(project, rounds))
+    projects = _projects(descriptions or sorted(_LONG_SUITES.glob("*.json")), work)
+    header = ("Project", "Plain, CPU s", "Recorded, CPU s", "CPU ratio", "Wall ratio")
+    print_table(header, ((each.name, *_cost(each, rounds)) for each in projects))
 
 
 def _cost(project: Project, rounds: int) -> list[str]:
@@ -140,11 +135,6 @@ def _judge(project: Project, evidence: Evidence, base: GitTree, title: str) -> T
 def _projects(descriptions: Sequence[Path], work: Path) -> Iterator[Project]:
     for file in descriptions or sorted((DATA / "faults").glob("*.json")):
         yield Project.prepare(file, work)
-
-
-def _row(*cells: str, heading: bool = False) -> None:
-    for row in (cells, ["---"] * len(cells))[: 1 + heading]:
-        click.echo(f"| {' | '.join(row)} |")
 
 
 if __name__ == "__main__":

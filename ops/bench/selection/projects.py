@@ -13,7 +13,16 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import click
+import platformdirs
+
 DATA = Path(__file__).parent / "data"
+work_option = click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    default=platformdirs.user_cache_path("landing-lane-bench"),
+    help="Where downloads and environments are kept between runs.",
+)
 _LITTER = "__pycache__/\n.pytest_cache/\n.ruff_cache/\n.testmondata*\n*.egg-info/\n"
 
 

@@ -112,7 +112,7 @@ def _can_start(candidates: Sequence[Any], folder: Any) -> bool:
 
 def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> bool:
     """Say whether the child is a Python. Afterwards, this work would tip races with the child."""
-    program = _program(fsdecode(candidates[0])) if candidates else "a program"
+    program = _program(fsdecode(candidates[0]) if candidates else "")
     try:
         if program.startswith(("python", "pypy")) or _is_script(_from(folder, candidates)):
             return True
