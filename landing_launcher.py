@@ -11,7 +11,7 @@ def main() -> None:
     ours = Path(__file__).resolve().parent
     sys.path[:] = [entry for entry in sys.path if not _shadows(Path(entry).resolve(), ours)]
 
-    from landing.doors.cli import main as cli
+    from landing.entrypoints.cli import main as cli
 
     cli()
 

@@ -7,12 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from landing.application import logs, planning, proposals, queries, reverts, submissions
-from landing.application.errors import EXPECTED, as_lane_error
-from landing.application.lane import Lane
-from landing.domain.errors import LaneError, RefusedError, SetupError
-from landing.domain.status_view import StatusView
-from landing.domain.views import LandingView, LogsView, PlanView
+from landing.errors import LaneError, RefusedError, SetupError
+from landing.lane.context import Lane
+from landing.lane.errors import EXPECTED, as_lane_error
+from landing.model.views import LandingView, LogsView, PlanView
+from landing.reports import logs
+from landing.reports.plan import plan
+from landing.reports.rules.status import StatusView
+from landing.reports.status import show, status, wait
+from landing.submit import proposals, reverts
+from landing.submit.commands import cancel, retry, submit
 from landing.wiring import open_lane
 
 __all__ = [
@@ -53,7 +57,7 @@ class Client:
     @_lane_errors()
     def plan(self, ref: str = "HEAD") -> PlanView:
         """What a commit would have to prove, and how it would deploy. Nothing is recorded."""
-        return planning.plan(self._lane, ref)
+        return plan(self._lane, ref)
 
     @_lane_errors()
     def submit(
@@ -65,7 +69,7 @@ class Client:
         priority: int = 0,
     ) -> LandingView:
         """Queue the commit that `ref` names now. The same commit again gives the same landing."""
-        return submissions.submit(self._lane, ref, agent=agent, after=after, priority=priority)
+        return submit(self._lane, ref, agent=agent, after=after, priority=priority)
 
     @_lane_errors()
     def propose(
@@ -82,16 +86,16 @@ class Client:
 
     @_lane_errors()
     def show(self, landing: int) -> LandingView:
-        return queries.show(self._lane, landing)
+        return show(self._lane, landing)
 
     @_lane_errors()
     def wait(self, landing: int, timeout: float | None = None) -> LandingView:
         """Return once it is done or held, the time is up, or the caller is to be restarted."""
-        return queries.wait(self._lane, landing, timeout)
+        return wait(self._lane, landing, timeout)
 
     @_lane_errors()
     def status(self, agent: str | None = None) -> StatusView:
-        return queries.status(self._lane, agent)
+        return status(self._lane, agent)
 
     @_lane_errors()
     def logs(
@@ -102,11 +106,11 @@ class Client:
 
     @_lane_errors()
     def cancel(self, landing: int) -> LandingView:
-        return submissions.cancel(self._lane, landing)
+        return cancel(self._lane, landing)
 
     @_lane_errors()
     def retry(self, landing: int) -> LandingView:
-        return submissions.retry(self._lane, landing)
+        return retry(self._lane, landing)
 
     @_lane_errors()
     def revert(self, landing: int, *, agent: str | None = None) -> LandingView:

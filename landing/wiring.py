@@ -6,23 +6,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import deploy.events
-import deploy.state
+import deploy.model.events
+import deploy.model.state
 from eventstore import Store
-from landing.adapters.git.gateway import QuickGit
-from landing.adapters.git.merger import Merger
-from landing.adapters.git.repository import Repository, common_directory
-from landing.adapters.git.trunk import trunk_of
-from landing.adapters.manifest import Manifest, read_manifest
-from landing.adapters.selection import Lessons, Selections
-from landing.application.lane import Caller, Lane, operator_only
-from landing.domain import catalog
-from landing.domain.audits import audits_of
-from landing.domain.errors import SetupError
-from landing.domain.jobs import Executor, Job
+from landing import catalog
+from landing.errors import SetupError
+from landing.git.gateway import QuickGit
+from landing.git.merger import Merger
+from landing.git.repository import Repository, common_directory
+from landing.git.trunk import trunk_of
+from landing.lane.context import Caller, Lane, operator_only
+from landing.lane.manifest import Manifest, read_manifest
+from landing.model.jobs import Executor, Job
+from landing.selection.choose import Lessons, Selections
+from landing.selection.rules import audits_of
 
 if TYPE_CHECKING:
-    from landing.application.initialise import InitView, Options
+    from landing.onboarding.init import InitView, Options
 
 
 def open_lane(
@@ -57,8 +57,8 @@ def open_lane(
 def open_store(
     url: str, create: bool = False, now: Callable[[], datetime] = lambda: datetime.now(UTC)
 ) -> Store:
-    events = (*catalog.EVENTS, *deploy.events.EVENTS)
-    projections = (*catalog.PROJECTIONS, *deploy.state.PROJECTIONS)
+    events = (*catalog.EVENTS, *deploy.model.events.EVENTS)
+    projections = (*catalog.PROJECTIONS, *deploy.model.state.PROJECTIONS)
     return Store(url, events, projections, create=create, clock=now)
 
 
@@ -67,7 +67,7 @@ def create_store(url: str) -> Store:
 
 
 def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
-    from landing.application.initialise import initialise
+    from landing.onboarding.init import initialise
 
     if is_agent():
         raise operator_only("set up a lane")
@@ -81,10 +81,10 @@ def is_agent() -> bool:
 
 def _executor(manifest: Manifest) -> Executor:
     if manifest.broker is not None:
-        from landing.adapters.workers.executor import CeleryExecutor
+        from landing.checks.workers.executor import CeleryExecutor
 
         return CeleryExecutor(manifest.broker)
-    from landing.adapters.checks.local import LocalExecutor
+    from landing.checks.local.executor import LocalExecutor
 
     return LocalExecutor(manifest.repository, manifest.checkout, manifest.home)
 

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 from threading import Event
 
-from landing.adapters.checks.local import LocalExecutor
-from landing.domain.jobs import Job
-from landing.domain.policy import Check
+from landing.checks.local.executor import LocalExecutor
+from landing.model.jobs import Job
+from landing.policy.tables import Check
 from ops.bench.support import Scratch, print_table, seconds
 
 ROUNDS = 9

@@ -20,16 +20,19 @@ from pathlib import Path
 
 import click
 
+from deploy.model.spec import DeploySettings
 from deploy.runtime import python
 from deploy.runtime.setup import own_interpreter
-from deploy.spec import DeploySettings
-from landing.adapters.git.gateway import QuickGit
-from landing.adapters.git.history import Step, last_steps
-from landing.application import audit, deploys, queries, submissions
-from landing.application.errors import EXPECTED
-from landing.application.loop import Loop
-from landing.application.replaying import read_policy
-from landing.domain.policy import POLICY_FILE, Paths, Policy
+from landing.git.gateway import QuickGit
+from landing.git.history import Step, last_steps
+from landing.lane.errors import EXPECTED
+from landing.loop import Loop
+from landing.onboarding.replay import read_policy
+from landing.policy.tables import POLICY_FILE, Paths, Policy
+from landing.reports.status import show
+from landing.rollout import commands
+from landing.selection import audit
+from landing.submit.commands import approve, cancel, submit
 from landing.wiring import open_lane
 from ops.bench.support import LANDING, call, print_table
 
@@ -68,15 +71,15 @@ class Contender:
         """After a rejection, the next commit brings the rejected one's changes with it."""
         commit = self._commit(step.commit, self.lane.trunk.head(), step.title)
         started, cpu = time.perf_counter(), _cpu()
-        id = submissions.submit(self.lane, commit).id
+        id = submit(self.lane, commit).id
         if approved := self._run(id) in _GATES:
-            submissions.approve(self.lane, id)
+            approve(self.lane, id)
             self._run(id)
         seconds, cpu = time.perf_counter() - started, _cpu() - cpu
         restarted = self._supervise()
-        view = queries.show(self.lane, id)
+        view = show(self.lane, id)
         if not view.done:
-            submissions.cancel(self.lane, id)
+            cancel(self.lane, id)
         checks = view.verification.checks if view.verification else ()
         ran = [check for check in checks if check.seconds is not None]
         return Landed(
@@ -94,14 +97,14 @@ class Contender:
     def _run(self, id: int) -> str | None:
         with Loop(self.lane, once=True) as loop:
             loop.run()
-        return queries.show(self.lane, id).reason
+        return show(self.lane, id).reason
 
     def _supervise(self) -> bool:
-        if (restart := deploys.claim(self.lane)) is None:
+        if (restart := commands.claim(self.lane)) is None:
             return False
-        deploys.release(self.lane, restart.id)
-        deploys.report(self.lane, restart.id, "ready")
-        deploys.report(self.lane, restart.id, "live")
+        commands.release(self.lane, restart.id)
+        commands.report(self.lane, restart.id, "ready")
+        commands.report(self.lane, restart.id, "live")
         return True
 
     def _commit(self, like: str, parent: str, title: str) -> str:

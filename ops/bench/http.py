@@ -15,7 +15,7 @@ from functools import partial
 from http.client import HTTPConnection
 from pathlib import Path
 
-from landing.application import submissions
+from landing.submit.commands import submit
 from ops.bench.support import LANDING, Scratch, fill, print_table, seconds
 
 YOUNG, OPEN, ROUNDS = 100, 5, 101
@@ -37,7 +37,7 @@ def served(folder: Path, landings: int) -> Iterator[HTTPConnection]:
     with scratch.init() as lane:
         fill(lane, landings)
         for branch in branches:
-            submissions.submit(lane, branch)
+            submit(lane, branch)
     command, pipe = [LANDING, "serve", "--port", "0", "--json"], subprocess.PIPE
     with subprocess.Popen(command, cwd=scratch.path, stdout=pipe, stderr=pipe) as server:
         try:

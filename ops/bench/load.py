@@ -17,7 +17,7 @@ from statistics import median
 import click
 import psutil
 
-from landing.application import queries
+from landing.reports.status import wait
 from ops.bench.support import Scratch, call, fill, print_table, resident
 
 POLICY = {"landing.toml": '[[check]]\nname = "t"\nrun = "true"\n'}
@@ -72,7 +72,7 @@ def crowd(folder: Path, changes: int) -> None:
     with scratch.init() as lane, resident(scratch) as process, ThreadPoolExecutor(16) as agents:
         replies = agents.map(lambda branch: scratch.landing("submit", branch, "--json"), branches)
         ids = [json.loads(reply)["id"] for reply in replies]
-        states = [queries.wait(lane, each, timeout=600).state for each in ids]
+        states = [wait(lane, each, timeout=600).state for each in ids]
         status = Path(f"/proc/{process.pid}/status").read_text()
         peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
         idle = _idle_share(psutil.Process(process.pid))

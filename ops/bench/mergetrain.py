@@ -14,7 +14,8 @@ from statistics import median
 
 import click
 
-from landing.application import queries, submissions
+from landing.reports.status import wait
+from landing.submit.commands import submit
 from ops.bench.support import Scratch, call, print_table, resident, seconds
 
 Changes = Mapping[str, Mapping[str, str]]
@@ -45,7 +46,7 @@ class Ours:
     def enqueue(self, changes: Changes) -> None:
         self.scratch.branches(changes)
         for branch in changes:
-            submissions.submit(self.lane, branch)
+            submit(self.lane, branch)
 
     def drain(self) -> None:
         self.scratch.landing("run", "--once")
@@ -138,7 +139,7 @@ def one_on_a_large_tree(folder: Path, mergetrain: Path, rounds: int) -> list[obj
             train.enqueue(changes)
             theirs.append(seconds(train.drain))
             lane.enqueue(changes)
-            landing = queries.wait(lane.lane, n + 1, timeout=120)
+            landing = wait(lane.lane, n + 1, timeout=120)
             assert landing.landed_at is not None
             ours.append((landing.landed_at - landing.submitted_at).total_seconds())
             time.sleep(1)  # whatever the lane tidies afterwards must not slow its peer

@@ -23,7 +23,9 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from landing.application import deploys, queries, submissions
+from landing.reports import status as queries
+from landing.rollout.commands import history
+from landing.submit.commands import submit
 from ops.bench.support import LANDING, Scratch, print_table, resident
 
 BUDGET, BURST, MOST_RESTARTS = 0.3, 20, 2
@@ -121,7 +123,7 @@ class Agent:
         """A core change of its own, on top of trunk."""
         name = f"change_{next(self._changes)}"
         self.scratch.branches({name: {f"{name}.py": ""}})
-        submissions.submit(self.lane, name)
+        submit(self.lane, name)
 
     def settle(self) -> None:
         def quiet() -> bool:
@@ -181,7 +183,7 @@ def measure_burst(probation: float, apart: float) -> int:
         agent.settle()
         if [each.state for each in queries.status(agent.lane).landings] != ["running"] * BURST:
             sys.exit("Not every landing of the burst is running.")
-        restarts = [each for each in deploys.history(agent.lane) if each.state != "superseded"]
+        restarts = [each for each in history(agent.lane) if each.state != "superseded"]
         return len(restarts) - 1  # The first release is not the burst's.
 
 

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import click
 
-from landing.application import queries, submissions
-from landing.domain.views import EventView
+from landing.model.views import EventView
+from landing.reports import status
+from landing.submit.commands import submit
 from ops.bench.support import Scratch, print_table, seconds
 
 SLOTS = (1, 2, 4, 8)
@@ -30,10 +31,10 @@ def land_all(
     }
     scratch.branches(branches)
     with scratch.init() as lane:
-        ids = [submissions.submit(lane, branch).id for branch in branches]
+        ids = [submit(lane, branch).id for branch in branches]
         took = seconds(lambda: scratch.landing("run", "--once"))
-        states = {each: queries.show(lane, each).state for each in ids}
-        events = list(queries.events(lane))
+        states = {each: status.show(lane, each).state for each in ids}
+        events = list(status.events(lane))
     assert states == {each: "rejected" if each in bad else "landed" for each in ids}
     return (changes - len(bad)) / took * 60, *_runs(events)
 

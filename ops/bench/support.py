@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from eventstore import Event, Recorded
-from landing.application.lane import Lane
-from landing.domain import events
-from landing.domain.lifecycle import LANDINGS
-from landing.domain.paths import ClassifiedPath
-from landing.domain.verification import PlannedCheck, Verification
+from landing.lane.context import Lane
+from landing.model import events
+from landing.model.lifecycle import LANDINGS
+from landing.model.verification import PlannedCheck, Verification
+from landing.policy.classify import ClassifiedPath
 from landing.wiring import open_lane
 
 LANDING = str(Path(sys.executable).with_name("landing"))

@@ -13,15 +13,15 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from landing.adapters.git.gateway import QuickGit
-from landing.adapters.git.repository import Repository
-from landing.adapters.suites.reading import Sides
-from landing.application.guards import bears_on_tests, weakened
-from landing.application.merges import Merge
-from landing.domain.policy import Policy
-from landing.domain.replies import listed
-from landing.domain.successors import tests_of
-from landing.domain.weakening import weakenings
+from landing.git.gateway import QuickGit
+from landing.git.repository import Repository
+from landing.guards.gate import bears_on_tests, weakened
+from landing.guards.readers.reading import Sides
+from landing.guards.rules.pairing import tests_of
+from landing.guards.rules.weakening import weakenings
+from landing.lane.merges import Merge
+from landing.policy.tables import Policy
+from landing.queue.rules.replies import listed
 from ops.bench.support import print_table
 
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from landing.doors.cli import run
+from landing.entrypoints.cli import run
 from ops.bench.selection.projects import commit_all, git
 from tests.affected_tests.support import write
 

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from deploy.ledger import Ledger
-from landing.application import deploys, submissions
-from landing.application.supervising import supervise
+from deploy.log import Ledger
+from landing.rollout import commands
+from landing.rollout.supervise import supervise
+from landing.submit.commands import approve
 from landing.wiring import open_lane
 from tests.support.project import PATHS, until
 
@@ -94,7 +95,7 @@ class Deployment:
     def start_outside(self, *arguments, **settings):
         """Create it, and make the first release live by command. No process runs."""
         self.create(*arguments, **{"command": None, **settings})
-        deploys.request(self.project.lane)
+        commands.request(self.project.lane)
         self.deploy_by_command()
         return self
 
@@ -121,7 +122,7 @@ class Deployment:
         """Land a change, approving it if need be, and return its id."""
         landing = self.project.land(name, files, **options)
         if landing.reason == "protected-path":
-            submissions.approve(self.project.lane, landing.id)
+            approve(self.project.lane, landing.id)
             self.project.run()
         return landing.id
 
@@ -138,9 +139,9 @@ class Deployment:
 
     def deploy_by_command(self, *words):
         lane = self.project.lane
-        deploy = deploys.release(lane, deploys.claim(lane).id)
+        deploy = commands.release(lane, commands.claim(lane).id)
         for word in words or ("ready", "live"):
-            deploy = deploys.report(lane, deploy.id, word)
+            deploy = commands.report(lane, deploy.id, word)
         return deploy
 
     @property
@@ -156,7 +157,7 @@ class Deployment:
         return Path(self.live.path)
 
     def history(self):
-        return deploys.history(self.project.lane)
+        return commands.history(self.project.lane)
 
     def problems(self):
         return {problem.code: problem.message for problem in self.project.status().problems}

@@ -10,11 +10,11 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
-import landing.application.supervising
-import landing.doors.cli.lane
+import landing.entrypoints.cli.loops.run
+import landing.rollout.supervise
 import landing.wiring  # noqa: F401  # Imported once here, and not by each child.
 from eventstore import Store
-from landing.doors import cli
+from landing.entrypoints import cli
 
 KILLS = Path(os.environ["KILLS"])
 real_write = Store.write

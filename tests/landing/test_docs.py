@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-import deploy.events
-from landing.domain import catalog
-from landing.domain.policy import parse_policy
-from landing.doors.cli.index import COMMANDS
+import deploy.model.events
+from landing import catalog
+from landing.entrypoints.cli.index import COMMANDS
+from landing.policy.tables import parse_policy
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def test_every_event_is_documented():
     page = (ROOT / "docs/events.md").read_text()
-    kinds = (*catalog.EVENTS, *deploy.events.EVENTS)
+    kinds = (*catalog.EVENTS, *deploy.model.events.EVENTS)
     assert [kind.type for kind in kinds if f"`{kind.type}`" not in page] == []
 
 

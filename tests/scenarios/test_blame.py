@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from landing.application import queries, submissions
+from landing.reports.status import flaky_tests
+from landing.submit.commands import retry
 from tests.support.checks import NOTHING_BAD, Tally, check
 from tests.support.project import PYTEST, SHOP, until
 from tests.support.resident import resident, settled
@@ -183,7 +184,7 @@ def test_a_retry_runs_the_check_again(project):
     landing = project.land("work", {"shop/a": "a"})
     assert landing.state == "rejected"
 
-    submissions.retry(project.lane, landing.id)
+    retry(project.lane, landing.id)
     project.run()
     assert project.landed() == [landing.id]
 
@@ -205,7 +206,7 @@ def test_only_failed_tests_are_retried_and_repeat_offenders_are_listed(project):
         ("landed", "flaky")
     }
     assert ran.read_text().split() == ["steady", "moody", "moody"] * 2
-    [offender] = queries.flaky_tests(project.lane)
+    [offender] = flaky_tests(project.lane)
     assert (offender.id, offender.times) == ("tests/test_tax.py::test_moody", 2)
 
 

@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from landing import api
-from landing.doors.demo.narrator import Narrator
-from landing.doors.demo.scenes import Play
-from landing.doors.demo.stage import DemoFailedError, staged
+from landing.entrypoints.demo.narrator import Narrator
+from landing.entrypoints.demo.scenes import Play
+from landing.entrypoints.demo.stage import DemoFailedError, staged
 from tests.support.project import LANDING
 
 

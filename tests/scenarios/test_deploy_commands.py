@@ -3,7 +3,9 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from landing.application import deploys, queries, submissions
+from landing.reports.status import status
+from landing.rollout.commands import claim, release, report
+from landing.submit.commands import set_paused
 from landing.wiring import open_lane
 from tests.deploy.deployment import traits
 
@@ -48,13 +50,13 @@ def test_a_repeated_report_is_harmless_and_one_out_of_order_is_refused(agent, pr
 
     assert refused("ready", "live", "failed") == [True, True, True]
     assert project.cli("deploy", "release", 2, "--json").error == "out-of-order"
-    deploys.claim(project.lane)
+    claim(project.lane)
     assert refused("ready", "live") == [True, True]
-    deploys.release(project.lane, 2)
+    release(project.lane, 2)
     assert refused("live") == [True]
-    deploys.report(project.lane, 2, "ready")
+    report(project.lane, 2, "ready")
     assert refused("ready") == [False]
-    deploys.report(project.lane, 2, "live")
+    report(project.lane, 2, "live")
     assert refused("ready", "live", "failed") == [False, False, True]
 
 
@@ -80,11 +82,11 @@ def test_a_wrong_call_gets_a_named_error(agent, project, monkeypatch):
 
 def test_an_overdue_claim_shows_in_status(agent, project):
     agent.start_outside().land("core", traits("v2"))
-    deploys.claim(project.lane)
+    claim(project.lane)
     assert agent.problems() == {}
 
     with open_lane(project.path, lambda: datetime.now(UTC) + timedelta(hours=1)) as later:
-        assert [each.code for each in queries.status(later).problems] == ["supervisor-silent"]
+        assert [each.code for each in status(later).problems] == ["supervisor-silent"]
 
 
 def test_a_failure_reverts_those_who_forced_the_restart_and_deploys_the_rest(agent, project):
@@ -113,14 +115,14 @@ def test_a_failure_reverts_those_who_forced_the_restart_and_deploys_the_rest(age
     assert project.fate(hot) == project.fate(revert) == ("running", "deploy-skipped")
     assert (agent.live.release, agent.live.commit) == (old.release, project.trunk())
     assert project.on_trunk("skills/new.md") is None
-    assert (agent.problems(), deploys.claim(project.lane)) == ({}, None)
+    assert (agent.problems(), claim(project.lane)) == ({}, None)
 
 
 def test_a_failed_build_fails_the_deploy_and_leaves_no_release(agent, project):
     old = agent.start_outside(build=["! grep v2 agent/traits.py"]).live
     landing = agent.land("core", traits("v2"))
 
-    reply = project.cli("deploy", "release", deploys.claim(project.lane).id, "--json")
+    reply = project.cli("deploy", "release", claim(project.lane).id, "--json")
 
     assert (reply.code, reply.error) == (1, "build-failed")
     assert project.fate(landing) == ("rolled-back", "build-failed")
@@ -154,7 +156,7 @@ def test_a_revert_that_its_checks_reject_blocks_until_an_operator_asks(agent, pr
     project.run()
 
     assert "landing 3, is rejected" in agent.problems()["revert-blocked"]
-    assert deploys.claim(project.lane) is None
+    assert claim(project.lane) is None
     assert project.cli("deploy", "request", "--json").json["state"] == "pending"
     assert agent.problems() == {}
 
@@ -163,7 +165,7 @@ def test_a_fix_that_landed_during_probation_is_deployed_though_the_revert_confli
     agent.start_outside().land("core", traits("v2"))
     deploy = agent.deploy_by_command("ready")
     fix = agent.land("fix", traits("v3"))
-    deploys.report(project.lane, deploy.id, "failed")
+    report(project.lane, deploy.id, "failed")
 
     project.run()
 
@@ -175,12 +177,12 @@ def test_no_deploy_is_planned_while_the_revert_waits(agent, project):
     agent.start_outside().land("core", traits("v2"))
     deploy = agent.deploy_by_command("ready")
     other = agent.land("other", {"agent/other.py": ""})
-    deploys.report(project.lane, deploy.id, "failed")
-    submissions.set_paused(project.lane, True)
+    report(project.lane, deploy.id, "failed")
+    set_paused(project.lane, True)
 
     project.run()
     assert project.status().deploy is None
-    submissions.set_paused(project.lane, False)
+    set_paused(project.lane, False)
     project.run()
 
     assert project.status().deploy.because == ("agent/other.py",)
@@ -197,7 +199,7 @@ def test_a_rollback_is_handed_to_the_outside_supervisor(agent, project):
     assert "rolling back" in project.cli("deploy", "rollback").out
     assert project.fate(landing) == ("running", "released"), "the process still runs it"
 
-    deploy = deploys.claim(project.lane)
+    deploy = claim(project.lane)
     assert (deploy.rolling_back, deploy.previous) == (True, old)
-    deploys.report(project.lane, deploy.id, "failed")
+    report(project.lane, deploy.id, "failed")
     assert (agent.live, project.fate(landing)) == (old, ("rolled-back", "by-operator"))

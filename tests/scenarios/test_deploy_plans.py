@@ -2,7 +2,7 @@
 
 import pytest
 
-from landing.application import deploys
+from landing.rollout.commands import claim
 from tests.deploy.deployment import traits
 from tests.support.project import PATHS
 
@@ -144,7 +144,7 @@ def test_a_waiting_restart_that_has_become_hot_only_ends_as_skipped(agent, proje
 def test_landings_wait_while_a_restart_is_claimed_and_then_share_one(agent, project):
     agent.start_outside()
     first = agent.land("first", CORE)
-    claimed = deploys.claim(project.lane)
+    claimed = claim(project.lane)
 
     later = [agent.land("hot", HOT), agent.land("second", traits("v3"))]
 

@@ -6,7 +6,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
-from landing.application import deploys
+from landing.rollout.commands import live_differences, request
 from tests.deploy.deployment import traits
 
 pytest_plugins = ["tests.deploy.fixtures"]
@@ -24,7 +24,7 @@ def test_a_release_holds_its_commit_and_its_build_and_is_read_only(agent, projec
     files = {".gitattributes": "kept.txt export-ignore\n", "kept.txt": "Kept."}
     agent.create(files, command=None, build=['echo "$LANDING_COMMIT" > built.txt'])
     project.write({"README.md": "Not committed.", "untracked.txt": ""})
-    deploys.request(project.lane)
+    request(project.lane)
 
     agent.deploy_by_command()
 
@@ -61,7 +61,7 @@ def test_a_skip_writes_replaces_and_deletes_whatever_the_name(agent, project):
         commit_all(project)
 
         assert being_read.read() == "Be brief.", "a reader never sees half of each"
-    assert (agent.live.commit, deploys.live_differences(project.lane)) == (project.trunk(), [])
+    assert (agent.live.commit, live_differences(project.lane)) == (project.trunk(), [])
     assert [(agent.files / name).read_text() for name in odd] == ["odd"] * 3
     assert not (agent.files / "skills/gone").exists()
     assert (agent.files / "skills/run.sh").stat().st_mode & 0o333 == 0o111
@@ -92,7 +92,7 @@ def test_a_skip_that_would_go_through_a_strange_link_becomes_a_restart(agent, pr
     agent.start_outside()
     outside = (agent.files / "prompts").rename(agent.folder / "outside")
     (agent.files / "prompts").symlink_to(outside)
-    assert deploys.live_differences(project.lane) == ["prompts/system.md"]
+    assert live_differences(project.lane) == ["prompts/system.md"]
 
     landing = agent.land("tune", {"prompts/system.md": "Be kind."})
 
@@ -114,7 +114,7 @@ def test_a_file_that_was_changed_in_the_release_is_kept_aside_and_reported(agent
     assert {name: (aside / name).read_text() for name in theirs} == theirs
     assert "prompts/system.md" in agent.problems()["files-kept-aside"]
     assert str(aside) in project.show(landing).message
-    assert (project.fate(landing), deploys.live_differences(project.lane)) == (SKIPPED, [])
+    assert (project.fate(landing), live_differences(project.lane)) == (SKIPPED, [])
 
 
 def test_a_hot_module_leaves_no_bytecode_that_could_pass_for_current(agent, project):
@@ -133,7 +133,7 @@ def test_shared_state_is_adopted_from_the_checkout_once_and_only_seeded_after(ag
     (project.path / "prompts/memory/rules.md").unlink()
     with closing(sqlite3.connect(project.path / "prompts/memory/db", isolation_level=None)) as db:
         db.executescript("PRAGMA journal_mode = WAL; CREATE TABLE t (n); INSERT INTO t VALUES (7)")
-        deploys.request(project.lane)
+        request(project.lane)
         agent.deploy_by_command()
     project.write({".env": "KEY=2", "cache/x": "x", "later.txt": "y"}, cwd=agent.files)
     assert (project.path / ".env").read_text() == "KEY=1"
@@ -173,7 +173,7 @@ def test_pruning_spares_the_live_release_the_one_before_it_and_the_state(agent, 
     agent.start_outside({"data/memory": "Kept."}, keep=2, shared=["data/"])
 
     def again(*words):
-        deploys.request(project.lane)
+        request(project.lane)
         return agent.deploy_by_command(*words).release
 
     before, live = again(), again()

@@ -5,9 +5,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from landing.adapters.right_of_way import RightOfWay
-from landing.application.loop import Loop
-from landing.application.planning import plan
+from landing.checks.right_of_way import RightOfWay
+from landing.loop import Loop
+from landing.reports.plan import plan
 from landing.wiring import open_lane
 from tests.support import project as support
 from tests.support.project import until

@@ -268,7 +268,7 @@ def test_a_revert_takes_the_tests_with_the_code_but_not_tests_alone(unchecked):
 def test_no_parser_is_loaded_for_a_change_that_touches_no_test(unchecked):
     unchecked.submit("raise", {"shop/tax.py": "RATE = 25\n"})
     script = (
-        "import sys; from landing.doors import cli; cli.run(['run', '--once']); "
+        "import sys; from landing.entrypoints import cli; cli.run(['run', '--once']); "
         "sys.exit('tree_sitter' in sys.modules)"
     )
 

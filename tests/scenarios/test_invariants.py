@@ -9,8 +9,10 @@ from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from landing.application import deploys, queries, submissions
-from landing.domain.errors import RefusedError
+from landing.errors import RefusedError
+from landing.reports import status as queries
+from landing.rollout.commands import claim, release, report, request
+from landing.submit.commands import cancel
 from tests.support.checks import check
 from tests.support.crashes import run_and_die
 from tests.support.project import Project
@@ -37,7 +39,7 @@ class Lane(RuleBasedStateMachine):
 
     @initialize(kinds=st.lists(st.sampled_from(list(CHANGES)), min_size=2, max_size=3))
     def a_first_release_and_some_changes(self, kinds):
-        deploys.request(self.project.lane)
+        request(self.project.lane)
         self.supervise(healthy=True)
         for kind in kinds:
             self.submit(kind, 0)
@@ -52,7 +54,7 @@ class Lane(RuleBasedStateMachine):
     def cancel(self, pick):
         landing = list(self.kinds)[pick % len(self.kinds)]
         with suppress(RefusedError):
-            submissions.cancel(self.project.lane, landing)
+            cancel(self.project.lane, landing)
             self.cancelled.add(landing)
 
     @rule()
@@ -71,10 +73,10 @@ class Lane(RuleBasedStateMachine):
     @rule(healthy=st.booleans())
     def supervise(self, healthy):
         self.project.run()
-        if restart := deploys.claim(self.project.lane):
-            deploys.release(self.project.lane, restart.id)
-            deploys.report(self.project.lane, restart.id, "ready")
-            deploys.report(self.project.lane, restart.id, "live" if healthy else "failed")
+        if restart := claim(self.project.lane):
+            release(self.project.lane, restart.id)
+            report(self.project.lane, restart.id, "ready")
+            report(self.project.lane, restart.id, "live" if healthy else "failed")
 
     @invariant()
     def trunk_moved_only_to_what_passed(self):

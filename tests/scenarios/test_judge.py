@@ -4,11 +4,11 @@ from contextlib import closing
 
 import pytest
 
-from landing.adapters.suites.seeding import faults_in, seeded
-from landing.adapters.suites.syntax import Syntax
-from landing.application import judging
-from landing.domain.faults import choose
-from tests.landing.adapters.workers.fleet import Fleet
+from landing.guards.readers.syntax import Syntax
+from landing.mutation import run as judging
+from landing.mutation.mutants import faults_in, seeded
+from landing.mutation.rules import choose
+from tests.landing.checks.workers.fleet import Fleet
 from tests.support.project import PYTEST, SHOP
 
 CODE, TESTS = "shop/post.py", "tests/test_post.py"

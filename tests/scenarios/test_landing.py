@@ -2,8 +2,8 @@
 
 import os
 
-from landing.application import submissions
-from landing.application.reverts import submit_revert
+from landing.submit.commands import cancel, reject, retry
+from landing.submit.reverts import submit_revert
 from tests.support.checks import Tally, check
 
 LANDED = ("landed", None)
@@ -112,7 +112,7 @@ def test_the_working_copys_policy_counts_for_nothing(project):
 def test_the_same_commit_is_the_same_landing_unless_that_was_cancelled(project):
     first = project.start("").submit("work", {"shop/a.py": "a"})
     assert project.submit("work") == first
-    submissions.cancel(project.lane, first)
+    cancel(project.lane, first)
     second = project.submit("work")
     project.run()
 
@@ -148,7 +148,7 @@ def test_a_reverted_landing_can_be_tried_again(project):
     feature = project.start("").land("feature", {"shop/a.py": "a\n"})
     submit_revert(project.lane, [feature.id])
     project.run()
-    submissions.retry(project.lane, feature.id)
+    retry(project.lane, feature.id)
     project.run()
 
     assert project.fate(feature.id) == LANDED
@@ -206,7 +206,7 @@ def test_a_landing_whose_commit_is_gone_does_not_stop_the_queue(project):
 
 
 def test_an_agent_cannot_overrule_a_rejection(project, monkeypatch):
-    submissions.reject(project.start("").lane, project.submit("work", {"shop/a": ""}))
+    reject(project.start("").lane, project.submit("work", {"shop/a": ""}))
     with monkeypatch.context() as agent:
         agent.setenv("LANDING_ROLE", "agent")
         assert project.cli("retry", 1, "--json").error == "operator-only"

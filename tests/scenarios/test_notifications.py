@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from landing.application import backlogs
-from landing.application.loop import Loop
+from landing.lane import subscriptions
+from landing.loop import Loop
 from tests.support.project import PATHS, until
 
 RATE = """
@@ -119,7 +119,7 @@ def test_a_notice_that_fails_waits_in_status_and_lets_others_by(project, inbox):
 
 
 def test_a_resident_lane_tries_again_by_itself(project, inbox, monkeypatch):
-    monkeypatch.setattr(backlogs, "FIRST_REST", 0.01)
+    monkeypatch.setattr(subscriptions, "FIRST_REST", 0.01)
     project.start(inbox.policy("test -e tried || { touch tried; exit 1; }"))
     project.submit("unsafe", {"SAFETY.md": "None.\n"})
 

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from landing.application import submissions
+from landing.submit import commands
 from landing.wiring import open_lane
 from tests.support.checks import Gate, Tally, check, is_gone
 from tests.support.project import PYTEST, until
@@ -21,7 +21,7 @@ def gate(project):
 def test_priority_goes_first_until_age_outweighs_it(project):
     project.start("").branch("old", {"old": ""})
     with open_lane(project.path, now=lambda: datetime.now(UTC) - timedelta(hours=1)) as earlier:
-        old = submissions.submit(earlier, "old").id
+        old = commands.submit(earlier, "old").id
     plain, high, highest = (project.submit(f"p{n}", {f"p{n}": ""}, priority=n) for n in (0, 5, 9))
     project.run()
 
@@ -38,7 +38,7 @@ def test_after_holds_a_landing_until_the_other_has_landed(project):
     assert (project.fate(second), project.landed()) == (WAITS, [])
 
     outage.unlink()
-    submissions.retry(project.lane, first)
+    commands.retry(project.lane, first)
     project.run()
     assert project.landed() == [first, second]
 
@@ -52,13 +52,13 @@ def test_a_commit_goes_after_a_submission_that_it_contains(project):
     assert project.landed() == [base, top]
 
 
-@pytest.mark.parametrize("end", [submissions.cancel, submissions.reject])
+@pytest.mark.parametrize("end", [commands.cancel, commands.reject])
 def test_a_withdrawn_commit_does_not_arrive_through_one_built_on_it(project, end):
     base = project.start("").submit("base", {"shop/a": ""})
     top = project.submit("top", {"shop/b": ""}, start="base")
     end(project.lane, base)
     project.run()
-    submissions.retry(project.lane, top)
+    commands.retry(project.lane, top)
     project.run()
 
     assert (project.fate(top), project.on_trunk("shop/a")) == (WAITS, None)
@@ -78,7 +78,7 @@ def test_a_policy_change_goes_alone_and_judges_what_follows(project):
     project.start("")
     stricter = project.on_trunk("landing.toml") + Tally(project.folder).check()
     policy = project.land("policy", {"landing.toml": stricter}).id
-    submissions.approve(project.lane, policy)
+    commands.approve(project.lane, policy)
     early = project.submit("early", {"shop/a": ""}, priority=1)
     late = project.submit("late", {"shop/b": "BAD"})
     project.run()
@@ -105,7 +105,7 @@ def test_a_cancel_ends_the_running_check_and_the_rest_land_without_it(project, g
     with resident(project):
         child = gate.reached()
         assert [each.landings for each in project.status().lane.checks] == [(stays, leaves)]
-        submissions.cancel(project.lane, leaves)
+        commands.cancel(project.lane, leaves)
         until(lambda: is_gone(child))
         gate.open()
         assert settled(project, stays) == [LANDED]
@@ -133,8 +133,8 @@ def test_a_trunk_that_keeps_moving_shows_in_status(project, gate):
         for n in (1, 2, 3):
             gate.reached(n)
             project.commit({"shop/theirs": str(n)})
-            submissions.set_paused(project.lane, True)  # news, so that the lane looks at once
-            submissions.set_paused(project.lane, False)
+            commands.set_paused(project.lane, True)  # news, so that the lane looks at once
+            commands.set_paused(project.lane, False)
         until(lambda: [each.code for each in project.status().problems] == ["trunk-moving"])
         gate.open()
         settled(project, landing)
@@ -171,7 +171,7 @@ def test_a_failed_batchs_probes_run_side_by_side(project, gate):
 
 
 def test_a_long_selection_is_shared_out_by_recorded_durations(project, monkeypatch):
-    monkeypatch.setattr("landing.domain.shards.SHORTEST_SHARD", 0.05)
+    monkeypatch.setattr("landing.checks.rules.SHORTEST_SHARD", 0.05)
     slow = "import time, rate\ndef test_it():\n    time.sleep(0.1)\n    assert rate.RATE < {}\n"
     files = {"rate.py": "RATE = 0\n", "test_a.py": slow.format(9), "test_b.py": slow.format(3)}
     project.start(f"[queue]\nslots = 2\n{PYTEST}", files)

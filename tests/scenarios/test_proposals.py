@@ -3,8 +3,8 @@ import subprocess
 
 import pytest
 
-from landing.application.proposals import propose
-from landing.domain.errors import LaneError, RefusedError
+from landing.errors import LaneError, RefusedError
+from landing.submit.proposals import propose
 from tests.support.project import LANDING, SHOP
 from tests.support.proposals import as_bytes, digest, proposal
 

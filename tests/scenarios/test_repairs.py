@@ -3,9 +3,9 @@ import textwrap
 
 import pytest
 
-from landing.application.loop import Loop
-from landing.domain.policy import parse_policy
-from landing.domain.repair_rules import MOST_TEXT, hand_over, off_limits
+from landing.authoring.repair.rules import MOST_TEXT, hand_over, off_limits
+from landing.loop import Loop
+from landing.policy.tables import parse_policy
 from tests.support.project import PATHS, PYTEST, SHOP, until
 from tests.support.proposals import digest
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import psutil
 
-from landing.application import deploys
+from landing.rollout import commands
 from tests.deploy import deployment
 from tests.deploy.deployment import traits
 from tests.support.project import until
@@ -55,7 +55,7 @@ def test_a_restart_ends_live_though_the_supervisor_is_killed_at_every_step(agent
     for outcome in ("not-started", "completed"):
         until(lambda: project.status().deploy.blocked)
         assert ("migrated" in boots.read_text()) == (outcome == "completed")
-        deploys.resolve(project.lane, 2, outcome, "Read data/boots.")
+        commands.resolve(project.lane, 2, outcome, "Read data/boots.")
     agent.settled()
 
     until(lambda: "after went-live" in kills())
@@ -106,7 +106,7 @@ def test_a_revert_and_a_skip_happen_once_though_the_lane_is_killed_at_every_step
     assert project.landed() == [1, hot, 3]
     assert [each.stream for each in project.events("deploy-skipped")] == ["landing-2", "landing-3"]
     assert agent.live.commit == project.trunk()
-    assert (deploys.live_differences(project.lane), agent.problems()) == ([], {})
+    assert (commands.live_differences(project.lane), agent.problems()) == ([], {})
 
 
 def test_a_migration_that_the_supervisor_dies_in_blocks_until_an_operator_speaks(agent, project):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from landing.application import deploys
+from landing.rollout.commands import request, roll_back
 from tests.deploy.deployment import CRASHES_AT_ONCE, CRASHES_IN_PROBATION, traits
 from tests.support.project import until
 
@@ -97,7 +97,7 @@ def test_a_full_disk_leaves_the_agent_running_and_reverts_nobody(agent, project)
     assert (agent.ask(), project.fate(landing)) == (before, ("landed", None))
     assert (list(agent.problems()), project.landed()) == (["disk-full"], [landing])
     disk.unlink()
-    deploys.request(project.lane)
+    request(project.lane)
     agent.settled()
     assert project.fate(landing) == ("running", "released")
 
@@ -166,7 +166,7 @@ def test_an_operator_need_not_wait_for_a_restart_to_end(agent, project, settings
     landing = agent.start().land("slow", {**traits("v2"), **agent.policy(**settings)})
     until(lambda: project.status().deploy.step == step)
 
-    assert deploys.roll_back(project.lane).state == "failed"
+    assert roll_back(project.lane).state == "failed"
 
     assert project.fate(landing) == ("rolled-back", "by-operator")
     assert agent.ask()["version"] == "v1"

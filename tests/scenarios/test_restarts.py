@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from eventstore import Store, StoreUnavailableError
-from landing.application import deploys
-from landing.application.loop import Loop
+from landing.loop import Loop
+from landing.rollout.commands import request
 from landing.wiring import open_lane
 from tests.deploy.deployment import traits
 from tests.support.project import LANDING, until
@@ -180,7 +180,7 @@ def test_a_drain_that_never_ends_can_postpone_the_restart_instead(agent, project
     assert "answered 503" in agent.problems()["drain-timeout"]
     (agent.folder / "done").touch()
     until(lambda: "finished v1" in agent.notes())
-    deploys.request(project.lane)
+    request(project.lane)
     assert agent.settled().landings == (landing,)
     assert project.fate(landing) == RELEASED
 

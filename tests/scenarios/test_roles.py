@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from landing.doors.cli.index import SECTIONS
+from landing.entrypoints.cli.index import SECTIONS
 from tests.support.project import Project
 
 DEPLOY = "[deploy]\ncommand = ['true']\n"

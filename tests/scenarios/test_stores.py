@@ -3,8 +3,8 @@
 import pytest
 
 from eventstore import DeposedError
-from landing.application import advancing
-from landing.application.loop import Loop
+from landing.loop import Loop
+from landing.queue.advance import advance, intend
 from landing.wiring import open_lane
 from tests.support.checks import Gate, check
 from tests.support.postgres import PASSWORD
@@ -95,11 +95,11 @@ def test_a_deposed_leader_can_neither_move_trunk_nor_append(project, postgres):
     with open_lane(project.path) as old, Loop(old) as loop:
         loop.tick()
         until(lambda: project.events("candidate-judged"))
-        candidate = advancing.intend(old, 1)
+        candidate = intend(old, 1)
         postgres.drop_connections()
 
         with pytest.raises(DeposedError):
-            advancing.advance(old, candidate)
+            advance(old, candidate)
         with pytest.raises(DeposedError), old.store.write():
             pass
         assert (project.trunk(), project.git("status", "-s")) == (before, "")

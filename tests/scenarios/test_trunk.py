@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from landing.application import submissions
+from landing.submit.commands import retry
 from tests.support.checks import check
 from tests.support.origin import Origin
 from tests.support.project import landing, until
@@ -164,7 +164,7 @@ def test_a_refused_push_is_held_in_the_remotes_words_and_the_next_is_tried(proje
     assert len(project.events("landing-held")) == 8
 
     origin.hook("pre-receive", "true")
-    submissions.retry(project.lane, refused)
+    retry(project.lane, refused)
     project.run()
     assert project.landed() == [fine, refused]
 

@@ -9,11 +9,11 @@ from contextlib import contextmanager
 
 import git  # noqa: F401  Loaded here, so that each forked lane starts warm.
 
-import landing.adapters.checks.local  # noqa: F401
+import landing.checks.local.executor  # noqa: F401
 from eventstore import Store
-from landing.adapters.git import trunk
-from landing.adapters.git.gateway import Git
-from landing.application.loop import Loop
+from landing.git import trunk
+from landing.git.gateway import Git
+from landing.loop import Loop
 from landing.wiring import open_lane
 
 _ACTS = ("update-ref", "read-tree", "push")

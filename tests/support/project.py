@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from landing.application import queries, submissions
-from landing.application.loop import Loop
-from landing.doors import cli
+from landing.entrypoints import cli
+from landing.loop import Loop
+from landing.reports.status import events, show, status
+from landing.submit.commands import submit
 from landing.wiring import open_lane
 
 LANDING = [sys.executable, "-m", "landing_launcher"]
@@ -140,7 +141,7 @@ class Project:
         """Make the branch if there are files, submit it, and return the landing's id."""
         if files is not None:
             self.branch(name, files, start)
-        return submissions.submit(self.lane, name, **options).id
+        return submit(self.lane, name, **options).id
 
     def land(self, name, files=None, start="main", **options):
         """Submit, run the lane, and return the landing."""
@@ -154,17 +155,17 @@ class Project:
             loop.run()
 
     def show(self, landing_id):
-        return queries.show(self.lane, landing_id)
+        return show(self.lane, landing_id)
 
     def fate(self, landing_id):
         view = self.show(landing_id)
         return view.state, view.reason
 
     def status(self):
-        return queries.status(self.lane)
+        return status(self.lane)
 
     def events(self, *types):
-        return [each for each in queries.events(self.lane) if not types or each.type in types]
+        return [each for each in events(self.lane) if not types or each.type in types]
 
     def trunk(self):
         return self.git("rev-parse", "refs/heads/main")

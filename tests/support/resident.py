@@ -3,7 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from landing.application.loop import Loop
+from landing.loop import Loop
 from landing.wiring import open_lane
 from tests.support.project import until
 

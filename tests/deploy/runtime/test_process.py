@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from deploy.runtime import guardian, process
 from deploy.runtime.files import try_lock
-from tests.landing.adapters.checks.bench import pid_in, runs
+from tests.landing.checks.local.bench import pid_in, runs
 from tests.support.project import until
 
 STUBBORN = """setsid sh -c 'trap "" TERM; echo $$ > child; exec sleep 300' & """

@@ -3,12 +3,12 @@ from collections import defaultdict
 
 import pytest
 
-from landing.adapters.git.editing import edited_tree
-from landing.adapters.git.gateway import QuickGit
-from landing.adapters.git.repository import Repository
-from landing.application.guards import weakened
-from landing.application.merges import Merge
-from landing.domain.policy import parse_policy
+from landing.git.editing import edited_tree
+from landing.git.gateway import QuickGit
+from landing.git.repository import Repository
+from landing.guards.gate import weakened
+from landing.lane.merges import Merge
+from landing.policy.tables import parse_policy
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,62 @@
+"""The deploy stream. Each decision is taken and recorded in one transaction."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from deploy.model.errors import DeployRefusedError
+from deploy.model.events import STREAM
+from deploy.model.state import DEPLOYS, Deploy, Slot, read_slot
+from eventstore import Event, Reader, Store
+
+
+class Ledger:
+    def __init__(self, store: Store, on_event: Callable[[Event], None] = lambda _: None) -> None:
+        self._store = store
+        self._on_event = on_event
+
+    def slot(self) -> Slot:
+        with self._store.read() as reader:
+            return read_slot(reader)
+
+    def deploy(self, id: int) -> Deploy:
+        with self._store.read() as reader:
+            return _find(reader, id)
+
+    def record(self, *events: Event) -> None:
+        self.decide(lambda _: events)
+
+    def decide(self, decision: Callable[[Slot], Sequence[Event]]) -> Sequence[Event]:
+        return self._append(lambda reader: decision(read_slot(reader)))
+
+    def decide_on(
+        self, id: int, decision: Callable[[Slot, Deploy], Sequence[Event]]
+    ) -> Sequence[Event]:
+        return self._append(lambda reader: decision(read_slot(reader), _find(reader, id)))
+
+    def until(self, reached: Callable[[Slot], bool], timeout: float) -> bool:
+        """Wait for the slot to reach some state. False if the time ran out first."""
+        deadline = time.monotonic() + timeout
+        while True:
+            with self._store.read() as reader:
+                position, slot = reader.position(), read_slot(reader)
+            if reached(slot):
+                return True
+            if (left := deadline - time.monotonic()) <= 0:
+                return False
+            self._store.wait(position, min(left, 60))
+
+    def _append(self, decision: Callable[[Reader], Sequence[Event]]) -> Sequence[Event]:
+        with self._store.write() as writer:
+            events = decision(writer)
+            writer.append(STREAM, events)
+        for event in events:
+            self._on_event(event)
+        return events
+
+
+def _find(reader: Reader, id: int) -> Deploy:
+    if deploy := reader.get(DEPLOYS, id):
+        return deploy
+    raise DeployRefusedError(
+        "unknown-deploy", f"There is no deploy {id}.", "List them with `landing deploy history`."
+    )

@@ -1,0 +1,54 @@
+"""How a deploy step is turned down, and how one goes wrong."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from deploy.model.events import Blame, Fault, Setback
+
+if TYPE_CHECKING:
+    from deploy.runtime.process import Flag
+
+
+class DeployRefusedError(Exception):
+    """A request that does not fit the state of the deploy. Nothing was changed."""
+
+    def __init__(self, code: str, message: str, next: str) -> None:
+        super().__init__(message)
+        self.code = code
+        self.message = message
+        self.next = next
+
+
+class FaultError(Exception):
+    """The release at hand cannot go on."""
+
+    def __init__(self, reason: Blame | Setback, detail: str, output: str = "") -> None:
+        super().__init__(detail)
+        self.fault = Fault(reason=reason, detail=detail, output=output)
+
+
+class CancelledError(Exception):
+    """A step was broken off, for a rollback or because the supervisor is stopping."""
+
+
+def check(cancel: "Flag") -> None:
+    if cancel.is_set():
+        raise CancelledError
+
+
+@contextmanager
+def host_faults(doing: str) -> Iterator[None]:
+    """Trouble with the machine fails a restart without blaming its content."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) or says_disk_is_full(str(error)):
+            raise FaultError("disk-full", f"The disk was full while {doing}.") from error
+        raise FaultError("host-error", f"The machine failed while {doing}: {error}.") from error
+
+
+def says_disk_is_full(output: str) -> bool:
+    words = ("no space left on device", "disk quota exceeded", "enospc", "disk is full")
+    return any(word in output.lower() for word in words)

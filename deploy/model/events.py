@@ -1,0 +1,242 @@
+"""What happens to deploys. Slow steps record their intent first, and then their result."""
+
+from typing import ClassVar, Literal
+
+from deploy.model.spec import ReleaseSpec
+from eventstore import Event, Frozen
+
+STREAM = "deploy"
+
+Step = Literal[
+    "claimed",
+    "building",
+    "built",
+    "drained",
+    "stopped",
+    "saved",
+    "migrating",
+    "migrated",
+    "ready",
+]
+"""How far a claimed restart has come, in order."""
+
+Blame = Literal["build-failed", "migrate-failed", "not-ready", "crashed", "reported", "by-operator"]
+Setback = Literal["disk-full", "host-error", "drain-timeout", "already-serving"]
+"""Why a restart failed through no fault of its content. It is tried again."""
+
+
+class Fault(Frozen):
+    reason: Blame | Setback
+    detail: str
+    output: str = ""
+    """The end of what the failing process or step printed."""
+
+
+class RestartRequested(Event):
+    type: ClassVar[str] = "restart-requested"
+    by: Literal["operator", "supervisor", "lane"]
+    why: str = ""
+
+
+class SkipBegun(Event):
+    type: ClassVar[str] = "skip-begun"
+    target: str
+    landings: tuple[int, ...]
+    hot: bool
+    """Whether a hot path is among the changes, so that the process should reload."""
+
+
+class SkipFinished(Event):
+    type: ClassVar[str] = "skip-finished"
+    target: str
+    landings: tuple[int, ...]
+    release: str | None
+    kept_aside: tuple[str, ...] = ()
+    """Files of the release that held neither the old nor the new content."""
+    aside: str | None = None
+    """The folder that they are in now."""
+    shared: tuple[str, ...] = ()
+    """Changed paths that were left alone, as they are the process's own state."""
+
+
+class SkipAbandoned(Event):
+    type: ClassVar[str] = "skip-abandoned"
+    why: str
+
+
+class ReloadOwed(Event):
+    type: ClassVar[str] = "reload-owed"
+    commit: str
+
+
+class Reloaded(Event):
+    type: ClassVar[str] = "reloaded"
+    commit: str
+
+
+class ReloadFailed(Event):
+    type: ClassVar[str] = "reload-failed"
+    commit: str
+    detail: str
+
+
+class DeployEvent(Event):
+    """An event of one restart."""
+
+    deploy: int
+
+
+class RestartPlanned(DeployEvent):
+    type: ClassVar[str] = "restart-planned"
+    target: str
+    landings: tuple[int, ...]
+    because: tuple[str, ...]
+    forced_by: tuple[int, ...]
+    """The landings whose own paths force the restart."""
+    spec: ReleaseSpec
+
+
+class RestartSuperseded(DeployEvent):
+    type: ClassVar[str] = "restart-superseded"
+    landings: tuple[int, ...]
+
+
+class RestartClaimed(DeployEvent):
+    type: ClassVar[str] = "restart-claimed"
+
+
+class BuildBegun(DeployEvent):
+    type: ClassVar[str] = "build-begun"
+
+
+class ReleaseBuilt(DeployEvent):
+    type: ClassVar[str] = "release-built"
+    release: str
+
+
+class Drained(DeployEvent):
+    type: ClassVar[str] = "drained"
+    cut_off: bool = False
+
+
+class OldReleaseStopped(DeployEvent):
+    type: ClassVar[str] = "old-release-stopped"
+    killed: bool = False
+
+
+class SnapshotTaken(DeployEvent):
+    type: ClassVar[str] = "snapshot-taken"
+
+
+class MigrationBegun(DeployEvent):
+    type: ClassVar[str] = "migration-begun"
+
+
+class MigrationFinished(DeployEvent):
+    type: ClassVar[str] = "migration-finished"
+
+
+class MigrationLost(DeployEvent):
+    """The supervisor died during the migration, so nobody knows how far that came."""
+
+    type: ClassVar[str] = "migration-lost"
+
+
+class MigrationResolved(DeployEvent):
+    type: ClassVar[str] = "migration-resolved"
+    outcome: Literal["completed", "not-started"]
+    evidence: str
+
+
+class ProbationBegun(DeployEvent):
+    type: ClassVar[str] = "probation-begun"
+    release: str
+    landings: tuple[int, ...]
+
+
+class WentLive(DeployEvent):
+    type: ClassVar[str] = "went-live"
+    release: str
+    landings: tuple[int, ...]
+
+
+class RollbackBegun(DeployEvent):
+    type: ClassVar[str] = "rollback-begun"
+    fault: Fault
+    keep_state: bool = False
+
+
+class SnapshotRestored(DeployEvent):
+    type: ClassVar[str] = "snapshot-restored"
+    aside: str
+    """The folder that holds the failed state."""
+
+
+class RestartFailed(DeployEvent):
+    type: ClassVar[str] = "restart-failed"
+    fault: Fault
+    blamed: tuple[int, ...]
+    """To be reverted."""
+    spared: tuple[int, ...]
+    """No longer where the process reads them, and waiting again."""
+    return_failed: str | None = None
+    """Why the previous release did not come back, if it did not."""
+
+
+class RevertRequested(DeployEvent):
+    type: ClassVar[str] = "revert-requested"
+    landing: int | None
+    refusal: str | None = None
+
+
+class FailureCleared(DeployEvent):
+    type: ClassVar[str] = "failure-cleared"
+
+
+class ProcessReady(Event):
+    type: ClassVar[str] = "process-ready"
+    release: str
+    commit: str
+    pid: int | None
+    """None where another owner runs the process."""
+
+
+class ProcessExited(Event):
+    """It ended unasked, or never became ready."""
+
+    type: ClassVar[str] = "process-exited"
+    release: str
+    detail: str
+    uptime: float
+
+
+EVENTS: tuple[type[Event], ...] = (
+    RestartRequested,
+    SkipBegun,
+    SkipFinished,
+    SkipAbandoned,
+    ReloadOwed,
+    Reloaded,
+    ReloadFailed,
+    RestartPlanned,
+    RestartSuperseded,
+    RestartClaimed,
+    BuildBegun,
+    ReleaseBuilt,
+    Drained,
+    OldReleaseStopped,
+    SnapshotTaken,
+    MigrationBegun,
+    MigrationFinished,
+    MigrationLost,
+    MigrationResolved,
+    ProbationBegun,
+    WentLive,
+    RollbackBegun,
+    SnapshotRestored,
+    RestartFailed,
+    RevertRequested,
+    FailureCleared,
+    ProcessReady,
+    ProcessExited,
+)

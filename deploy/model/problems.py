@@ -1,0 +1,125 @@
+"""What `status` should say about deploys. Every wait shows its reason here."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from typing import NamedTuple
+
+from deploy.model.state import Deploy, Failure, Slot
+
+CRASH_LOOP = 3
+"""This many quick exits in a row make a loop."""
+
+
+class Problem(NamedTuple):
+    code: str
+    message: str
+    next: str
+
+
+def problems(slot: Slot, now: datetime, supervised: bool, revert: str | None) -> list[Problem]:
+    """`supervised`: the built-in supervisor is up. `revert`: why the revert cannot land."""
+    return [
+        *(_of_restart(slot, slot.open, now, supervised) if slot.open else ()),
+        *(_of_failure(slot.failure, revert) if slot.failure else ()),
+        *_of_process(slot, now, supervised),
+        *_of_hot_layer(slot),
+    ]
+
+
+def allowance(slot: Slot, deploy: Deploy) -> float:
+    """How long a supervisor may take over the step that the deploy is at."""
+    new = deploy.settings
+    old = slot.live.deploy.settings if slot.live else new
+    if deploy.step == "building" and not deploy.fault:
+        return new.build_timeout * (len(new.build) + len(deploy.spec.setup) + 1)
+    if deploy.state == "probation" and not deploy.fault:
+        return new.probation + new.start_timeout
+    return (old.drain.timeout if old.drain else 0) + old.stop_timeout + new.start_timeout
+
+
+def _of_restart(slot: Slot, deploy: Deploy, now: datetime, supervised: bool) -> Iterator[Problem]:
+    silence = (now - deploy.updated).total_seconds()
+    if deploy.blocked:
+        yield Problem(
+            "migration-unknown",
+            f"The supervisor died during the migration of deploy {deploy.id}. Its outcome is "
+            "unknown, so nothing is started.",
+            f"Look at the state, then run `landing deploy resolve {deploy.id} "
+            "completed|not-started --evidence TEXT`.",
+        )
+    elif supervised and not deploy.settings.supervised:
+        yield Problem(
+            "supervisor-silent",
+            f"Deploy {deploy.id} has no `command` or `restart`, so `landing supervise` leaves it.",
+            "Stop `landing supervise`, and start your own supervisor.",
+        )
+    elif not supervised and silence > allowance(slot, deploy):
+        state = "rolling back" if deploy.fault else deploy.state
+        yield Problem(
+            "supervisor-silent",
+            f"Deploy {deploy.id} is {state}, with no word from a supervisor for {silence:.0f} s.",
+            "Start `landing supervise`, or your own supervisor. It takes up the same step.",
+        )
+
+
+def _of_failure(failure: Failure, revert: str | None) -> Iterator[Problem]:
+    failed = f"Deploy {failure.deploy} failed. {failure.fault.detail}"
+    if failure.waived:
+        return
+    if failure.retry_at:
+        yield Problem(
+            failure.fault.reason,
+            f"{failed} Nothing is reverted.",
+            f"Remove the cause. The lane tries again at {failure.retry_at:%H:%M:%S} UTC, "
+            "or at once after `landing deploy request`.",
+        )
+    elif why := failure.refusal or revert or (not failure.blamed and "There is nothing to revert."):
+        yield Problem(
+            "revert-blocked",
+            f"{failed} {why}",
+            "Land a fix that changes a core or ui path, or run `landing deploy request` "
+            "to try trunk as it is.",
+        )
+
+
+def _of_process(slot: Slot, now: datetime, supervised: bool) -> Iterator[Problem]:
+    health, logs = slot.health, "Read `landing deploy logs`."
+    if health.return_failed:
+        yield Problem(
+            "rollback-failed", f"The rollback did not end well. {health.return_failed}", logs
+        )
+    if slot.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
+        yield Problem(
+            "crash-loop",
+            f"Release {slot.live.release} has gone down {health.exits} times in a row. "
+            f"{health.last_exit}",
+            f"{logs} Land a fix, or run `landing deploy rollback`.",
+        )
+    was_ours = health.pid is not None or health.exits > 0
+    if slot.live and slot.live.deploy.settings.command and was_ours and not supervised:
+        yield Problem(
+            "supervisor-stopped",
+            f"Release {slot.live.release} is not running, as its supervisor has stopped.",
+            "Run `landing supervise`.",
+        )
+
+
+def _of_hot_layer(slot: Slot) -> Iterator[Problem]:
+    if slot.reload_error:
+        yield Problem(
+            "reload-failed",
+            f"Hot files are published but not reloaded. {slot.reload_error}",
+            "The next hot change tries again. To restart now, run `landing deploy request`.",
+        )
+    if skip := slot.kept_aside:
+        yield Problem(
+            "files-kept-aside",
+            f"Somebody had changed the live release's {listing(skip.kept_aside)}. "
+            f"Their content is now in {skip.aside}.",
+            "To keep such a change, commit and submit it.",
+        )
+
+
+def listing(paths: tuple[str, ...], most: int = 3) -> str:
+    more = f" and {len(paths) - most} more" if len(paths) > most else ""
+    return ", ".join(paths[:most]) + more

@@ -1,0 +1,1 @@
+"""Releases and shared state on disk."""

@@ -1,0 +1,124 @@
+"""Making a release, while the old one still serves."""
+
+import os
+import shlex
+import shutil
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from deploy.model.errors import CancelledError, FaultError, host_faults, says_disk_is_full
+from deploy.model.folders import Source
+from deploy.releases.release import Release, spelled
+from deploy.runtime import setup
+from deploy.runtime.files import remove
+from deploy.runtime.process import Exit, Flag
+
+_TRY_LATER = 75  # EX_TEMPFAIL
+_NO_ROOM = 4 << 20
+
+
+def build(release: Release, source: Source, lock: int, cancel: Flag | None = None) -> None:
+    """Build afresh, or leave nothing behind. Each step holds `lock` for as long as it lives."""
+    try:
+        with host_faults("building the release"):
+            discard(release)
+            release.path.mkdir(parents=True)
+            source.export(release.commit, release.path)
+            _set_up(release, lock, cancel)
+            for step in release.settings.build:
+                timeout = release.settings.build_timeout
+                ended = release.run(step, "build", timeout, cancel, keep_open=(lock,))
+                if not ended.ok:
+                    detail = f"The build step `{spelled(step)}` {ended.describe()}."
+                    raise _failure(release, detail, ended)
+            _write_launchers(release)
+            for file in walk(release.path):
+                make_read_only(file)
+            if disk_is_full(release.site.home):  # The steps after the stop must be recorded too.
+                raise FaultError("disk-full", "The release leaves the disk full.")
+    except BaseException:
+        discard(release)
+        raise
+
+
+def discard(release: Release) -> None:
+    remove(release.path)
+    remove(release.environment)
+
+
+def disk_is_full(folder: Path) -> bool:
+    return shutil.disk_usage(folder).free < _NO_ROOM
+
+
+def walk(folder: Path) -> Iterator[Path]:
+    """Every file and link below a folder. No link is followed."""
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_dir(follow_symlinks=False):
+            yield from walk(Path(entry.path))
+        else:
+            yield Path(entry.path)
+
+
+def make_read_only(file: Path) -> None:
+    found = file.lstat()
+    # Installers hard-link files from their caches, which are not ours to change.
+    if stat.S_ISREG(found.st_mode) and found.st_nlink == 1:
+        file.chmod(stat.S_IMODE(found.st_mode) & ~0o222)
+
+
+def _set_up(release: Release, lock: int, cancel: Flag | None) -> None:
+    site, spec = release.site, release.deploy.spec
+    release.mark("build", f"set up {release.name}")
+    try:
+        setup.prepare(
+            release.path,
+            release.environment,
+            spec.setup,
+            interpreter=spec.interpreter,
+            checkout=site.checkout,
+            cache=site.home / "setup",
+            env={**site.env, "LANDING_ROLE": "agent"},
+            log=release.log("build"),
+            cancel=cancel,
+            secrets=release.secrets(),
+            keep_open=(lock,),
+        )
+    except setup.SetupFailed as error:
+        raise _failure(release, str(error), error.exit) from error
+
+
+def _failure(release: Release, detail: str, ended: Exit | None) -> Exception:
+    if ended and ended.cancelled:
+        return CancelledError()
+    output = release.output("build")
+    if says_disk_is_full(output) or disk_is_full(release.site.home):
+        return FaultError("disk-full", f"The disk is full. {detail}", output)
+    temporary = ended is not None and ended.code == _TRY_LATER
+    return FaultError("host-error" if temporary else "build-failed", detail, output)
+
+
+def _write_launchers(release: Release) -> None:
+    """Scripts with which another owner starts a command just as the supervisor would."""
+    site, python = release.site, release.environment / "python"
+    variables = {"VIRTUAL_ENV": str(python), **release.variables()}
+    path = shlex.quote(variables.pop("PATH")) if "PATH" in variables else '"$PATH"'
+    settings = shlex.join(f"{name}={value}" for name, value in variables.items())
+    _write_script(
+        site.launcher(release.name),
+        f"cd {shlex.quote(str(release.workdir))} || exit\n"
+        "unset PYTHONPATH PYTHONHOME\n"
+        f'exec env {settings} PATH={shlex.quote(str(python / "bin"))}:{path} "$@"',
+    )
+    _write_script(
+        site.home / "launch",
+        f"release=$(readlink -v {shlex.quote(str(site.current))}) || exit\n"
+        f'exec {shlex.quote(str(site.environments))}/"${{release##*/}}"/launch "$@"',
+    )
+
+
+def _write_script(path: Path, body: str) -> None:
+    draft = path.with_suffix(".new")
+    draft.write_bytes(os.fsencode(f"#!/bin/sh\n{body}\n"))
+    draft.chmod(0o755)
+    draft.replace(path)

@@ -1,0 +1,152 @@
+"""The hot layer: the only part of a release that ever changes. Each step can be repeated."""
+
+import glob
+import hashlib
+import os
+import tempfile
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from deploy.model.folders import Source
+from deploy.model.spec import is_under
+from deploy.releases import shared_state
+from deploy.releases.build import make_read_only, walk
+from deploy.releases.copying import copy
+from deploy.releases.release import Release
+from deploy.runtime.files import remove
+
+
+class Published(NamedTuple):
+    kept_aside: tuple[str, ...]
+    aside: Path
+    shared: tuple[str, ...]
+
+
+def publish(release: Release, source: Source, target: str) -> Published:
+    """Bring a release's files to `target`. All are written out before the first is put in place."""
+    changed = source.changed(release.commit, target)
+    state = [path for path in changed if _is_shared(release, path)]
+    paths = sorted(set(changed) - set(state))
+    _refuse_links(release.path, set(paths))
+    work = release.site.work("hot")
+    aside = release.site.aside / f"files-{release.name}-{target[:12]}"
+    old, new = work / "old", work / "new"
+    remove(work)
+    try:
+        for commit, folder in ((release.commit, old), (target, new)):
+            folder.mkdir(parents=True)
+            source.export(commit, folder, changed)
+        for path in paths:
+            if _content(release.path, path) not in (None, _content(old, path), _content(new, path)):
+                _keep_aside(release.path / path, aside / path)
+        for path in state:
+            if _content(new, path):
+                shared_state.seed(new / path, release.site.shared / path)
+        left = [path for path in state if _differs(release.site.shared / path, new, path)]
+        _apply(release.path, new, paths, aside)
+    finally:
+        remove(work)
+    kept = [str(file.relative_to(aside)) for file in walk(aside)] if aside.exists() else []
+    return Published(tuple(kept), aside, tuple(left))
+
+
+def differences(release: Release, source: Source) -> list[str]:
+    """The tracked paths at which a release does not hold what its commit does."""
+    with tempfile.TemporaryDirectory(prefix="landing-") as folder:
+        wanted = Path(folder)
+        source.export(release.commit, wanted)
+        paths = (str(file.relative_to(wanted)) for file in walk(wanted))
+        changed = [
+            path
+            for path in paths
+            if not _is_shared(release, path)
+            and _content(release.path, path) != _content(wanted, path)
+        ]
+    unlinked = [path for path in release.settings.shared if not (release.path / path).is_symlink()]
+    return sorted([*changed, *unlinked])
+
+
+def _is_shared(release: Release, path: str) -> bool:
+    return any(is_under(path, root) or is_under(root, path) for root in release.settings.shared)
+
+
+def _refuse_links(root: Path, paths: Collection[str]) -> None:
+    if not root.is_dir():
+        raise FileNotFoundError(f"the live release {root} is gone")
+    for path in paths:
+        for parent in reversed(Path(path).parents[:-1]):
+            if str(parent) in paths:
+                break  # It is about to be replaced, or to replace a folder.
+            if (root / parent).is_symlink():
+                raise OSError(f"{parent} is a link in the live release")
+
+
+def _in_plain_folders(root: Path, path: str) -> bool:
+    parents = [root / parent for parent in Path(path).parents[:-1]]
+    return all(parent.is_dir() and not parent.is_symlink() for parent in parents)
+
+
+def _content(root: Path, path: str) -> tuple[str, str] | None:
+    """What stands at a path, following no link. A folder counts as nothing."""
+    file = root / path
+    if not _in_plain_folders(root, path):
+        return None
+    if file.is_symlink():
+        return "link", os.readlink(file)
+    if not file.is_file():
+        return None
+    with file.open("rb") as opened:
+        return "file", hashlib.file_digest(opened, "sha256").hexdigest()
+
+
+def _differs(file: Path, new: Path, path: str) -> bool:
+    return _content(file.parent, file.name) != _content(new, path)
+
+
+def _keep_aside(found: Path, aside: Path) -> None:
+    remove(aside)
+    copy(found, aside)
+
+
+def _apply(root: Path, new: Path, paths: list[str], aside: Path) -> None:
+    written = [path for path in paths if _content(new, path)]
+    for path in sorted(set(paths) - set(written)):
+        if _content(root, path):
+            (root / path).unlink()
+        _tidy(root, path)
+    for path in written:
+        _clear_the_way(root, path, aside)
+        make_read_only(new / path)
+        if not (new / path).is_symlink():
+            with (new / path).open("rb") as file:
+                os.fsync(file.fileno())
+        (new / path).replace(root / path)
+        _tidy(root, path)
+
+
+def _clear_the_way(root: Path, path: str, aside: Path) -> None:
+    """Put aside a file that stands where a folder must, or a folder where the file must."""
+    for part in (*reversed(Path(path).parents[:-1]), Path(path)):
+        found = root / part
+        is_folder = found.is_dir() and not found.is_symlink()
+        if os.path.lexists(found) and is_folder == (part == Path(path)):
+            _keep_aside(found, aside / part)
+            remove(found)
+    (root / path).parent.mkdir(parents=True, exist_ok=True)
+
+
+def _tidy(root: Path, path: str) -> None:
+    """Drop a file's bytecode, which could pass for current, and the folders that it left empty."""
+    file = root / path
+    cache = str(Path(path).parent / "__pycache__")
+    if file.suffix == ".py" and _in_plain_folders(root, f"{cache}/any"):
+        for bytecode in (root / cache).glob(f"{glob.escape(file.stem)}.*.pyc"):
+            bytecode.unlink(missing_ok=True)
+        with suppress(OSError):
+            (root / cache).rmdir()
+    if _in_plain_folders(root, path):
+        with suppress(OSError):
+            for parent in Path(path).parents[:-1]:
+                (root / parent).rmdir()

@@ -1,0 +1,152 @@
+"""One release, and the setting in which its commands run."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from deploy.model.folders import Log, Site
+from deploy.model.spec import DeploySettings
+from deploy.model.state import Deploy, Live
+from deploy.runtime import process, python
+from deploy.runtime.process import Exit, Flag, Identity, ProcessTree
+from deploy.runtime.steps import Command
+
+_SECRET = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_|$)")
+_SHORTEST_SECRET = 8
+_MARK = "[landing] "
+
+
+@dataclass(frozen=True)
+class Release:
+    site: Site
+    deploy: Deploy
+    commit: str
+
+    @classmethod
+    def made_by(cls, site: Site, deploy: Deploy) -> Self:
+        return cls(site, deploy, deploy.target)
+
+    @classmethod
+    def of(cls, site: Site, live: Live) -> Self:
+        return cls(site, live.deploy, live.commit)
+
+    @property
+    def name(self) -> str:
+        return f"{self.deploy.id}-{self.deploy.target[:12]}"
+
+    @property
+    def path(self) -> Path:
+        return self.site.releases / self.name
+
+    @property
+    def environment(self) -> Path:
+        return self.site.environments / self.name
+
+    @property
+    def settings(self) -> DeploySettings:
+        return self.deploy.settings
+
+    @property
+    def workdir(self) -> Path:
+        fixed = self.settings.workdir
+        return self.site.checkout / os.path.expanduser(self._fill(fixed)) if fixed else self.path
+
+    def log(self, kind: Log) -> Path:
+        return self.site.log(self.deploy.id, kind)
+
+    def variables(self) -> dict[str, str]:
+        """What the release adds to the environment."""
+        # `python -m` looks in the working directory first, and that may be the checkout.
+        guard = {} if self.workdir.is_relative_to(self.path) else {"PYTHONSAFEPATH": "1"}
+        return {
+            **guard,
+            **{name: self._fill(value) for name, value in self.settings.env.items()},
+            "LANDING_REPO": str(self.site.checkout),
+            "LANDING_RELEASE": self.name,
+            "LANDING_RELEASE_PATH": str(self.path),
+            "LANDING_COMMIT": self.commit,
+            "LANDING_ROLE": "agent",
+        }
+
+    def env(self, cwd: Path) -> dict[str, str]:
+        inherited = {name: self.site.env[name] for name in self.site.env.keys() - {"NOTIFY_SOCKET"}}
+        variables = self.variables()
+        activated = python.activate(self.environment, inherited | variables)
+        return activated | variables | {"PATH": activated["PATH"], "PWD": str(cwd)}
+
+    def secrets(self) -> list[str]:
+        """Values to mask in logs, whose ends are recorded with a failure."""
+        return [
+            value
+            for name, value in {**self.site.env, **self.settings.env}.items()
+            if _SECRET.search(name) and len(value) >= _SHORTEST_SECRET
+        ]
+
+    def start(self, extra: dict[str, str], announce: Callable[[Identity], None]) -> ProcessTree:
+        assert self.settings.command
+        return process.start(
+            self.filled(self.settings.command),
+            cwd=self.workdir,
+            # Buffered output would be missing from the log just when it matters: after a kill.
+            env={"PYTHONUNBUFFERED": "1", **self.env(self.workdir), **extra},
+            log=self.log("process"),
+            grace=self.settings.stop_timeout,
+            secrets=self.secrets(),
+            announce=announce,
+        )
+
+    def run(
+        self,
+        command: Command,
+        log: Log,
+        timeout: float,
+        cancel: Flag | None = None,
+        announce: Callable[[Identity], None] | None = None,
+        keep_open: tuple[int, ...] = (),
+    ) -> Exit:
+        cwd = self.path if log == "build" else self.workdir
+        self.mark(log, spelled(command))
+        return process.run(
+            self.filled(command),
+            cwd=cwd,
+            env=self.env(cwd),
+            log=self.log(log),
+            timeout=timeout,
+            cancel=cancel,
+            secrets=self.secrets(),
+            announce=announce,
+            keep_open=keep_open,
+        )
+
+    def mark(self, log: Log, heading: str) -> None:
+        """Start a new part of a log."""
+        self.log(log).parent.mkdir(parents=True, exist_ok=True)
+        self.log(log).touch(0o600)
+        line = f"{_MARK}{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {' '.join(heading.split())}\n"
+        # A full disk loses the heading. It must not stop the command.
+        with suppress(OSError), self.log(log).open("ab") as file:
+            file.write(line.encode(errors="replace"))
+
+    def output(self, log: Log) -> str:
+        """The end of the last part of a log."""
+        _, mark, after = process.tail(self.log(log)).rpartition(_MARK)
+        text = (after.partition("\n")[2] if mark else after).strip()
+        for secret in self.secrets():  # No guardian has masked what another owner wrote.
+            text = text.replace(secret, "***")
+        return text
+
+    def filled(self, command: Command) -> Command:
+        return command if isinstance(command, str) else tuple(map(self._fill, command))
+
+    def _fill(self, text: str) -> str:
+        return text.replace("{release}", str(self.path))
+
+
+def spelled(command: Command) -> str:
+    return command if isinstance(command, str) else shlex.join(command)

@@ -1,0 +1,42 @@
+"""A skipped deploy: the changed files go into the live release, and the process stays."""
+
+from deploy.model import events as ev
+from deploy.model.folders import Site, Source
+from deploy.model.state import Slot
+from deploy.releases import hot
+from deploy.releases.release import Release, spelled
+from eventstore import Event
+
+
+def perform(site: Site, source: Source, slot: Slot) -> list[Event]:
+    """Do the skip that has begun, and return its result for the record."""
+    skip = slot.skip
+    assert skip is not None
+    finished = ev.SkipFinished(target=skip.target, landings=skip.landings, release=None)
+    if slot.live is None:
+        return [finished]
+    try:
+        published = hot.publish(Release.of(site, slot.live), source, skip.target)
+    except OSError as error:
+        why = f"The files could not be written into the live release: {error}."
+        return [ev.SkipAbandoned(why=why), ev.RestartRequested(by="lane", why=why)]
+    finished = finished.but(
+        release=slot.live.release,
+        kept_aside=published.kept_aside,
+        aside=str(published.aside) if published.kept_aside else None,
+        shared=published.shared,
+    )
+    return [finished, *(_reload(Release(site, slot.live.deploy, skip.target)) if skip.hot else ())]
+
+
+def _reload(release: Release) -> list[Event]:
+    hook = release.settings.reload
+    if hook is None:
+        return []
+    if hook.run is None:
+        return [ev.ReloadOwed(commit=release.commit)]  # Only its owner signals a process.
+    ended = release.run(hook.run, "hooks", hook.timeout)
+    if ended.ok:
+        return [ev.Reloaded(commit=release.commit)]
+    detail = f"`{spelled(hook.run)}` {ended.describe()}. {release.output('hooks')[-500:]}"
+    return [ev.ReloadFailed(commit=release.commit, detail=detail.strip())]

@@ -1,0 +1,75 @@
+"""Ways to ask a process whether it is ready, or idle. Each gives None for yes, or else why not."""
+
+import http.client
+import select
+import socket
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import Literal
+from urllib.parse import urlsplit
+
+from deploy.model.errors import check
+from deploy.releases.release import Release, spelled
+from deploy.runtime.process import Flag
+from deploy.runtime.steps import Command
+
+
+def ask_http(method: Literal["GET", "POST"], url: str, timeout: float, cancel: Flag) -> str | None:
+    """No proxy is used and no redirect followed: the answer must be the process's own."""
+    parts = urlsplit(url)
+    kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+    target = parts._replace(scheme="", netloc="", fragment="").geturl() or "/"
+    try:
+        with closing(kind(parts.hostname or "", parts.port, timeout=timeout)) as connection:
+            connection.request(method, target)
+            _await_answer(connection.sock, timeout, cancel)
+            with connection.getresponse() as response:
+                status = response.status
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
+        return f"{method} {url} failed: {error}"
+    return None if 200 <= status < 300 else f"{method} {url} answered {status}"
+
+
+def _await_answer(link: socket.socket, timeout: float, cancel: Flag) -> None:
+    """A drain may be answered only minutes later, and must not hold up a stop or a rollback."""
+    deadline, poll = time.monotonic() + timeout, select.poll()
+    poll.register(link, select.POLLIN)
+    while not poll.poll(50):
+        check(cancel)
+        if time.monotonic() > deadline:
+            raise TimeoutError("timed out")
+
+
+def ask_command(release: Release, command: Command, timeout: float, cancel: Flag) -> str | None:
+    ended = release.run(command, "hooks", timeout, cancel)
+    if ended.ok:
+        return None
+    said = release.output("hooks")[-300:]
+    return f"`{spelled(command)}` {ended.describe()}" + (f": {said}" if said else "")
+
+
+class NotifySocket:
+    """The sd_notify socket of one start, so that no earlier process can speak for this one."""
+
+    def __init__(self) -> None:
+        # Not under the lane's home, nor TMPDIR: a socket's path may have 107 bytes at most.
+        self._folder = tempfile.TemporaryDirectory(prefix="landing-", dir="/tmp")
+        self.path = Path(self._folder.name, "notify")
+        self._socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        self._socket.bind(str(self.path))
+        self._socket.setblocking(False)
+        self._ready = False
+
+    def ask(self) -> str | None:
+        """Reads all that was sent: a sender blocks once the socket is full."""
+        while True:
+            try:
+                self._ready |= b"READY=1" in self._socket.recv(65536).split(b"\n")
+            except BlockingIOError:
+                return None if self._ready else "it has not sent READY=1"
+
+    def close(self) -> None:
+        self._socket.close()
+        self._folder.cleanup()

@@ -1,1 +1,0 @@
-"""Git, processes and files: the edge where decisions meet the world."""

@@ -1,0 +1,1 @@
+"""Upkeep of the lane's home."""

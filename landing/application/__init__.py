@@ -1,1 +1,0 @@
-"""What the lane can be asked to do. Every door calls these functions."""

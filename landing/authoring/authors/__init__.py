@@ -1,0 +1,1 @@
+"""Whoever writes a change."""

@@ -1,0 +1,1 @@
+"""Repairing a landing that a check rejected."""

@@ -1,0 +1,177 @@
+"""Handing a landing that a check rejected to the policy's repair command."""
+
+from collections.abc import Callable, Sequence
+
+from deploy.runtime.process import Flag
+from eventstore import Event, Reader, Recorded, Writer, codec
+from landing.authoring.authors.command import run_repair
+from landing.authoring.repair import rules as rules
+from landing.authoring.repair.rules import NoRepairError, RepairRequest
+from landing.checks.local.outcomes import TRY_AGAIN
+from landing.errors import LaneError, RefusedError
+from landing.git.editing import read_files
+from landing.git.repository import PINS
+from landing.lane.context import Lane, get_landing
+from landing.lane.subscriptions import BacklogChore
+from landing.model.candidates import CANDIDATES
+from landing.model.events import Submitted, candidate_stream, landing_stream, number_in
+from landing.model.landing import Landing
+from landing.model.lifecycle import LANDINGS
+from landing.model.lifecycle_repair import RepairProposed, RepairStarted
+from landing.model.subscriptions import REPAIRS
+from landing.queue.rules.replies import clipped
+from landing.submit.proposals import commit_proposal
+from landing.submit.rules.proposals import Proposal, parse_proposal
+
+
+class Repairer(BacklogChore):
+    backlog = REPAIRS
+
+    def deal_with(self, recorded: Recorded, trunk: str) -> None:
+        attempt = _Round(self.lane, recorded, trunk)
+        answer: Submitted | NoRepairError | None
+        try:
+            answer = attempt.ask(self.stopping) if attempt.begin() else None
+        except NoRepairError as refusal:
+            answer = refusal
+        if not self.stopping.is_set():
+            with self.lane.store.write() as writer:
+                attempt.end(writer, answer)
+                self.settle(writer, recorded)
+
+
+class _Round:
+    """One run of the command, for one rejection."""
+
+    def __init__(self, lane: Lane, rejection: Recorded, trunk: str) -> None:
+        self._lane, self._rejection, self._trunk = lane, rejection, trunk
+        self._policy = lane.policy_at(trunk)
+        assert self._policy.repair is not None
+        self._attempts = self._policy.repair.attempts
+        with lane.store.read() as reader:
+            self._chain = _chain(reader, number_in(rejection.stream, "landing") or 0)
+            self._landing = self._chain[-1]
+            self._number = 1 + sum(_rounds(reader, each) for each in self._chain)
+            self._off_limits = rules.off_limits(self._policy, _tests(reader, self._landing))
+
+    def begin(self) -> bool:
+        """Record the round before it runs, so that one which kills the lane still counts."""
+        with self._lane.store.write() as writer:
+            if not self._still_wanted(writer):
+                return False
+            rules.require_latest(self._landing, _later(writer, self._landing))
+            if self._number > self._attempts:
+                raise NoRepairError("out-of-attempts", f"Round {self._number - 1} was the last.")
+            self._tell(writer, RepairStarted(round=self._number, attempts=self._attempts))
+        return True
+
+    def ask(self, cancel: Flag) -> Submitted:
+        lane, landing, request = self._lane, self._landing, self._request()
+        folder = lane.manifest.logs / candidate_stream(landing.candidate or 0)
+        log = folder / f"repair-{landing.id}.log"
+        ended, answer = run_repair(
+            lane.manifest, self._policy, self._trunk, codec.dumps(request) + "\n", log, cancel
+        )
+        if ended.code == TRY_AGAIN:
+            cure = f"The lane does that by itself. `landing logs {landing.id}` shows its output."
+            raise RefusedError("repair-failed", "The repair command asks to be run later.", cure)
+        if not ended.ok or not answer.strip():
+            how = "gave no answer" if ended.ok else ended.describe()
+            raise NoRepairError("no-proposal", f"The command {how}.")
+        try:
+            proposal = parse_proposal(answer)
+        except LaneError as error:
+            raise NoRepairError("no-proposal", clipped(error.message, 300)) from error
+        return self._submission(proposal, request)
+
+    def end(self, writer: Writer, answer: Submitted | NoRepairError | None) -> None:
+        """One transaction queues the repair, and sees that nothing has overtaken it."""
+        if answer is None or not self._still_wanted(writer):
+            return
+        later = _later(writer, self._landing)
+        try:
+            if isinstance(answer, NoRepairError):
+                raise answer
+            rules.require_latest(self._landing, later)
+        except NoRepairError as refusal:
+            self._tell(writer, refusal.event)
+        else:
+            repair = self._landing.id + len(later) + 1
+            writer.append(landing_stream(repair), [answer], expected=0)
+            self._tell(writer, RepairProposed(landing=repair))
+
+    def _still_wanted(self, reader: Reader) -> bool:
+        """Not once it has been retried or has a repair, and never for a revert."""
+        since = reader.stream(self._rejection.stream, after=self._rejection.position)
+        untouched = all(isinstance(each.event, RepairStarted) for each in since)
+        has_repair = reader.count(LANDINGS, f"repairs:{self._landing.id}")
+        return untouched and not has_repair and not self._landing.reverts
+
+    def _request(self) -> RepairRequest:
+        landing, git = self._landing, self._lane.repository.git
+        assert landing.failure is not None
+        contents = read_files(git, landing.commit, rules.implicated(landing.failure))
+        return RepairRequest(
+            landing=landing.id,
+            title=self._chain[0].title,
+            commit=landing.commit,
+            round=self._number,
+            attempts=self._attempts,
+            message=landing.message,
+            failure=landing.failure,
+            files=rules.hand_over(contents, self._off_limits),
+        )
+
+    def _submission(self, proposal: Proposal, request: RepairRequest) -> Submitted:
+        lane, landing = self._lane, self._landing
+        name = f"{proposal.digest}-repairs-{self._chain[0].id}"
+        _require_new(self._chain, lambda earlier: earlier.proposal == name)
+        rules.require_allowed(proposal, request, self._off_limits)
+        try:
+            commit = commit_proposal(lane, proposal, landing.commit, "the rejected commit")
+        except RefusedError as error:
+            raise NoRepairError("no-proposal", error.message) from error
+        tree = lane.repository.tree_of(commit)
+        _require_new(self._chain, lambda earlier: lane.repository.tree_of(earlier.commit) == tree)
+        lane.repository.hold(PINS, commit)
+        return Submitted(
+            commit=commit,
+            trunk=self._trunk,
+            title=proposal.title,
+            branch=landing.branch,  # so that its author's next commit supersedes it
+            agent=landing.agent,
+            priority=landing.priority,
+            after=landing.after,
+            proposal=name,
+            repairs=landing.id,
+        )
+
+    def _tell(self, writer: Writer, event: Event) -> None:
+        writer.append(self._rejection.stream, [event])
+
+
+def _require_new(chain: Sequence[Landing], is_same: Callable[[Landing], bool]) -> None:
+    if same := next(filter(is_same, chain), None):
+        raise NoRepairError("repeated", f"It proposed what landing {same.id} has already tried.")
+
+
+def _chain(reader: Reader, landing_id: int) -> list[Landing]:
+    """From the author's own landing, through its repairs, to this one."""
+    landing = get_landing(reader, landing_id)
+    return [*(_chain(reader, landing.repairs) if landing.repairs else []), landing]
+
+
+def _rounds(reader: Reader, landing: Landing) -> int:
+    history = reader.stream(landing_stream(landing.id))
+    return sum(isinstance(each.event, RepairStarted) for each in history)
+
+
+def _later(reader: Reader, landing: Landing) -> list[Landing]:
+    [last] = reader.find(LANDINGS, "all", limit=1, descending=True)
+    return reader.get_all(LANDINGS, range(landing.id + 1, last.id + 1))
+
+
+def _tests(reader: Reader, landing: Landing) -> set[str]:
+    candidate = reader.get(CANDIDATES, landing.candidate or 0)
+    checks = candidate.verification.checks if candidate else ()
+    return {test for check in checks for test in check.tests}

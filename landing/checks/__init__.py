@@ -1,0 +1,1 @@
+"""Running one job on one commit. `run` is the way in."""

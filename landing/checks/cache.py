@@ -1,0 +1,81 @@
+"""What earlier jobs proved and how long they took. Losing any of it costs only time."""
+
+import hashlib
+import os
+import tempfile
+import time
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+from eventstore import Frozen, codec
+from landing.model.jobs import Job
+from landing.policy.tables import Policy
+
+_Kept = TypeVar("_Kept", bound=Frozen)
+
+
+class Pass(Frozen):
+    subjects: frozenset[str]
+    """The test files, or the files of a `{file}` check."""
+    started: float
+    logs: tuple[str, ...]
+
+
+class _Passes(Frozen):
+    passes: tuple[Pass, ...] = ()
+
+
+class Timings(Frozen):
+    seconds: float = 0
+    tests: dict[str, float] = {}
+
+
+class ResultCache:
+    """Only passes are kept: a failure deserves a fresh look, and no verdict is no result."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @staticmethod
+    def key(job: Job, tree: str, policy: Policy, environment: str) -> str:
+        return _digest(tree, policy, environment, job.check.name)
+
+    def find(self, key: str, subjects: Collection[str], since: float = 0) -> Pass | None:
+        """A pass that covers these subjects, from a run that began no earlier than `since`."""
+        passes = reversed(self._read(key, _Passes).passes)
+        return next((p for p in passes if p.subjects >= {*subjects} and p.started >= since), None)
+
+    def add(self, key: str, passed: Pass) -> None:
+        self._write(key, _Passes(passes=(*self._read(key, _Passes).passes[-7:], passed)))
+
+    def timings(self, check: str) -> Timings:
+        return self._read(_digest(check), Timings)
+
+    def time(self, check: str, seconds: float, tests: Mapping[str, float]) -> None:
+        known = self.timings(check).tests
+        self._write(_digest(check), Timings(seconds=seconds, tests={**known, **tests}))
+
+    def prune(self, older_than: float) -> None:
+        for file in self._folder.glob("*"):
+            with suppress(OSError):
+                if file.stat().st_mtime < time.time() - older_than:
+                    file.unlink()
+
+    def _read(self, name: str, kind: type[_Kept]) -> _Kept:
+        try:
+            return codec.loads(kind, (self._folder / name).read_bytes())
+        except (OSError, ValueError):
+            return kind()
+
+    def _write(self, name: str, value: Frozen) -> None:
+        with suppress(OSError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile("w", dir=self._folder, delete=False) as aside:
+                aside.write(codec.dumps(value))
+            os.replace(aside.name, self._folder / name)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(codec.dumps(parts).encode()).hexdigest()

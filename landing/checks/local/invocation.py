@@ -1,0 +1,193 @@
+"""Runs a job's commands in a tree that is ready for them."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from deploy.runtime import process
+from deploy.runtime.process import Flag
+from deploy.runtime.steps import argv
+from landing.checks.local import commands, outcomes, output
+from landing.checks.local.outcomes import Ran
+from landing.checks.local.output import Origin
+from landing.checks.local.reports import Report
+from landing.checks.local.runners import RUNNERS, Runner
+from landing.checks.rules import combine
+from landing.model.jobs import Failure, Job, Result
+
+LOG_LIMIT = 2 << 20
+_READ_BACK = 64 << 10
+_LARGEST_REPORT = 256 << 20
+_STARTED_AFTER = 3.0
+_FULL_BELOW = 1 << 20
+
+_Part = TypeVar("_Part")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    job: Job
+    origin: Origin
+    temp: Path
+    env: Mapping[str, str]
+    log: Path
+    cancelled: Flag
+    keep_open: Sequence[int]
+
+    def run(self) -> Result:
+        job, check = self.job, self.job.check
+        if job.only_starts:
+            return self._start_tool()
+        if check.runner:
+            return self._run_tests(RUNNERS[check.runner])
+        if check.per_file:
+            files = job.only if job.only and set(job.only) <= set(job.files) else job.files
+            return _until_no_verdict(self._run_on_file, files)
+        return _until_no_verdict(self._run_command, commands.batches(job.tests))
+
+    def _start_tool(self) -> Result:
+        check = self.job.check
+        if check.runner:
+            result = outcomes.of_command(check, self._execute([RUNNERS[check.runner].starts]))
+            return result.model_copy(update={"outcome": "broken"}) if _failed(result) else result
+        # With no file it may complain, or set about everything. Either way it has started.
+        ran = self._execute([], timeout=min(check.timeout, _STARTED_AFTER))
+        trouble = None if ran.exit.timed_out else outcomes.could_not_run(check, ran)
+        return trouble or Result(outcome="pass")
+
+    def _run_command(self, paths: Sequence[str]) -> Result:
+        items = self._arguments(paths)
+        return self._explained(self._execute(items), items)
+
+    def _run_on_file(self, file: str) -> Result:
+        items = self._arguments([file])
+        ran = self._execute(items)
+        if not _failed(result := self._explained(ran, items)):
+            return result
+        line = next((at for path, at in ran.places if path == file), None)
+        message = output.shorten(result.excerpt)
+        failure = Failure(id=file, test=file, file=file, line=line, message=message)
+        return result.model_copy(
+            update={"failures": (failure,), "implicated": (file, *result.implicated)}
+        )
+
+    def _explained(self, ran: Ran, items: Sequence[str]) -> Result:
+        return self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
+
+    def _run_tests(self, runner: Runner) -> Result:
+        cases = _cases(self.job)
+        files = list(dict.fromkeys(test for test, _ in cases)) or self.job.tests
+        parts = list(commands.batches(files))
+        if len(parts) == 1 and cases and all(name for _, name in cases):
+            result, report = self._run_batch(runner, files, cases)
+            # An id may not be there next time, such as one with a random parameter.
+            seen = {*report.passed, *report.failures} if report else set()
+            if result.outcome == "unavailable" or seen >= set(self.job.only):
+                return result
+        elif len(parts) == 1 and self.job.record and not cases and runner is RUNNERS["pytest"]:
+            return self._record(runner, files)
+        return _until_no_verdict(lambda part: self._run_batch(runner, part)[0], parts)
+
+    def _record(self, runner: Runner, files: Sequence[str]) -> Result:
+        from affected_tests.evidence.recording import Recorder
+
+        with Recorder(self.origin.tree) as recorder:
+            result, _ = replace(self, env=recorder.environment(self.env))._run_batch(runner, files)
+            recording = recorder.finish()
+            if result.outcome == "pass":
+                return result.model_copy(update={"recording": recording})
+            suspected = recorder.suspected(process.tail(self.log, LOG_LIMIT))
+        # The recorder must never be what fails a candidate.
+        again = suspected and result.outcome != "unavailable"
+        return self._run_batch(runner, files)[0] if again else result
+
+    def _run_batch(
+        self, runner: Runner, files: Sequence[str], only: Sequence[tuple[str, str]] = ()
+    ) -> tuple[Result, Report | None]:
+        path = self.temp / "report.json"
+        path.unlink(missing_ok=True)
+        call = runner.call(path, [(str(self.origin.tree / t), name) for t, name in only], self.env)
+        ran = self._execute([*call.options, *self._arguments(files)], call.env)
+        report = self._read(runner, path)
+        result = outcomes.of_tests(self.job.check, ran, report)
+        ids = [each.id if runner.takes_ids else each.test for each in result.failures if each.test]
+        again = [self._argument_for_id(each) for each in dict.fromkeys(ids or files)]
+        return self._with_leads(result, ran, again), report
+
+    def _read(self, runner: Runner, path: Path) -> Report | None:
+        if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST_REPORT:
+            return None
+        try:
+            return runner.read(path.read_text("utf-8"), self.origin)
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return None
+
+    def _with_leads(self, result: Result, ran: Ran, items: Sequence[str]) -> Result:
+        if result.outcome in ("pass", "empty"):
+            return result
+        named = result.implicated or tuple(path for path, _ in ran.places)
+        reproduce = commands.reproduce(self.job.check, items)
+        return result.model_copy(update={"implicated": named, "reproduce": reproduce})
+
+    def _arguments(self, paths: Sequence[str]) -> list[str]:
+        return [commands.argument(self.job.check, path) for path in paths]
+
+    def _argument_for_id(self, case: str) -> str:
+        test, separator, name = case.partition("::")
+        return commands.argument(self.job.check, test) + separator + name
+
+    def _execute(
+        self, items: Sequence[str], env: Mapping[str, str] = {}, timeout: float | None = None
+    ) -> Ran:
+        command = commands.command(self.job.check, items)
+        shown = command if isinstance(command, str) else shlex.join(argv(command))
+        start = note(self.log, f"$ {self.origin.plain(shown)[:2000]}")
+        ended = process.run(
+            command,
+            cwd=self.origin.tree / self.origin.cwd,
+            env={**self.env, **env},
+            log=self.log,
+            timeout=timeout or self.job.check.timeout,
+            cancel=self.cancelled,
+            log_limit=LOG_LIMIT,
+            secrets=self.origin.secrets,
+            keep_open=self.keep_open,
+        )
+        written = self.log.stat().st_size - start  # Negative once the log has been cut.
+        text = process.tail(self.log, written if 0 <= written < _READ_BACK else _READ_BACK)
+        places = () if ended.ok else tuple(self.origin.places(text))
+        return Ran(ended, self.origin.plain(text), places, is_full(self.origin.tree, self.temp))
+
+
+def note(log: Path, line: str) -> int:
+    """Add a line of our own to a log, and return where the log then ends."""
+    with log.open("ab") as file:
+        file.write(os.fsencode(line + "\n"))
+        return file.tell()
+
+
+def is_full(*folders: Path) -> bool:
+    return any(shutil.disk_usage(each).free < _FULL_BELOW for each in folders if each.exists())
+
+
+def _cases(job: Job) -> list[tuple[str, str]]:
+    """Return the file and name of each test to run again; none if an id is not a test's."""
+    cases = [(test, name) for test, _, name in (each.partition("::") for each in job.only)]
+    return cases if {test for test, _ in cases} <= set(job.tests) else []
+
+
+def _failed(result: Result) -> bool:
+    return result.outcome == "fail"
+
+
+def _until_no_verdict(run: Callable[[_Part], Result], parts: Iterable[_Part]) -> Result:
+    results = []
+    for part in parts:
+        results.append(run(part))
+        if results[-1].outcome in ("broken", "unavailable"):
+            break
+    return combine(results)

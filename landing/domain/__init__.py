@@ -1,1 +1,0 @@
-"""Decisions and values. Nothing here does I/O."""

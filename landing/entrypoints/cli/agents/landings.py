@@ -1,0 +1,172 @@
+"""The commands that an agent uses."""
+
+import click
+
+from landing.entrypoints.cli.context import Context
+from landing.entrypoints.cli.options import agent_option, landing_id, timeout_option, wait_option
+from landing.entrypoints.cli.output import emit, json_option, printable, say
+from landing.lane.context import Lane
+from landing.model.views import LandingView
+from landing.reports import status
+from landing.reports.logs import PAGE
+from landing.reports.logs import logs as read_logs
+from landing.submit import commands
+
+_FAILED, _HELD, _UNDER_WAY = 1, 3, 4
+
+
+def answer(view: LandingView, as_json: bool) -> None:
+    if as_json:
+        emit(view)
+    else:
+        from landing.entrypoints.cli import render
+
+        render.brief(view)
+
+
+def answer_or_wait(
+    lane: Lane, view: LandingView, wait: bool, timeout: float | None, as_json: bool
+) -> int:
+    """Print a landing, at once or after waiting for it, and return the exit code."""
+    if not wait:
+        answer(view, as_json)
+        return 0
+    if not view.done and not lane.store.has_leader():
+        say(f"Waiting for landing {view.id}, though no lane is running yet.", err=True)
+    view = status.wait(lane, view.id, timeout).but(warnings=view.warnings)
+    answer(view, as_json)
+    if view.done:
+        return 0 if view.succeeded else _FAILED
+    return _HELD if view.state == "held" else _UNDER_WAY
+
+
+@click.command()
+@click.argument("ref", default="HEAD")
+@json_option
+@click.pass_obj
+def plan(context: Context, ref: str, as_json: bool) -> None:
+    """Show what REF would have to prove, and how it would deploy. Nothing is recorded."""
+    from landing.reports import plan as planning
+
+    view = planning.plan(context.lane, ref)
+    if as_json:
+        emit(view)
+    else:
+        from landing.entrypoints.cli import render
+
+        render.plans(view.verification, view.deploy)
+
+
+@click.command()
+@click.argument("ref", default="HEAD")
+@agent_option
+@click.option("--after", type=int, metavar="ID", help="Land only once this landing has.")
+@click.option("--priority", type=int, default=0, metavar="N", help="Higher goes sooner.")
+@wait_option
+@timeout_option
+@json_option
+@click.pass_obj
+def submit(
+    context: Context,
+    ref: str,
+    agent: str | None,
+    after: int | None,
+    priority: int,
+    wait: bool,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
+    """Queue the commit that REF names now. The same commit again gives the same landing."""
+    view = commands.submit(context.lane, ref, agent=agent, after=after, priority=priority)
+    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+
+
+@click.command()
+@landing_id
+@timeout_option
+@json_option
+@click.pass_obj
+def wait(context: Context, landing: int, timeout: float | None, as_json: bool) -> int:
+    """Wait for a landing. Exits 0 if it succeeded, 1 if it failed, 3 if held, 4 if under way."""
+    return answer_or_wait(context.lane, status.show(context.lane, landing), True, timeout, as_json)
+
+
+@click.command()
+@landing_id
+@json_option
+@click.pass_obj
+def show(context: Context, landing: int, as_json: bool) -> None:
+    """Tell a landing's story, with the path behind each decision."""
+    if as_json:
+        emit(status.show(context.lane, landing))
+    else:
+        from landing.entrypoints.cli import render
+        from landing.reports.story import story
+
+        render.story(story(context.lane, landing))
+
+
+@click.command()
+@landing_id
+@click.option("--check", metavar="NAME", help="Only this check.")
+@click.option("--offset", type=int, default=0, help="The byte to start at.")
+@click.option("--limit", type=int, default=PAGE, show_default=True, help="The most bytes to give.")
+@json_option
+@click.pass_obj
+def logs(
+    context: Context, landing: int, check: str | None, offset: int, limit: int, as_json: bool
+) -> None:
+    """Print the output of a landing's checks, failed ones first, and of its deploy."""
+    page = read_logs(context.lane, landing, check=check, offset=offset, limit=limit)
+    if as_json:
+        emit(page)
+        return
+    click.echo(printable(page.text), nl=False)
+    if page.size == 0:
+        say(f"Nothing has run for landing {landing}.", err=True)
+    elif page.next_offset is not None:
+        left = page.size - page.next_offset
+        say(f"\n{left} more bytes: add --offset {page.next_offset}", err=True)
+
+
+@click.command()
+@landing_id
+@json_option
+@click.pass_obj
+def cancel(context: Context, landing: int, as_json: bool) -> None:
+    """Take a landing out of the queue, and end its checks."""
+    answer(commands.cancel(context.lane, landing), as_json)
+
+
+@click.command()
+@landing_id
+@wait_option
+@timeout_option
+@json_option
+@click.pass_obj
+def retry(context: Context, landing: int, wait: bool, timeout: float | None, as_json: bool) -> int:
+    """Try a held, rejected or rolled-back landing again."""
+    view = commands.retry(context.lane, landing)
+    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+
+
+@click.command()
+@landing_id
+@agent_option
+@wait_option
+@timeout_option
+@json_option
+@click.pass_obj
+def revert(
+    context: Context,
+    landing: int,
+    agent: str | None,
+    wait: bool,
+    timeout: float | None,
+    as_json: bool,
+) -> int:
+    """Queue a landing that undoes this one."""
+    from landing.submit.reverts import submit_revert
+
+    view = submit_revert(context.lane, [landing], agent=agent)
+    return answer_or_wait(context.lane, view, wait, timeout, as_json)

@@ -1,0 +1,187 @@
+"""`landing supervise`, and `landing deploy ...` for operators and outside supervisors."""
+
+import math
+import threading
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+import click
+
+from deploy.model.decisions import Report
+from deploy.model.problems import listing
+from deploy.runtime.process import LOG_LIMIT, tail
+from landing.entrypoints.cli.context import Context
+from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.rollout import commands
+from landing.rollout.rules.views import DeployView
+
+deploy_id = click.argument("id", metavar="ID", type=int)
+
+
+@click.command()
+@json_option
+@click.pass_obj
+def supervise(context: Context, as_json: bool) -> None:
+    """Run the agent: build, restart, watch and roll back. --json ends with the status."""
+    from landing.entrypoints.cli.loops.run import on_stop_signals
+    from landing.reports.status import status
+    from landing.rollout import supervise as supervising
+
+    stopping = threading.Event()
+    with on_stop_signals(stopping.set):
+        supervising.supervise(context.lane, stopping, show_progress)
+    if as_json:
+        emit(status(context.lane))
+
+
+def show_progress(text: str) -> None:
+    when = click.style(f"{datetime.now():%H:%M:%S}", dim=True)
+    with suppress(OSError):  # The agent must outlive a closed terminal or a full log.
+        click.echo(f"{when} {one_line(text)}", err=True)
+
+
+@click.group()
+def deploy() -> None:
+    """Take, build and report on restarts. An outside supervisor needs next, release and report."""
+
+
+@deploy.command("next")
+@click.option("--wait", type=click.FloatRange(min=0), default=0, metavar="S", help="Wait for one.")
+@json_option
+@click.pass_obj
+def claim(context: Context, wait: float, as_json: bool) -> None:
+    """Claim the pending restart, or get an unfinished claim again."""
+    if math.isnan(wait):
+        raise click.BadParameter("it must be a number of seconds.", param_hint="--wait")
+    _answer(commands.claim(context.lane, wait), as_json, "No restart is pending.")
+
+
+@deploy.command()
+@deploy_id
+@json_option
+@click.pass_obj
+def release(context: Context, id: int, as_json: bool) -> None:
+    """Build a claimed restart's release."""
+    _answer(commands.release(context.lane, id), as_json)
+
+
+@deploy.command()
+@deploy_id
+@click.argument("word", type=click.Choice(["ready", "live", "failed"]))
+@click.option("--detail", metavar="TEXT", help="With failed: what went wrong.")
+@click.option(
+    "--output",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="With failed: a log, whose end the landings will carry.",
+)
+@json_option
+@click.pass_obj
+def report(
+    context: Context, id: int, word: Report, detail: str | None, output: Path | None, as_json: bool
+) -> None:
+    """Say how a restart is going.
+
+    ready starts probation, and live ends it. Report failed once the previous release is back.
+    """
+    _answer(
+        commands.report(context.lane, id, word, detail, tail(output) if output else ""), as_json
+    )
+
+
+@deploy.command()
+@click.option("--limit", type=click.IntRange(1, 10**6), default=100, show_default=True, metavar="N")
+@json_option
+@click.pass_obj
+def history(context: Context, limit: int, as_json: bool) -> None:
+    """List the latest restarts, oldest first. A skipped deploy is not one."""
+    views = commands.history(context.lane, limit)
+    if as_json:
+        emit(views)
+    else:
+        say("\n".join(map(_line, views)) or "There has been no restart.")
+
+
+@deploy.command()
+@click.argument("id", metavar="[ID]", type=int, required=False)
+@click.option(
+    "--bytes", "limit", type=click.IntRange(1, LOG_LIMIT), default=16384, help="Of each log's end."
+)
+@json_option
+@click.pass_obj
+def logs(context: Context, id: int | None, limit: int, as_json: bool) -> None:
+    """Print the output of a deploy's steps and process. Default: the live release's."""
+    view = commands.logs(context.lane, id, limit)
+    if as_json:
+        emit(view)
+    else:
+        parts = (f"== deploy {view.id}: {kind} ==\n{text}" for kind, text in view.logs.items())
+        say("\n".join(parts) or f"No output of deploy {view.id} is kept.")
+
+
+@deploy.command()
+@json_option
+@click.pass_obj
+def request(context: Context, as_json: bool) -> None:
+    """Ask for a restart into trunk. Content that has failed before is tried again."""
+    later = "The restart is noted, and is planned once the deploy or revert under way has ended."
+    _answer(commands.request(context.lane), as_json, later)
+
+
+@deploy.command()
+@click.option("--keep-state", is_flag=True, help="Do not restore the snapshot.")
+@json_option
+@click.pass_obj
+def rollback(context: Context, keep_state: bool, as_json: bool) -> None:
+    """Return to the previous release. The lane then reverts the landings that forced this one."""
+    _answer(commands.roll_back(context.lane, keep_state), as_json)
+
+
+@deploy.command()
+@deploy_id
+@click.argument("outcome", type=click.Choice(["completed", "not-started"]))
+@click.option("--evidence", required=True, metavar="TEXT", help="How you know. It is recorded.")
+@json_option
+@click.pass_obj
+def resolve(
+    context: Context,
+    id: int,
+    outcome: Literal["completed", "not-started"],
+    evidence: str,
+    as_json: bool,
+) -> None:
+    """Say how a migration ended. This is needed if the supervisor died during it."""
+    _answer(commands.resolve(context.lane, id, outcome, evidence), as_json)
+
+
+def _answer(view: DeployView | None, as_json: bool, otherwise: str = "") -> None:
+    if as_json:
+        emit(view)
+    else:
+        say("\n".join(map(one_line, _story(view))) if view else otherwise)
+
+
+def _story(view: DeployView) -> list[str]:
+    state = "has failed" if view.state == "failed" else f"is {view.state}"
+    if view.rolling_back:
+        state = "is rolling back, which its supervisor has yet to finish"
+    elif view.reason == "by-operator":
+        state = "is rolled back"
+    facts = {
+        "target": view.target[:12],
+        "landings": ", ".join(map(str, view.landings)),
+        "because": listing(view.because) or "it was asked for",
+        "release": view.path,
+        "failure": view.detail,
+        "set aside": view.aside,
+    }
+    return [f"Deploy {view.id} {state}.", *(f"  {k:<10}{v}" for k, v in facts.items() if v)]
+
+
+def _line(view: DeployView) -> str:
+    why = view.detail or listing(view.because) or "asked for"
+    landings = listing(tuple(map(str, view.landings)))
+    when = f"{view.planned_at.astimezone():%Y-%m-%d %H:%M}"
+    carried = f"  (landing{'s' * (len(view.landings) > 1)} {landings})" if landings else ""
+    return one_line(f"{view.id:>4}  {when}  {view.state:<10}  {view.target[:12]}  {why}{carried}")

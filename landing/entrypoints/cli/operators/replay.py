@@ -1,0 +1,95 @@
+"""`landing replay`."""
+
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import click
+
+from landing.entrypoints.cli.context import Context
+from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.errors import SetupError
+from landing.onboarding import replay as replaying
+from landing.onboarding.replay import Line
+from landing.onboarding.rules.replay import Cause, PastCommit, ReplayView
+from landing.queue.rules.replies import listed
+
+_MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy"}
+
+
+@click.command()
+@click.option(
+    "-n",
+    "--last",
+    type=click.IntRange(1, 1_000_000),
+    default=500,
+    show_default=True,
+    metavar="N",
+    help="How many of trunk's commits. A merge counts as one.",
+)
+@click.option(
+    "--policy",
+    "file",
+    type=click.Path(path_type=Path, exists=True, dir_okay=False),
+    metavar="FILE",
+    help="Use this policy. Default: the working copy's landing.toml, else trunk's.",
+)
+@click.option("--committed", is_flag=True, help="Use trunk's policy, not the working copy's.")
+@click.option("--each", is_flag=True, help="List every commit too.")
+@json_option
+@click.pass_obj
+def replay(
+    context: Context, last: int, file: Path | None, committed: bool, each: bool, as_json: bool
+) -> None:
+    """Classify past commits by a policy: their tiers, and the restarts that they would need."""
+    if file and committed:
+        raise click.UsageError("Give --policy or --committed, not both.")
+    view = replaying.replay(_line(context), last, file, committed, _with_bar)
+    if as_json:
+        emit(view)
+    else:
+        say("\n".join([*(_commits(view) if each else ()), *_report(view)]))
+
+
+def _line(context: Context) -> Line:
+    try:
+        return Line.of_trunk(context.lane)
+    except SetupError as error:
+        if error.code != "not-initialised":
+            raise
+        return Line.checked_out(context.directory)
+
+
+def _with_bar(commits: Iterable[PastCommit], total: int) -> Iterator[PastCommit]:
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(commits, total, "Replaying", hidden=hidden, file=sys.stderr) as bar:
+        yield from bar
+
+
+def _commits(view: ReplayView) -> Iterator[str]:
+    for each in view.commits:
+        deploy = f"restart, for {listed(each.because, 1)}" if each.because else "no restart"
+        yield one_line(f"{each.commit[:12]}  tier {each.tier}  {each.title[:50]:50}  {deploy}")
+    yield ""
+
+
+def _report(view: ReplayView) -> Iterator[str]:
+    if not view.total:
+        yield f"{view.branch} has only its first commit, so there is nothing to replay."
+        return
+    commits = "commit" if view.total == 1 else f"{view.total} commits"
+    yield one_line(f"The last {commits} of {view.branch}, by {view.policy}") + "\n"
+    rows = [(f"Tier {each.tier}: {_MEANINGS[each.tier]}", each.commits) for each in view.tiers]
+    rows += [("Restarts needed", view.restarts), ("Restarts avoided", view.restarts_avoided)]
+    rows += [("Held for approval", view.approvals)] if view.approvals else []
+    yield from (f"  {label:34}{count:7}{count / view.total:6.0%}" for label, count in rows)
+    yield from _causes("Folders", view.folders)
+    yield from _causes("Paths", view.paths)
+    if view.restarts:
+        yield "\nAlone: restarts that nothing else forced. Another class for it would avoid them."
+
+
+def _causes(kind: str, causes: Sequence[Cause]) -> Iterator[str]:
+    if causes:
+        yield f"\n  Restarts  Alone  {kind} that force the most"
+        yield from (f"  {c.restarts:8}{c.alone:7}  {one_line(c.path)}" for c in causes)

@@ -1,0 +1,101 @@
+"""/api/landings and /api/proposals."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, Request
+
+from landing.entrypoints.http import bodies
+from landing.entrypoints.http.access import ForAgents, ForOperators, ToRead
+from landing.entrypoints.http.replies import Reply
+from landing.model.views import LandingView, LogsView, StoryView
+from landing.reports import diffs, logs, status
+from landing.reports.history import PAGE, LandingsPage, StateFilter, page
+from landing.reports.story import story
+from landing.submit import commands, proposals, reverts
+
+router = APIRouter(prefix="/api", tags=["landings"])
+_ANY_OBJECT = {"required": True, "content": {"application/json": {"schema": {"type": "object"}}}}
+
+
+@router.get("/landings", response_model=LandingsPage)
+def list_landings(
+    lane: ToRead,
+    state: StateFilter | None = None,
+    agent: str | None = None,
+    path: str | None = None,
+    before: Annotated[int | None, Query(ge=1, le=2**62)] = None,
+    limit: Annotated[int, Query(ge=1, le=200)] = PAGE,
+) -> Reply:
+    """Newest first. Give `next_before` as `before` for the next page."""
+    found = page(lane, state=state, agent=agent, path=path, before=before, limit=limit)
+    return Reply(found)
+
+
+@router.get("/landings/{id}", response_model=LandingView)
+def show(lane: ToRead, id: int) -> Reply:
+    return Reply(status.show(lane, id))
+
+
+@router.get("/landings/{id}/story", response_model=StoryView)
+def show_story(lane: ToRead, id: int) -> Reply:
+    return Reply(story(lane, id))
+
+
+@router.get("/landings/{id}/logs", response_model=LogsView)
+def show_logs(
+    lane: ToRead, id: int, check: str | None = None, offset: int = 0, limit: int = logs.PAGE
+) -> Reply:
+    return Reply(logs.logs(lane, id, check=check, offset=offset, limit=limit))
+
+
+@router.get("/landings/{id}/diff", response_model=diffs.DiffView)
+def show_diff(lane: ToRead, id: int) -> Reply:
+    return Reply(diffs.diff(lane, id))
+
+
+@router.post("/landings", response_model=LandingView)
+def submit(lane: ForAgents, body: bodies.Submission) -> Reply:
+    """The same commit again gives the same landing."""
+    return Reply(commands.submit(lane, **body.model_dump()))
+
+
+async def _raw_body(request: Request) -> bytes:
+    return await request.body()
+
+
+@router.post("/proposals", response_model=LandingView, openapi_extra={"requestBody": _ANY_OBJECT})
+def propose(
+    lane: ForAgents,
+    content: Annotated[bytes, Depends(_raw_body)],
+    agent: str | None = None,
+    after: int | None = None,
+    priority: int = 0,
+) -> Reply:
+    """The body is the document that `landing propose` reads."""
+    return Reply(proposals.propose(lane, content, agent=agent, after=after, priority=priority))
+
+
+@router.post("/landings/{id}/cancel", response_model=LandingView)
+def cancel(lane: ForAgents, id: int) -> Reply:
+    return Reply(commands.cancel(lane, id))
+
+
+@router.post("/landings/{id}/retry", response_model=LandingView)
+def retry(lane: ForAgents, id: int) -> Reply:
+    return Reply(commands.retry(lane, id))
+
+
+@router.post("/landings/{id}/revert", response_model=LandingView)
+def revert(lane: ForAgents, id: int, body: bodies.Revert | None = None) -> Reply:
+    """Queue a landing that undoes this one."""
+    return Reply(reverts.submit_revert(lane, [id], agent=body.agent if body else None))
+
+
+@router.post("/landings/{id}/approve", response_model=LandingView)
+def approve(lane: ForOperators, id: int, body: bodies.Approval | None = None) -> Reply:
+    return Reply(commands.approve(lane, id, body.gate if body else None))
+
+
+@router.post("/landings/{id}/reject", response_model=LandingView)
+def reject(lane: ForOperators, id: int, body: bodies.Rejection | None = None) -> Reply:
+    return Reply(commands.reject(lane, id, body.reason if body else None))

@@ -1,0 +1,56 @@
+"""Making a tree from another and some new contents, without a checkout."""
+
+import io
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from landing.git.gateway import Git, QuickGit
+
+# These shape the checkout's index, and must not shape ours.
+_OFF = (
+    "core.splitIndex",
+    "core.sparseCheckout",
+    "index.sparse",
+    "core.ignoreCase",
+    "core.fsmonitor",
+)
+_PLAIN_INDEX = {"GIT_CONFIG_COUNT": str(len(_OFF))} | {
+    f"GIT_CONFIG_{part}_{number}": text
+    for number, setting in enumerate(_OFF)
+    for part, text in (("KEY", setting), ("VALUE", "false"))
+}
+
+
+def modes_in(git: Git, commit: str) -> dict[str, str]:
+    """Git's mode for every file and folder of a commit."""
+    records = git.run("ls-tree", "-r", "-t", "-z", "--full-tree", commit).records
+    return {record.partition("\t")[2]: record.partition(" ")[0] for record in records}
+
+
+def read_files(git: Git, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
+    """The bytes of those paths that are ordinary files in a commit."""
+    modes = modes_in(git, commit)
+    files = [path for path in paths if modes.get(path, "").startswith("100")]
+    names = os.fsencode("".join(f"{commit}:{path}\0" for path in files))
+    batch = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", "-z", stdin=names).output)
+    return {path: batch.read(int(batch.readline()) + 1)[:-1] for path in files}
+
+
+def edited_tree(
+    repository: Path, base: str, contents: Mapping[str, bytes | None], modes: Mapping[str, str]
+) -> str:
+    """The tree of `base` with these bytes, unfiltered, at these paths. None deletes."""
+    written = {path: content for path, content in contents.items() if content is not None}
+    with tempfile.TemporaryDirectory(prefix="landing-edit-") as folder:
+        git = QuickGit(repository, _PLAIN_INDEX | {"GIT_INDEX_FILE": f"{folder}/index"})
+        files = [Path(folder, str(number)) for number in range(len(written))]
+        for file, content in zip(files, written.values(), strict=True):
+            file.write_bytes(content)
+        blobs = git.run("hash-object", "-w", "--no-filters", "--", *map(str, files)).text.split()
+        orders = [f"0 {'0' * len(base)}\t{path}\0" for path in contents.keys() - written.keys()]
+        orders += [f"{modes[p]} {blob}\t{p}\0" for p, blob in zip(written, blobs, strict=True)]
+        git.run("read-tree", base)
+        git.run("update-index", "-z", "--index-info", stdin=os.fsencode("".join(orders)))
+        return git.run("write-tree").text

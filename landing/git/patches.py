@@ -1,0 +1,32 @@
+"""One file's patch, for a person to read."""
+
+import re
+
+from landing.git.gateway import Git, GitError, complaint_in
+
+# With --text, no attribute can pass a file off as binary and so hide its change.
+_OPTIONS = ("-r", "-p", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
+_HEADER = 32 * 1024
+"""Room for the lines before the first hunk, which name the path four times."""
+
+
+def hunks(git: Git, old: str, new: str, path: str, most: int) -> tuple[bytes, bool]:
+    """Up to `most` bytes of whole lines, and whether there were more. The rest is never read."""
+    with git.start("diff-tree", *_OPTIONS, "--ignore-submodules=none", old, new, "--", path) as run:
+        assert run.stdout is not None
+        assert run.stderr is not None
+        output = run.stdout.read(_HEADER + most + 1)
+        if len(output) <= _HEADER + most and run.wait():
+            raise GitError("diff-tree", complaint_in(run.stderr.read()))
+    patch = _without_headers(output)
+    if len(patch) <= most:
+        return patch, False
+    return patch[: patch.rfind(b"\n", 0, most) + 1], True
+
+
+def _without_headers(output: bytes) -> bytes:
+    """A file that becomes a link has two sections. A new folder in its place adds others'."""
+    own = output[: output.find(b"\n") + 1]
+    sections = re.split(rb"(?m)^(?=diff --git )", output)
+    found = (each.partition(b"\n@@ ") for each in sections if each.startswith(own))
+    return b"".join(b"@@ " + rest for _, mark, rest in found if mark)

@@ -1,0 +1,143 @@
+"""Questions about a repository, and the private refs that keep its objects alive."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from landing.errors import SetupError
+from landing.git.gateway import Git, GitError, QuickGit
+from landing.policy.classify import Change
+
+PINS = "refs/landing/pins"
+CANDIDATES = "refs/landing/candidates"
+_MARKERS = (b"<<<<<<< ", b">>>>>>> ")
+_DIFF = ("diff-tree", "-r", "-z", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
+
+
+@dataclass(frozen=True)
+class Revision:
+    commit: str
+    branch: str | None
+    title: str
+
+
+def common_directory(directory: Path) -> Path | None:
+    """The git directory that all worktrees share, or None outside a repository."""
+    answer = QuickGit(directory).run("rev-parse", "--git-common-dir", ok=None)
+    if answer.code == 0:
+        return (directory / answer.text).resolve()
+    if "not a git repository" in answer.complaint or "cannot change to" in answer.complaint:
+        return None
+    raise GitError("rev-parse", answer.complaint)
+
+
+class Repository:
+    """A repository as seen from one folder, which matters only for HEAD and the files on disk."""
+
+    def __init__(self, git: Git) -> None:
+        self.git = git
+
+    def commit_of(self, name: str) -> str | None:
+        """The commit that a full ref name or an id names, if there is one."""
+        peeled = f"{name}^{{commit}}"
+        answer = self.git.run("rev-parse", "-q", "--verify", "--end-of-options", peeled, ok=None)
+        return answer.text if answer.code == 0 and not answer.text.startswith("^") else None
+
+    def resolve(self, ref: str) -> Revision:
+        """What a user's ref names. A branch beats a tag of the same name."""
+        commit, branch = (None, None) if "\0" in ref else self._branch_or_commit(ref)
+        if commit is None:
+            raise SetupError(
+                "unknown-ref",
+                f"{ref!r} names no commit in {self.git.directory}.",
+                "Commit your work, then name its branch. `git branch` lists them.",
+            )
+        return Revision(commit, branch, self.title(commit))
+
+    def _branch_or_commit(self, ref: str) -> tuple[str | None, str | None]:
+        name = ref.removeprefix("refs/heads/")
+        if ref in ("HEAD", "@"):
+            head = self.git.run("symbolic-ref", "-q", "HEAD", ok=None).text
+            return self.commit_of("HEAD"), head.removeprefix("refs/heads/") or None
+        exact = self.git.run("show-ref", "--verify", "--hash", f"refs/heads/{name}", ok=None)
+        return (exact.text, name) if exact.code == 0 else (self.commit_of(ref), None)
+
+    def title(self, commit: str) -> str:
+        shown = self.git.run("rev-list", "-1", "--no-commit-header", "--format=%s", commit, "--")
+        return shown.output.decode(errors="replace").strip()[:200]
+
+    def tree_of(self, commit: str) -> str:
+        return self.git.run("rev-parse", f"{commit}^{{tree}}").text
+
+    def read(self, commit: str, path: str) -> bytes | None:
+        answer = self.git.run("cat-file", "blob", f"{commit}:{path}", ok=(0, 128))
+        return answer.output if answer.code == 0 else None
+
+    def files(self, commit: str) -> list[str]:
+        return self.git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).records
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        records = self.git.run(*_DIFF, "--no-renames", old, new).records
+        return [
+            Change(path, *details.removeprefix(":").split(" ")[:4])
+            for details, path in zip(records[::2], records[1::2], strict=True)
+        ]
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        """A commit that has since been pruned is in nobody's history."""
+        answer = self.git.run("merge-base", "--is-ancestor", ancestor, commit, ok=None)
+        if answer.code > 1 and self.commit_of(ancestor) is not None:
+            raise GitError("merge-base", answer.complaint)
+        return answer.code == 0
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.git.run("merge-base", one, other, ok=(0, 1)).text or None
+
+    def commits(self, since: str, until: str, *options: str) -> list[str]:
+        """The commits that `until` has and `since` lacks, oldest first."""
+        return self.git.run("rev-list", "--reverse", f"{since}..{until}", *options).text.split()
+
+    def landing_id(self, commit: str) -> int | None:
+        trailer = "--format=%(trailers:key=Landing-Id,valueonly)"
+        said = self.git.run("rev-list", "-1", "--no-commit-header", trailer, commit).text.strip()
+        return int(said) if said.isdecimal() else None
+
+    def added_conflict_markers(self, old: str, new: str) -> list[tuple[str, int]]:
+        """Each file that gains a marker, with the line. One that only moves gains nothing."""
+        records = iter(self.git.run(*_DIFF, "-M", "--text", "-G^(<{7}|>{7}) ", old, new).records)
+        found = []
+        for details in records:
+            source = next(records)
+            path = next(records) if details.split(" ")[-1].startswith("R") else source
+            before = Counter((self.read(old, source) or b"").splitlines())
+            content = self.read(new, path) or b""
+            for number, line in enumerate([] if b"\0" in content else content.splitlines(), 1):
+                before[line] -= 1
+                if line.startswith(_MARKERS) and before[line] < 0:
+                    found.append((path, number))
+                    break
+        return found
+
+    def uncommitted(self, untracked: bool = True) -> list[str]:
+        """The paths with uncommitted work in this folder's checkout, if it has one."""
+        which = f"--untracked-files={'normal' if untracked else 'no'}"
+        answer = self.git.run("status", "--porcelain", "-z", "--no-renames", which, ok=None)
+        return [record[3:] for record in answer.records]
+
+    def fetch_from(self, clone: Path, commit: str) -> None:
+        quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self.git.run("fetch", *quietly, "--", str(clone), commit)
+
+    def hold(self, kind: str, commit: str) -> None:
+        """Keep a commit from `git gc`, whatever happens to its branch."""
+        self.git.run("update-ref", f"{kind}/{commit}", commit)
+
+    def release(self, kind: str, commits: Iterable[str]) -> None:
+        """Failing here costs only a little space, so it is not an error."""
+        if orders := "".join(f"delete {kind}/{commit}\n" for commit in sorted(set(commits))):
+            self.git.run("update-ref", "--stdin", stdin=os.fsencode(orders), ok=None)
+
+    def held(self, kind: str) -> list[str]:
+        return self.git.run("for-each-ref", "--format=%(objectname)", kind).text.split()

@@ -1,0 +1,1 @@
+"""What stops a landing before its checks."""

@@ -1,0 +1,68 @@
+"""A landing's own merge."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from landing.git.merger import Conflict
+from landing.lane.context import Lane
+from landing.model.landing import Landing
+from landing.policy.classify import Change
+
+
+@dataclass(frozen=True)
+class Merge:
+    base: str
+    commit: str
+    tree: str
+    changes: tuple[Change, ...]
+    restores: tuple[int, ...] = ()
+    """The reverted landings whose content it brings back."""
+
+
+def merge_landing(
+    lane: Lane, base: str, landing: Landing, reverted: Sequence[Landing]
+) -> Merge | Conflict:
+    name = f" {landing.branch}" if landing.branch else ""
+    message = f"Land{name}: {landing.title}\n\nLanding-Id: {landing.id}\n"
+    builds_on = () if landing.reverts else reverted  # a revert only ever takes away
+    return merge(lane, base, landing.commit, landing.branch, message, builds_on)
+
+
+def merge(
+    lane: Lane,
+    base: str,
+    commit: str,
+    branch: str | None,
+    message: str,
+    reverted: Sequence[Landing],
+) -> Merge | Conflict:
+    """Merge a commit onto `base`, first undoing the revert of each landing that it builds on."""
+    lacks = set(lane.repository.commits(commit, base)) if reverted else set()
+    unseen = (each for each in reverted if each.revert_commit in lacks)
+    restored = [each for each in unseen if _brings_back(lane, commit, branch, each)]
+    ours = base
+    for landing in restored:
+        tree = lane.merger.apply(ours, f"{landing.merged}^1", f"{landing.merged}")
+        if isinstance(tree, Conflict):
+            return tree
+        ours = lane.merger.commit(tree, f"Restore landing {landing.id}", base)
+    tree = lane.merger.merge(ours, commit)
+    if isinstance(tree, Conflict):
+        return tree
+    merged = lane.merger.commit(tree, message, *dict.fromkeys((base, commit)))
+    changes = tuple(lane.repository.changes(base, merged))
+    return Merge(base, merged, tree, changes, tuple(each.id for each in restored))
+
+
+def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing) -> bool:
+    contains = lane.repository.contains
+    assert reverted.merged is not None
+    assert reverted.revert_commit is not None
+    if not contains(commit, reverted.commit):
+        return False
+    if not contains(commit, reverted.merged) or (branch is not None and branch == reverted.branch):
+        return True
+    # Any branch cut from trunk before the revert contains it. That alone must not redeploy it.
+    fork = lane.repository.merge_base(commit, reverted.revert_commit) or reverted.merged
+    touched = {change.path for change in lane.repository.changes(fork, commit)}
+    return any(each.path in touched for each in reverted.paths)

@@ -1,0 +1,224 @@
+"""The lane's loop."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from affected_tests import SelectionError
+from eventstore import Recorded, StoreError, StoreUnavailableError
+from landing.admin.housekeeping import Housekeeper
+from landing.authoring.repair.worker import Repairer
+from landing.errors import LaneError, SetupError
+from landing.git.repository import CANDIDATES as CANDIDATE_REFS
+from landing.lane.background import Chore
+from landing.lane.context import Lane
+from landing.model import events
+from landing.model.candidates import CANDIDATES
+from landing.model.events import LANE_STREAM, Problem
+from landing.model.lane_state import lane_state
+from landing.notify.command import Notifier
+from landing.policy.tables import POLICY_FILE
+from landing.queue import candidates
+from landing.queue.advance import recover
+from landing.queue.train import Train
+from landing.rollout.plan import plan_deploy
+from landing.selection.audit import Auditor
+
+_CHORES: tuple[type[Chore], ...] = (Repairer, Notifier, Auditor, Housekeeper)
+_LOOK_EVERY = 2.0
+"""Seconds between looks for what makes no event, such as a commit made straight on trunk."""
+_FETCH_EVERY = 10.0
+
+
+class Loop:
+    """Leads one lane. Use it as a context manager; `stop` may be called from a signal handler."""
+
+    def __init__(self, lane: Lane, once: bool = False) -> None:
+        lane.require_operator("run the lane")
+        self._lane, self._once = lane, once
+        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._stopping = False
+        self._train: Train | None = None
+        self._chores: list[Chore] = []
+        self._working = False
+        self._fetched = (0, 0.0)
+
+    def tick(self) -> bool:
+        """Take every step that needs no waiting. Return whether anything moved."""
+        train = self._lead()
+        moved = recover(self._lane)
+        trunk = self._trunk(train)
+        train.review(trunk)
+        with self._lane.store.read() as reader:
+            paused = lane_state(reader).paused
+        if not paused and train.conclude():
+            moved, trunk = True, self._lane.trunk.head()
+        moved |= plan_deploy(self._lane, trunk)
+        if not paused:
+            train.review(trunk)
+            moved |= train.admit(trunk)
+        train.tidy()
+        idle = not (self._once or paused or train.busy)
+        chores = [chore.tick(trunk, idle) for chore in self._chores]
+        self._working = any(chores) or (train.busy and not paused)
+        return moved
+
+    def start(self) -> None:
+        """Fail now if the lane cannot run. With a shared store, it may stand by for the lead."""
+        self._lane.trunk_with_policy()
+        if not self._lane.store.shared or self._once:
+            self._lead()
+
+    def run(self, progress: Callable[[Recorded], None] = lambda recorded: None) -> None:
+        """Tick until stopped or, with `once`, until nothing can move."""
+        self.start()
+        told = self._position()
+        threading.Thread(target=self._ring_on_news, args=(told,), daemon=True).start()
+        while not self._stopping:
+            moved = self.tick() if self._once else self._tick_or_stall()
+            with suppress(StoreUnavailableError):
+                for recorded in self._lane.store.replay(told):
+                    progress(recorded)
+                    told, moved = recorded.position, moved or self._once
+            if self._once and not (moved or self._working):
+                self._note(None)
+                return
+            if not moved:
+                self._sleep()
+
+    def stop(self) -> None:
+        self._stopping = True
+        self._wake()
+
+    def __enter__(self) -> "Loop":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        leading = self._train is not None
+        self._step_down()
+        if leading:
+            with suppress(StoreError, LaneError):
+                self._clear_up("The lane was stopped.")
+        self._lane.store.resign()
+
+    def _lead(self) -> Train:
+        if not self._lane.store.lead():
+            raise _AlreadyRunningError(
+                "already-running",
+                "This repository's lane is already running.",
+                "Use that one, or stop it first. `landing status` shows what it is doing.",
+            )
+        if self._train is None:
+            self._begin()
+            self._clear_up("The lane was restarted.")
+            self._train = Train(self._lane, self._wake, timed_retries=not self._once)
+            self._chores = [chore(self._lane, self._wake) for chore in _CHORES]
+        return self._train
+
+    def _step_down(self) -> None:
+        for chore in self._chores:
+            chore.close()
+        if self._train is not None:
+            self._train.stop()
+        self._train, self._chores = None, []
+
+    def _begin(self) -> None:
+        """Record where the lane began: at `init`, or with the first policy committed after it."""
+        lane = self._lane
+        with lane.store.read() as reader:
+            state = lane_state(reader)
+        if state.began is not None or state.initialised is None:
+            return
+        began, trunk = state.initialised.trunk, lane.trunk.look()
+        if not lane.repository.contains(trunk, began):
+            began = trunk
+        elif lane.repository.read(began, POLICY_FILE) is None:
+            lane.policy_at(trunk)
+            began = lane.repository.commits(began, trunk, "--first-parent", "--", POLICY_FILE)[0]
+        with lane.store.write() as writer:
+            writer.append(LANE_STREAM, [events.LaneBegan(trunk=began)])
+
+    def _clear_up(self, why: str) -> None:
+        lane = self._lane
+        recover(lane)
+        with lane.store.read() as reader:
+            unfinished = [candidate.id for candidate in reader.find(CANDIDATES, "open")]
+        if unfinished:
+            candidates.drop(lane, unfinished, why)
+        candidates.requeue_all_but(lane, (), why)
+        lane.repository.release(CANDIDATE_REFS, lane.repository.held(CANDIDATE_REFS))
+
+    def _trunk(self, train: Train) -> str:
+        """A remote is fetched before new work starts, and otherwise only now and then."""
+        if not self._lane.trunk.is_remote:
+            return self._lane.trunk.head()
+        position, (known, at) = self._position(), self._fetched
+        if time.monotonic() - at < _FETCH_EVERY and (train.busy or position == known):
+            return self._lane.trunk.head()
+        trunk = self._lane.trunk.look()
+        self._fetched = (position, time.monotonic())
+        return trunk
+
+    def _tick_or_stall(self) -> bool:
+        """A resident lane outlasts what it cannot mend, and says in `status` what it waits for."""
+        try:
+            moved = self.tick()
+        except (_AlreadyRunningError, StoreUnavailableError):
+            self._step_down()
+            self._lane.store.resign()
+            return False
+        except (LaneError, SelectionError) as error:
+            self._note(Problem(code=error.code, message=error.message, next=error.next))
+            return False
+        except OSError as error:
+            cure = "Check the disk and the permissions of the lane's home."
+            self._note(Problem(code="system-error", message=str(error), next=cure))
+            return False
+        self._note(None)
+        return moved
+
+    def _note(self, problem: Problem | None) -> None:
+        with suppress(StoreUnavailableError):
+            with self._lane.store.read() as reader:
+                known = lane_state(reader).stalled
+            if (known and known.code) != (problem and problem.code):
+                news = events.LaneStalled(problem=problem) if problem else events.LaneRecovered()
+                with self._lane.store.write() as writer:
+                    writer.append(LANE_STREAM, [news])
+        if problem is not None:
+            self._rest(_LOOK_EVERY)
+
+    def _rest(self, seconds: float) -> None:
+        """Wait whatever the news, so that a fault is not met again at full speed."""
+        until = time.monotonic() + seconds
+        while not self._stopping and (left := until - time.monotonic()) > 0:
+            self._sleep(left)
+
+    def _sleep(self, seconds: float = _LOOK_EVERY) -> None:
+        with suppress(queue.Empty):
+            self._bell.get(timeout=seconds)
+            while True:
+                self._bell.get_nowait()
+
+    def _wake(self) -> None:
+        self._bell.put(None)
+
+    def _position(self) -> int:
+        with self._lane.store.read() as reader:
+            return reader.position()
+
+    def _ring_on_news(self, seen: int) -> None:
+        while not self._stopping:
+            try:
+                if self._lane.store.wait(seen, timeout=1) and not self._stopping:
+                    seen = self._position()
+                    self._wake()
+            except StoreError:
+                time.sleep(1)
+
+
+class _AlreadyRunningError(SetupError):
+    pass

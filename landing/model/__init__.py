@@ -1,0 +1,1 @@
+"""Events, their folds, and the verification planner. Nothing here does I/O."""

@@ -1,0 +1,90 @@
+"""One run of one check on one commit, and the interface of whatever runs it."""
+
+from pathlib import Path
+from threading import Event
+from typing import Literal, Protocol
+
+from deploy.runtime.steps import SetupStep
+from eventstore import Frozen
+from landing.policy.tables import Check
+
+Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
+
+
+class Job(Frozen):
+    """Paths are relative to the repository, whatever the check's `cwd`."""
+
+    commit: str
+    check: Check
+    setup: tuple[SetupStep, ...] = ()
+    interpreter: str | None = None
+    tests: tuple[str, ...] = ()
+    """The test files, for a check that takes tests."""
+    only: tuple[str, ...] = ()
+    """Ids of failed tests. If given, a runner runs just these again."""
+    files: tuple[str, ...] = ()
+    """For a `{file}` check: it runs once for each."""
+    record: bool = False
+    """Have pytest record what each test file uses."""
+
+    @property
+    def only_starts(self) -> bool:
+        """The commit has none of the tests or files, so the job passes if its tool starts."""
+        return (self.check.takes_tests and not self.tests) or (
+            self.check.per_file and not self.files
+        )
+
+
+class Failure(Frozen):
+    id: str
+    """A test's id, such as tests/test_tax.py::test_rate, or the file that `{file}` failed on."""
+    test: str | None = None
+    """The test file, or that same file."""
+    file: str | None = None
+    """Where in the repository it went wrong."""
+    line: int | None = None
+    message: str = ""
+
+
+class Result(Frozen):
+    outcome: Outcome
+    """
+    pass: exit 0 and, from a runner, a whole report with a test that ran and none that failed.
+    fail: the check ran and said no.
+    empty: a runner's report is whole and clean, but no test ran.
+    broken: it could not run: exit 126 or 127, a timeout, no report, or a failed set-up step.
+        That may be the commit's fault, which only its base can show.
+    unavailable: exit 75, a lost worker, a full disk, or a cancel. That is nobody's fault.
+    """
+    killed: bool = False
+    """It is broken because a signal ended it, which may not happen twice."""
+    detail: str = ""
+    """One sentence on why it did not pass, naming the command if that is missing."""
+    failures: tuple[Failure, ...] = ()
+    excerpt: str = ""
+    """The most telling few hundred characters of the output."""
+    implicated: tuple[str, ...] = ()
+    """Files of the repository that the failures point at, the likeliest first."""
+    reproduce: str = ""
+    """A shell command that runs what failed again, from the root of a checkout."""
+    seconds: float = 0
+    durations: dict[str, float] = {}
+    """Seconds for each test file."""
+    worker: str | None = None
+    recording: str | None = None
+    """From a job that was asked to `record`, and passed. Large: it belongs in no event."""
+
+
+class Executor(Protocol):
+    """Runs jobs, here or elsewhere. Several threads call it at once."""
+
+    def run(self, job: Job, log: Path, cancelled: Event) -> Result:
+        """Run a job to its end, with its output in `log`. No process of it outlives the call."""
+
+    def environment(self, job: Job) -> str | None:
+        """A digest of all outside the job that its result depends on. None: do not cache it."""
+
+    def slots(self) -> int | None:
+        """How many jobs it can run at once, if that is not this machine's to decide."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,106 @@
+"""A landing: one pinned commit on its way to the running process."""
+
+from datetime import datetime
+from typing import Literal
+
+from eventstore import Frozen
+from landing.model.events import FailureReport, Held
+from landing.policy.classify import ClassifiedPath
+
+State = Literal[
+    "queued",
+    "verifying",
+    "held",
+    "rejected",
+    "cancelled",
+    "landed",
+    "awaiting-restart",
+    "probation",
+    "running",
+    "rolled-back",
+]
+
+
+class DeployPlan(Frozen):
+    action: Literal["skip", "restart"]
+    because: tuple[str, ...] = ()
+    """The paths that force a restart."""
+    release: str | None = None
+
+
+class Landing(Frozen):
+    id: int
+    version: int
+    """The length of its stream."""
+    state: State
+    reason: str | None = None
+    message: str
+    next: str | None = None
+
+    commit: str
+    trunk: str
+    """Where trunk stood when it was submitted."""
+    title: str
+    branch: str | None = None
+    agent: str | None = None
+    priority: int = 0
+    after: int | None = None
+    reverts: tuple[int, ...] = ()
+    rollback: bool = False
+    proposal: str | None = None
+    repairs: int | None = None
+    submitted_at: datetime
+
+    candidate: int | None = None
+    trial: str | None = None
+    """Its merge commit in that candidate, which may never reach trunk."""
+    paths: tuple[ClassifiedPath, ...] = ()
+    """Its own paths: those of its own merge."""
+    restores: tuple[int, ...] = ()
+    hold: Held | None = None
+    holds: int = 0
+    """How often it has been held in a row for one reason, which sets the back-off."""
+    last_held: tuple[str, str] | None = None
+    """The reason and the trunk of the latest hold."""
+    superseded_by: int | None = None
+    approval: dict[str, str] = {}
+    failure: FailureReport | None = None
+    advancing: bool = False
+
+    merged: str | None = None
+    landed_at: datetime | None = None
+    deploys: bool = False
+    deploy: DeployPlan | None = None
+    reverted_by: int | None = None
+    revert_commit: str | None = None
+    """The merge that took its content off trunk, for as long as it is off."""
+
+    @property
+    def waiting(self) -> bool:
+        """It has not reached trunk, and still may."""
+        return self.state in ("queued", "verifying", "held")
+
+    @property
+    def on_trunk(self) -> bool:
+        return self.state in ("landed", "awaiting-restart", "probation", "running")
+
+    @property
+    def succeeded(self) -> bool:
+        return self.state == "running" or (self.state == "landed" and not self.deploys)
+
+    @property
+    def done(self) -> bool:
+        return self.succeeded or self.state in ("rejected", "cancelled", "rolled-back")
+
+    def becomes(
+        self, state: State, reason: str | None, message: str, next: str | None = None
+    ) -> "Landing":
+        return self.but(
+            state=state,
+            reason=reason,
+            message=message,
+            next=next,
+            hold=None,
+            failure=None,
+            advancing=False,
+        )

@@ -1,0 +1,58 @@
+"""What is known of the lane as a whole."""
+
+from eventstore import Frozen, Projection, Reader, Recorded
+from landing.model import events
+from landing.model.events import LANE_STREAM, Problem
+
+_TOO_OFTEN = 3
+
+
+class LaneState(Frozen):
+    initialised: events.LaneInitialised | None = None
+    began: str | None = None
+    """Trunk when the lane began, which stands for the live commit until there is a release."""
+    last_landed: str | None = None
+    paused: bool = False
+    overtaken: int = 0
+    """How many candidates in a row were lost to someone else's commit on trunk."""
+    stalled: Problem | None = None
+
+    @property
+    def problems(self) -> list[Problem]:
+        found = [self.stalled] if self.stalled else []
+        if self.overtaken >= _TOO_OFTEN:
+            message = (
+                f"Trunk moved under the lane {self.overtaken} times in a row, so nothing lands."
+            )
+            cure = "Submit those commits to the lane, or stop them for as long as a check takes."
+            found.append(Problem(code="trunk-moving", message=message, next=cure))
+        return found
+
+
+def _evolve(state: LaneState | None, recorded: Recorded) -> LaneState:
+    state = state or LaneState()
+    match event := recorded.event:
+        case events.LaneInitialised():
+            return state.but(initialised=event)
+        case events.LaneBegan():
+            return state.but(began=event.trunk)
+        case events.TrunkAdvanced():
+            return state.but(last_landed=event.commit, overtaken=0)
+        case events.LaneOvertaken():
+            return state.but(overtaken=state.overtaken + 1)
+        case events.Paused() | events.Resumed():
+            return state.but(paused=isinstance(event, events.Paused))
+        case events.LaneStalled():
+            return state.but(stalled=event.problem)
+        case events.LaneRecovered():
+            return state.but(stalled=None)
+    return state
+
+
+LANE = Projection(
+    "lane", LaneState, lambda recorded: [LANE_STREAM] * (recorded.stream == LANE_STREAM), _evolve
+)
+
+
+def lane_state(reader: Reader) -> LaneState:
+    return reader.get(LANE, LANE_STREAM) or LaneState()

@@ -1,0 +1,103 @@
+"""A landing's later states, derived from what deploys record."""
+
+from collections.abc import Iterable
+
+from deploy.model import events as deploys
+from deploy.model.problems import listing
+from eventstore import Event, Recorded
+from landing.model.events import FailureReport
+from landing.model.landing import DeployPlan, Landing
+
+_EXCERPT = 1500
+
+
+class DeploySkipped(Event):
+    type = "deploy-skipped"
+    why: str
+    commit: str
+    release: str | None
+
+
+class DeployWaived(Event):
+    """The policy lost its `[deploy]` table while the landing waited."""
+
+    type = "deploy-waived"
+
+
+EVENTS = (DeploySkipped, DeployWaived)
+
+
+def skipped(landing: Landing, skip: deploys.SkipFinished) -> DeploySkipped:
+    own = {each.path for each in landing.paths}
+    if landing.rollback:
+        why = "The live release never held what it undoes, or no longer does."
+    elif skip.release is None:
+        why = "No path needs a restart. There is no release yet, so it is live on trunk."
+    elif all(each.kind == "hot" for each in landing.paths):
+        why = "Only hot files changed; they are live."
+    else:
+        why = "No path needs a restart; the files are in the live release."
+    if left := tuple(path for path in skip.shared if path in own):
+        why += f" But {listing(left)} is shared state, and was left as the process has it."
+    if aside := tuple(path for path in skip.kept_aside if path in own):
+        why += f" An uncommitted {listing(aside)} was kept aside in {skip.aside}."
+    return DeploySkipped(why=why, commit=skip.target, release=skip.release)
+
+
+def concerns(recorded: Recorded) -> Iterable[int]:
+    """The landings that an event on a deploy stream concerns."""
+    match event := recorded.event:
+        case (
+            deploys.RestartPlanned()
+            | deploys.RestartSuperseded()
+            | deploys.ProbationBegun()
+            | deploys.WentLive()
+        ):
+            return event.landings
+        case deploys.RestartFailed():
+            return (*event.blamed, *event.spared)
+    return ()
+
+
+def evolve(landing: Landing, recorded: Recorded) -> Landing:
+    """Each step starts from a named state, since a landing can be reverted in mid-deploy."""
+    wait = f"Run `landing wait {landing.id}` to learn how it ends."
+    match recorded.event, landing.state:
+        case DeploySkipped() as event, "landed":
+            running = landing.becomes("running", "deploy-skipped", event.why)
+            return running.but(deploy=DeployPlan(action="skip"))
+        case DeployWaived(), "landed":
+            return landing.becomes("landed", None, "It is on trunk.").but(deploys=False)
+        case deploys.RestartPlanned() as event, "landed":
+            why = f"because of {listing(event.because)}" if event.because else "which was asked for"
+            message = f"It is on trunk, and waits for a supervisor to restart the process, {why}."
+            plan = DeployPlan(action="restart", because=event.because)
+            return landing.becomes("awaiting-restart", None, message, wait).but(deploy=plan)
+        case deploys.RestartSuperseded(), "awaiting-restart":
+            return _waiting(landing, "It is on trunk, and not yet running.", wait)
+        case deploys.ProbationBegun() as event, "awaiting-restart" if landing.deploy:
+            message = f"Release {event.release} serves it, and is being watched."
+            plan = landing.deploy.but(release=event.release)
+            return landing.becomes("probation", None, message, wait).but(deploy=plan)
+        case deploys.WentLive() as event, "probation":
+            return landing.becomes("running", "released", f"It runs in release {event.release}.")
+        case deploys.RestartFailed() as event, "awaiting-restart" | "probation" | "running":
+            if landing.id in event.blamed:
+                return _rolled_back(landing, event.fault)
+            message = f"It is on trunk. Deploy {event.deploy} failed, but not because of it."
+            return _waiting(landing, message, f"{wait} `landing status` shows what it waits for.")
+    return landing
+
+
+def _waiting(landing: Landing, message: str, next: str) -> Landing:
+    return landing.becomes("landed", None, message, next).but(deploy=None)
+
+
+def _rolled_back(landing: Landing, fault: deploys.Fault) -> Landing:
+    cure = "Commit a fix on the same branch and submit it: that brings the whole change back."
+    if landing.proposal and not landing.branch:
+        cure = "Propose the whole change again, corrected."
+    next = f"Read `landing logs {landing.id}`. {cure}"
+    excerpt = fault.output if len(fault.output) <= _EXCERPT else f"…{fault.output[-_EXCERPT:]}"
+    rolled_back = landing.becomes("rolled-back", fault.reason, fault.detail, next)
+    return rolled_back.but(failure=FailureReport(excerpt=excerpt))

@@ -1,0 +1,92 @@
+"""Events that a command of the policy has yet to deal with. A backlog survives any crash."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+from deploy.model.events import RestartFailed
+from eventstore import Event, Frozen, Projection, Reader, Recorded
+from landing.model.events import Held, Problem, Rejected
+
+
+class BacklogOpened(Event):
+    """Trunk's policy has gained the command. What happened before that is none of its business."""
+
+    type = "backlog-opened"
+    due: tuple[int, ...] = ()
+    """The positions of events that came between the policy and this."""
+
+
+class BacklogClosed(Event):
+    type = "backlog-closed"
+
+
+class BacklogSettled(Event):
+    type = "backlog-settled"
+    position: int
+
+
+class BacklogDelayed(Event):
+    """Only an event's first failure is recorded."""
+
+    type = "backlog-delayed"
+    position: int
+    problem: Problem
+
+
+class Owed(Frozen):
+    open: bool = False
+    due: tuple[int, ...] = ()
+    """Positions in the log, oldest first."""
+    delayed: dict[int, Problem] = {}
+
+
+@dataclass(frozen=True)
+class Backlog:
+    name: str
+    """Of its stream, and of its table in the policy."""
+    wants: Callable[[Event], bool]
+
+    @cached_property
+    def projection(self) -> Projection[Owed]:
+        return Projection(f"{self.name}-backlog", Owed, self._keys, self._evolve)
+
+    def owed(self, reader: Reader) -> Owed:
+        return reader.get(self.projection, self.name) or Owed()
+
+    def _keys(self, recorded: Recorded) -> list[str]:
+        return [self.name] if recorded.stream == self.name or self.wants(recorded.event) else []
+
+    def _evolve(self, owed: Owed | None, recorded: Recorded) -> Owed | None:
+        match event := recorded.event:
+            case BacklogOpened():
+                return Owed(open=True, due=event.due)
+            case _ if owed is None or isinstance(event, BacklogClosed):
+                return None
+            case BacklogSettled(position=settled):
+                return owed.but(
+                    due=tuple(each for each in owed.due if each != settled),
+                    delayed={at: why for at, why in owed.delayed.items() if at != settled},
+                )
+            case BacklogDelayed() if event.position in owed.due:
+                return owed.but(delayed=owed.delayed | {event.position: event.problem})
+        return owed.but(due=(*owed.due, recorded.position)) if self.wants(event) else owed
+
+
+NOTICES = Backlog("notify", lambda event: isinstance(event, Rejected | Held | RestartFailed))
+REPAIRS = Backlog(
+    "repair", lambda event: isinstance(event, Rejected) and event.reason == "check-failed"
+)
+
+EVENTS = (BacklogOpened, BacklogClosed, BacklogSettled, BacklogDelayed)
+PROJECTIONS = (NOTICES.projection, REPAIRS.projection)
+
+
+def problems(reader: Reader) -> list[Problem]:
+    """For each backlog that is stuck, the latest cause."""
+    delays = (backlog.owed(reader).delayed for backlog in (NOTICES, REPAIRS))
+    return [delayed[max(delayed)] for delayed in delays if delayed]
+
+
+def tell(event: Event) -> str | None:
+    return event.problem.message if isinstance(event, BacklogDelayed) else None

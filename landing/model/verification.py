@@ -1,0 +1,116 @@
+"""The verification planner: what must this candidate prove?"""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from affected_tests.globs import matcher
+from eventstore import Frozen
+from landing.policy.classify import TIERS, Change, ClassifiedPath, classify, tier_of
+from landing.policy.tables import Check, Policy, Tier
+
+Verdict = Literal["pass", "fail", "none"]
+Outcome = Literal["planned", "pass", "fail", "no-verdict", "skipped"]
+
+
+class Choice(Frozen):
+    """The tests chosen for one check, and why."""
+
+    why: dict[str, tuple[str, ...]]
+    """For each chosen test file, the chain of files from a changed one to it."""
+    total: int
+    """How many test files the check has in all."""
+    widened: str | None = None
+    """Why more were chosen than references alone would choose."""
+    by: dict[str, str] = {}
+    """What chose each test: `graph` or `evidence`."""
+    left_out: dict[str, str] = {}
+    """Tests that the graph would choose, and why the evidence lets each stay out."""
+
+
+class PlannedCheck(Frozen):
+    name: str
+    outcome: Outcome = "planned"
+    reason: str | None = None
+    tests: tuple[str, ...] = ()
+    failures: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+    """What a `{file}` check runs on."""
+    total_tests: int | None = None
+    seconds: float | None = None
+    choice: Choice | None = None
+    """Given by `plan` and in a landing's story. It is too large for every reply."""
+
+    def skipped(self, reason: str) -> "PlannedCheck":
+        return self.but(outcome="skipped", reason=reason)
+
+    def choosing(self, choice: Choice) -> "PlannedCheck":
+        return self.but(tests=tuple(sorted(choice.why)), total_tests=choice.total, choice=choice)
+
+
+class Verification(Frozen):
+    tier: Tier
+    verdict: Verdict | None = None
+    paths: tuple[ClassifiedPath, ...]
+    warnings: tuple[str, ...] = ()
+    checks: tuple[PlannedCheck, ...]
+
+    def with_check(self, check: PlannedCheck) -> "Verification":
+        return self.but(checks=tuple(check if c.name == check.name else c for c in self.checks))
+
+
+Choose = Callable[[Check, Sequence[str] | None], Choice]
+"""Chooses a check's tests for some changed paths. None asks for all of its tests."""
+
+
+def plan_verification(policy: Policy, changes: Sequence[Change], choose: Choose) -> Verification:
+    paths = classify(changes, policy.paths)
+    tier = tier_of(paths)
+    present = [c.path for c in changes if not c.deleted and not c.submodule]
+    checks = tuple(_plan_check(check, tier, paths, present, choose) for check in policy.checks)
+    return Verification(tier=tier, paths=paths, checks=checks, warnings=_gaps(policy, tier, paths))
+
+
+def tested_paths(check: Check, paths: Sequence[ClassifiedPath]) -> list[str]:
+    """The paths that choose a check's tests: docs and hot files only if it asks for them."""
+    asked_for = matcher(check.paths) if check.paths else lambda path: 1 in check.tiers
+    return [each.path for each in paths if TIERS[each.kind] > 1 or asked_for(each.path)]
+
+
+def _plan_check(
+    check: Check,
+    tier: Tier,
+    paths: Sequence[ClassifiedPath],
+    present: Sequence[str],
+    choose: Choose,
+) -> PlannedCheck:
+    planned = PlannedCheck(name=check.name)
+    if not _applies(check, tier, paths):
+        return planned.skipped("policy")
+    if check.per_file:
+        files = tuple(sorted(filter(matcher(check.paths or ["**"]), present)))
+        return planned.but(files=files) if files else planned.skipped("no-files")
+    if check.takes_tests:
+        policy_changed = any(each.kind == "policy" for each in paths)
+        choice = choose(check, None if policy_changed else tested_paths(check, paths))
+        planned = planned.choosing(choice)
+        return planned if planned.tests else planned.skipped("no-affected-tests")
+    return planned
+
+
+def _applies(check: Check, tier: Tier, paths: Sequence[ClassifiedPath]) -> bool:
+    watches = matcher(check.paths or ["**"])
+    return tier in check.tiers and any(watches(each.path) for each in paths)
+
+
+def _gaps(policy: Policy, tier: Tier, paths: Sequence[ClassifiedPath]) -> tuple[str, ...]:
+    """Warn of each check that some of the paths would have run, had they come alone."""
+    warnings = []
+    for check in policy.checks:
+        watches = matcher(check.paths or ["**"])
+        missed = [p for p in paths if TIERS[p.kind] in check.tiers and watches(p.path)]
+        if missed and tier not in check.tiers:
+            warnings.append(
+                f"{check.name} does not run, though the {missed[0].kind} path {missed[0].path} "
+                f"changed: this is tier {tier}, and its tiers are {list(check.tiers)}."
+            )
+    return tuple(warnings)

@@ -1,0 +1,1 @@
+"""Mutation testing: would the tests notice a fault in the changed lines?"""

@@ -1,0 +1,55 @@
+"""What the notify command is told."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+from deploy.model.events import RestartFailed
+from eventstore import Frozen, Recorded
+from landing.model.events import Held, Rejected, number_in
+from landing.model.views import LandingView
+from landing.queue.rules.replies import listed
+
+
+class Notice(Frozen):
+    id: int
+    """The event's position in the log. A notice that is sent twice has the same one."""
+    at: datetime
+    kind: Literal["rejected", "held", "rolled-back"]
+    reason: str
+    text: str
+    """All of it in a few sentences, for a person."""
+    landings: tuple[LandingView, ...]
+    """As they are when the notice is sent."""
+
+
+def concerned(recorded: Recorded) -> tuple[int, ...]:
+    if isinstance(recorded.event, RestartFailed):
+        return recorded.event.blamed
+    return (number_in(recorded.stream, "landing") or 0,)
+
+
+def notice_of(recorded: Recorded, landings: Sequence[LandingView]) -> Notice:
+    names = listed([f"{each.id} ({each.branch or each.title})" for each in landings])
+    match event := recorded.event:
+        case RestartFailed():
+            kind, reason = "rolled-back", str(event.fault.reason)
+            what = f" of landing{'s' * (len(landings) > 1)} {names}" if landings else ""
+            words = [
+                f"Deploy {event.deploy}{what} failed.",
+                event.fault.detail,
+                event.return_failed,
+            ]
+        case Held() | Rejected():
+            kind, reason = "held" if isinstance(event, Held) else "rejected", event.reason
+            words = [f"Landing {names} is {kind}.", event.message]
+        case _:
+            raise TypeError(f"{event.type} makes no notice")
+    return Notice(
+        id=recorded.position,
+        at=recorded.at,
+        kind=kind,
+        reason=reason,
+        text=" ".join(filter(None, words)),
+        landings=tuple(landings),
+    )

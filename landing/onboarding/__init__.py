@@ -1,0 +1,1 @@
+"""Taking a repository on: `init`, `doctor` and `replay`."""

@@ -1,0 +1,205 @@
+"""`landing doctor`: test now what would otherwise fail at night. It records nothing."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from deploy.runtime.steps import Command
+from landing.errors import SetupError
+from landing.git.checkouts import checkouts_of, unfinished_work
+from landing.git.gateway import require_recent_git
+from landing.lane.context import Lane
+from landing.lane.errors import EXPECTED, as_lane_error
+from landing.onboarding.doctor_checks import Trial
+from landing.onboarding.replay import read_policy
+from landing.onboarding.rules import findings
+from landing.onboarding.rules.findings import Finding, problem, sound, warning
+from landing.policy.tables import POLICY_FILE, Check, Policy
+from landing.queue.rules.replies import listed
+from landing.reports.status import status
+from landing.rollout.commands import live_differences
+
+_LEAST_ROOM = 1 << 30
+_PUSH_TIMEOUT = 60
+
+
+def examine(
+    open_lane: Callable[[], Lane],
+    only: Sequence[str] = (),
+    quick: bool = False,
+    starting: Callable[[Check], None] = lambda check: None,
+) -> Iterator[Finding]:
+    """Yield each finding as it is made. `only` names the checks to run; by default all do."""
+    try:
+        lane = open_lane()
+    except EXPECTED as error:
+        if as_lane_error(error).code in ("not-a-repository", "not-initialised"):
+            raise
+        yield _from_error("lane", error)
+        return
+    policy, of_policy = _policy(lane)
+    checks = _named(policy, only) if policy else []
+    parts = {
+        "manifest": _home,
+        "git": _git,
+        "store": _store,
+        "release": _release,
+        "status": _status,
+    }
+    for subject, part in parts.items():
+        yield from _guarded(subject, partial(part, lane))
+    yield from of_policy
+    if policy is not None:
+        yield from _guarded("check", lambda: _checks(lane, policy, checks, quick, starting))
+
+
+def _guarded(subject: str, look: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
+    """One broken part must not hide the others."""
+    try:
+        yield from look()
+    except EXPECTED as error:
+        yield _from_error(subject, error)
+
+
+def _from_error(subject: str, error: Exception) -> Finding:
+    known = as_lane_error(error)
+    return problem(subject, known.code, known.message, known.next)
+
+
+def _home(lane: Lane) -> Iterator[Finding]:
+    home, checkout = lane.manifest.home, lane.manifest.checkout
+    if checkout is not None and not (checkout / ".git").exists():
+        message = f"The checkout, {checkout}, is gone."
+        yield problem(
+            "manifest", "checkout-missing", message, "Run `landing init` where it is now."
+        )
+    if not os.access(home, os.R_OK | os.W_OK | os.X_OK):
+        cure = (
+            "Run the lane as the folder's owner, or name its new place with `landing init --home`."
+        )
+        yield problem("manifest", "home-unusable", f"You cannot write to {home}.", cure)
+    elif (free := shutil.disk_usage(home).free) < _LEAST_ROOM:
+        cure = f"Make room. With the lane stopped, {lane.manifest.cache} is safe to delete."
+        yield warning("manifest", "disk-low", f"{home} has only {free >> 20} MiB free.", cure)
+    else:
+        yield sound("manifest", f"The lane's home is {home}, with {free >> 30} GiB free.")
+
+
+def _git(lane: Lane) -> Iterator[Finding]:
+    require_recent_git()
+    head, git = lane.trunk.look(), lane.repository.git
+    found = [*_in_the_way(lane), *_push(lane, head)]
+    if git.run("rev-parse", "--is-shallow-repository").text == "true":
+        message = "This is a shallow clone, and merging needs the whole history."
+        found.append(problem("git", "shallow-clone", message, "Run `git fetch --unshallow`."))
+    version = git.run("version").text
+    yield from found or [sound("git", f"{lane.trunk.branch} is free to move, with {version}.")]
+
+
+def _in_the_way(lane: Lane) -> Iterator[Finding]:
+    if lane.trunk.is_remote:
+        return
+    common, ref = lane.manifest.repository, f"refs/heads/{lane.trunk.branch}"
+    if obstacle := unfinished_work(common, ref):
+        message = f"Trunk cannot move, because {obstacle.cause}"
+        yield problem("git", "checkout-dirty", message, "Finish it, or abort it.")
+    locks = [common / f"{ref}.lock"]
+    for each in checkouts_of(lane.repository, ref):
+        locks.append(each.folder / each.git.run("rev-parse", "--git-path", "index.lock").text)
+    for lock in filter(os.path.exists, locks):
+        cure = "If no git command is running, delete it."
+        yield problem("git", "git-locked", f"Trunk cannot move while {lock} exists.", cure)
+
+
+def _push(lane: Lane, head: str) -> Iterator[Finding]:
+    if remote := lane.manifest.remote:
+        same = (remote, f"{head}:refs/heads/{lane.trunk.branch}")
+        git = lane.repository.git
+        answer = git.run("push", "--dry-run", "--", *same, ok=None, timeout=_PUSH_TIMEOUT)
+        if answer.code != 0:
+            cure = f"Make `git push {remote}` work without a prompt, for the lane's user."
+            yield problem("git", "trunk-refused", f"A trial push failed: {answer.complaint}", cure)
+
+
+def _store(lane: Lane) -> Iterator[Finding]:
+    cure = "Stop the lane, and give a copy of your latest backup to `landing init --store`."
+    said = (f"It is damaged: {fault.rstrip('.')}." for fault in lane.store.verify())
+    faults = [problem("store", "store-damaged", message, cure) for message in said]
+    yield from faults or [sound("store", "The log is whole.")]
+
+
+def _release(lane: Lane) -> Iterator[Finding]:
+    differences = live_differences(lane)
+    if differences:
+        yield problem(
+            "release",
+            "release-altered",
+            f"The live release differs from the live commit at {listed(differences, 5)}.",
+            "Submit any edit worth keeping, then get a clean release: `landing deploy request`.",
+        )
+    elif differences is not None:
+        yield sound("release", "The live release's files are those of the live commit.")
+
+
+def _status(lane: Lane) -> Iterator[Finding]:
+    for each in status(lane).problems:
+        yield warning("status", each.code, each.message, each.next)
+
+
+def _policy(lane: Lane) -> tuple[Policy | None, list[Finding]]:
+    """Trunk's policy. While trunk has none that works, the draft is tried in its place."""
+    file, branch = lane.manifest.folder / POLICY_FILE, lane.trunk.branch
+    try:
+        policy = lane.trunk_with_policy()[1]
+    except SetupError as error:
+        found = [_from_error("policy", error)]
+        try:
+            return (read_policy(file) if file.is_file() else None), found
+        except SetupError as invalid:
+            return None, found if error.code == invalid.code else [_from_error("policy", invalid)]
+    if lane.manifest.checkout and _differs(lane, policy):
+        message = f"{file} differs from the policy on {branch}, which is the one tested here."
+        return policy, [warning("policy", "policy-differs", message, "Submit it, or commit it.")]
+    return policy, [sound("policy", f"{POLICY_FILE} on {branch} is valid.")]
+
+
+def _differs(lane: Lane, policy: Policy) -> bool:
+    try:
+        return read_policy(lane.manifest.folder / POLICY_FILE) != policy
+    except EXPECTED:
+        return True
+
+
+def _named(policy: Policy, only: Sequence[str]) -> list[Check]:
+    names = [check.name for check in policy.checks]
+    for name in (name for name in only if name not in names):
+        cure = f"Name one of these: {listed(names, 20)}."
+        raise SetupError("unknown-check", f"The policy has no check named {name!r}.", cure)
+    return [check for check in policy.checks if not only or check.name in only]
+
+
+def _checks(
+    lane: Lane,
+    policy: Policy,
+    checks: Sequence[Check],
+    quick: bool,
+    starting: Callable[[Check], None],
+) -> Iterator[Finding]:
+    trunk = lane.trunk.head()
+    yield from findings.of_policy(policy, lane.repository.files(trunk))
+    for name, hook in (("notify", policy.notify), ("repair", policy.repair)):
+        if hook and (program := _absent(hook.command)):
+            message = f"The {name} command, {program}, is not on PATH."
+            yield warning("policy", "command-missing", message, "Install it, or give its path.")
+    trial = Trial(lane, policy, trunk)
+    for check in checks:
+        starting(check)
+        yield from _guarded(f"check {check.name}", partial(trial.of, check, quick))
+
+
+def _absent(command: Command) -> str | None:
+    """A program named without a path that cannot be found. A line for sh is not examined."""
+    if isinstance(command, str) or "/" in command[0] or command[0] == "python":
+        return None
+    return None if shutil.which(command[0]) else command[0]

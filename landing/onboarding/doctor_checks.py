@@ -1,0 +1,101 @@
+"""Running trunk's checks as the lane would, to learn whether they can be trusted."""
+
+import re
+import threading
+from collections.abc import Iterator, Sequence
+
+from affected_tests import GitTree, Selector, Settings
+from affected_tests.globs import matcher
+from deploy.runtime.steps import SetupStep
+from landing.lane.context import Lane
+from landing.model.jobs import Job, Result
+from landing.onboarding.rules import findings
+from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
+from landing.onboarding.rules.findings import Finding, problem, sound, warning
+from landing.policy.tables import Check, Policy
+from landing.queue.rules.replies import listed
+from landing.selection.choose import job_for
+
+_MOST_FILES = 20
+_SAMPLE = 3
+_SPOIL = 'for file; do rm -f "./$file" && echo "((( spoilt by landing doctor" > "./$file"; done'
+# Without these the runner would not start, whichever copy of the code its tests use.
+_is_settings = matcher(["**/conftest.py", "**/*.config.*"])
+
+
+class Trial:
+    def __init__(self, lane: Lane, policy: Policy, trunk: str) -> None:
+        self._lane, self._policy, self._trunk = lane, policy, trunk
+        self._files = lane.repository.files(trunk)
+        tree = GitTree(lane.manifest.repository, trunk)
+        self._selector = Selector(tree, tree, lane.manifest.cache / "selection")
+
+    def of(self, check: Check, quick: bool) -> Iterator[Finding]:
+        """`quick`: of a suite, run only the few tests that show which code it uses."""
+        if check.judge is not None:
+            yield sound(
+                f"check {check.name}", f"It needs a change to judge, and runs {check.judge}."
+            )
+            return
+        settings = Settings(runner=check.runner, cwd=check.cwd)
+        suite = self._selector.tests(settings) if check.takes_tests else ()
+        sample = self._direct_users(settings, suite) if suite else {}
+        tests = (tuple(sample) or suite[:_SAMPLE]) if quick else suite
+        files = tuple(filter(matcher(check.paths or ["**"]), self._files)) if check.per_file else ()
+        job = job_for(self._policy, check, self._trunk, tests).but(files=files[:_MOST_FILES])
+        result, log = self._run(job, "run")
+        if result.outcome == "pass" and check.takes_tests and not suite:
+            cure = "Add tests, or correct its `cwd` or the runner's own settings."
+            yield warning(f"check {check.name}", "no-tests", "It starts, but finds no test.", cure)
+            return
+        passed = _passed(job, len(suite or files), result.seconds)
+        yield findings.of_result(check, result, passed).but(log=log)
+        if result.outcome == "pass" and check.takes_tests:
+            yield self._uses_the_commit(job.but(tests=tuple(sample)), [*{*sample.values()}])
+
+    def _direct_users(self, settings: Settings, suite: Sequence[str]) -> dict[str, str]:
+        """A few tests, each with the core file that is nearest to it."""
+        kinds = {None: CODE, "pytest": (".py",)}.get(settings.runner, SCRIPTS)
+        ours = (p for k in ("core", "ui") for p in findings.of_class(self._policy, self._files, k))
+        code = {path for path in ours if path.endswith(kinds) and not _is_settings(path)} - {*suite}
+        code -= {*self._selector.foundations(code, settings)}
+        chains = self._selector.select(code, settings).why
+        direct = sorted((len(chain), t) for t, chain in chains.items() if chain[0] in code)
+        return {test: chains[test][0] for _, test in direct[:_SAMPLE]}
+
+    def _uses_the_commit(self, job: Job, modules: Sequence[str]) -> Finding:
+        """The only proof is a run that fails once the commit's code is spoilt."""
+        subject, modules = f"check {job.check.name}", sorted(modules)
+        if not modules:
+            message = "None of its tests seems to import core code, so it may prove little."
+            return warning(subject, "imports-unproven", message, "Add a test that does.")
+        spoil = SetupStep(run=("/bin/sh", "-c", _SPOIL, "sh", *modules))
+        result, log = self._run(job.but(setup=(*job.setup, spoil)), "spoilt")
+        if result.outcome in ("fail", "broken"):
+            return sound(subject, f"It tests the commit: it fails with {listed(modules)} spoilt.")
+        if result.outcome != "pass":
+            message = f"Which code it tests could not be shown. {result.detail}"
+            return warning(subject, "imports-unproven", message, "Read its log.").but(log=log)
+        return problem(
+            subject,
+            "wrong-code",
+            f"It still passes with {listed(modules)} spoilt, so a broken change could land.",
+            "It imports another copy, or hides its exit code. Start it with plain `python`, "
+            "not by a path; install the project as editable; and name no checkout in `env`.",
+        ).but(log=log)
+
+    def _run(self, job: Job, kind: str) -> tuple[Result, str]:
+        number = self._policy.checks.index(job.check) + 1
+        slug = re.sub(r"[^A-Za-z0-9]+", "-", job.check.name)[:40]
+        log = self._lane.manifest.logs / "doctor" / f"{number}-{slug}-{kind}.log"
+        log.unlink(missing_ok=True)
+        return self._lane.executor.run(job, log, threading.Event()), str(log)
+
+
+def _passed(job: Job, total: int, seconds: float) -> str:
+    if job.only_starts:
+        return "It starts; trunk has no file for it."
+    count, noun = len(job.tests or job.files), "test file" if job.tests else "file"
+    part = f"{count} of {total}" if count < total else f"{total}"
+    scope = f", on {part} {noun}{'s' * (total != 1)}" if total else ""
+    return f"It passes on trunk in {seconds:.1f} s{scope}."

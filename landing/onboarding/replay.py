@@ -1,0 +1,101 @@
+"""`landing replay`: try a policy on past commits. Nothing is run, and nothing is written."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from deploy.model.spec import ReleaseSpec
+from landing.errors import SetupError
+from landing.git import history
+from landing.git.gateway import QuickGit
+from landing.git.repository import Repository
+from landing.lane.context import Lane
+from landing.onboarding.rules.replay import PastCommit, ReplayView, judge, summarise
+from landing.policy.tables import (
+    LARGEST_POLICY,
+    POLICY_FILE,
+    InvalidPolicyError,
+    Policy,
+    parse_policy,
+)
+from landing.rollout.scope import release_spec
+
+Progress = Callable[[Iterable[PastCommit], int], Iterable[PastCommit]]
+"""Passes on the commits, of which it is told the number."""
+
+
+@dataclass(frozen=True)
+class Line:
+    """A branch whose past is replayed."""
+
+    repository: Repository
+    branch: str
+    head: str
+    directory: Path
+    """Where the caller is, and so which working copy is meant."""
+
+    @classmethod
+    def of_trunk(cls, lane: Lane) -> "Line":
+        return cls(lane.repository, lane.trunk.branch, lane.trunk.head(), lane.caller.directory)
+
+    @classmethod
+    def checked_out(cls, directory: Path) -> "Line":
+        """For a repository that has no lane yet."""
+        repository = Repository(QuickGit(directory))
+        revision = repository.resolve("HEAD")
+        return cls(repository, revision.branch or "HEAD", revision.commit, directory)
+
+
+def replay(
+    line: Line,
+    count: int,
+    file: Path | None = None,
+    committed: bool = False,
+    progress: Progress = lambda commits, _: commits,
+) -> ReplayView:
+    """By `file`, else by the working copy's policy unless `committed`, else by the branch's."""
+    source, policy = _policy(line, file or (None if committed else _working_copy(line)))
+    git = line.repository.git
+    steps = history.last_steps(git, line.head, count)
+    commits = [
+        judge(past, policy.paths, _changes_release(line.repository, past))
+        for past in progress(history.with_changes(git, steps), len(steps))
+    ]
+    return summarise(commits, source, line.branch)
+
+
+def read_policy(file: Path) -> Policy:
+    with file.open("rb") as opened:
+        content = opened.read(LARGEST_POLICY + 1)
+    try:
+        return parse_policy(content)
+    except InvalidPolicyError as error:
+        problem = error.message.replace(POLICY_FILE, str(file), 1)
+        raise SetupError(error.code, problem, f"Correct {file}.") from None
+
+
+def _working_copy(line: Line) -> Path | None:
+    top = QuickGit(line.directory).run("rev-parse", "--show-toplevel", ok=None)
+    file = Path(top.text, POLICY_FILE)
+    return file if top.code == 0 and file.is_file() else None
+
+
+def _policy(line: Line, file: Path | None) -> tuple[str, Policy]:
+    if file is not None:
+        return str(file), read_policy(file)
+    content = line.repository.read(line.head, POLICY_FILE)
+    if content is None:
+        cure = "Run `landing init` to draft one, or name a file with --policy."
+        raise SetupError("policy-missing", f"{line.branch} has no {POLICY_FILE}.", cure)
+    return f"{line.branch}:{POLICY_FILE}", parse_policy(content)
+
+
+def _changes_release(repository: Repository, past: PastCommit) -> bool:
+    def spec_at(commit: str) -> ReleaseSpec | None:
+        try:
+            return release_spec(parse_policy(repository.read(commit, POLICY_FILE) or b""))
+        except InvalidPolicyError:
+            return None
+
+    touched = any(change.path == POLICY_FILE for change in past.changes)
+    return touched and spec_at(f"{past.commit}^1") != spec_at(past.commit)

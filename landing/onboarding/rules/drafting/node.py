@@ -1,0 +1,127 @@
+"""The tables for a repository's JavaScript and TypeScript."""
+
+from collections.abc import Iterator, Sequence
+
+from landing.onboarding.rules.drafting.classes import sources_of, when_tests_run
+from landing.onboarding.rules.drafting.packages import Lock, Package
+from landing.onboarding.rules.drafting.sections import Section, Value, check
+from landing.onboarding.rules.drafting.survey import Survey, inside
+from landing.policy.tables import Paths, Runner
+
+_RUNNERS: tuple[Runner, ...] = ("vitest", "jest")
+_TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types")
+_INSTALL = {
+    "npm": "npm ci --prefer-offline --no-audit --no-fund",
+    "pnpm": "pnpm install --frozen-lockfile --prefer-offline",
+    "yarn": "yarn install --frozen-lockfile",
+    "bun": "bun install --frozen-lockfile",
+}
+_INSTALL_TIMEOUT = 900
+
+
+def sections(
+    survey: Survey, packages: Sequence[Package], classes: Paths, alone: bool
+) -> Iterator[Section]:
+    """`alone`: nothing else would check this repository."""
+    checks = {each.folder: list(_checks(survey, each, classes, alone)) for each in packages}
+    checked = [package for package in packages if checks[package.folder]]
+    needy = {each.lock: each for each in checked if each.lock and each.dependencies}
+    for lock, package in needy.items():
+        step = _set_up(survey, lock, [each for each in packages if each.lock == lock])
+        yield _unless(step, _obstacle(survey, package), vital=alone and not lock.folder)
+    for package in checked:
+        vital, obstacle = alone and not package.workspace, _obstacle(survey, package)
+        if vital and package.dependencies and not package.lock:
+            yield _set_up(survey, None, [package])
+        yield from (_unless(each, obstacle, vital) for each in checks[package.folder])
+
+
+def runner_of(package: Package) -> Runner | None:
+    return next((runner for runner in _RUNNERS if runner in package.dependencies), None)
+
+
+def script(package: Package, name: str) -> Sequence[str]:
+    """npm runs any package's scripts. Corepack would fetch pnpm or yarn anew for each check."""
+    return (_script_runner(package), "run", name)
+
+
+def _script_runner(package: Package) -> str:
+    return "bun" if package.lock and package.lock.manager == "bun" else "npm"
+
+
+def _unless(section: Section, obstacle: str | None, vital: bool) -> Section:
+    """A landing that is held is better than one that nothing has tested."""
+    if vital and obstacle and section.header == "[[setup]]":
+        return Section(section.header, f"{section.guess} Note that {obstacle}.", section.values)
+    return section if vital else section.unless(obstacle)
+
+
+def _obstacle(survey: Survey, package: Package) -> str | None:
+    lock = package.lock if package.dependencies else None
+    if package.dependencies and lock is None:
+        return f"{inside(package.folder, 'package.json')} has no lock file to install from"
+    for program in (*([lock.manager] if lock else []), _script_runner(package)):
+        if not survey.on_path(program):
+            return f"{program} is not on PATH"
+    yarn = survey.text(inside(lock.folder, ".yarnrc.yml")) if lock else ""
+    return "this yarn makes no node_modules" if yarn and "node-modules" not in yarn else None
+
+
+def _set_up(survey: Survey, lock: Lock | None, members: Sequence[Package]) -> Section:
+    home = lock.folder if lock else members[0].folder
+    locked = survey.text(lock.path) if lock else ""
+
+    def has_modules(package: Package) -> bool:
+        nested = f'"{package.folder.removeprefix(inside(home, ""))}/node_modules/' in locked
+        apart = lock is not None and lock.manager == "pnpm" and bool(package.dependencies)
+        return package.folder == home or nested or apart
+
+    settings = (inside(home, name) for name in (".npmrc", ".yarnrc.yml", "pnpm-workspace.yaml"))
+    # With the manifest among them, each new version number would install everything again.
+    decisive = lock.path if lock else inside(home, "package.json")
+    step: dict[str, Value] = {
+        "run": _INSTALL[lock.manager] if lock else "npm install --no-package-lock --no-audit",
+        "cwd": home,
+        "inputs": (decisive, *(path for path in settings if path in survey.files)),
+        "outputs": [inside(each.folder, "node_modules") for each in members if has_modules(each)],
+        "timeout": _INSTALL_TIMEOUT,
+    }
+    return Section("[[setup]]", f"Packages are installed again when {decisive} changes.", step)
+
+
+def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> Iterator[Section]:
+    folder = package.folder
+    prefix = f"{folder[-80:]}-" if folder else "" if alone else "node-"
+    tiers = (2, 3) if package.is_ui else ()
+    where: dict[str, Value] = {"cwd": folder, "tiers": tiers, "paths": _watched(survey, package)}
+    subject = f"{folder}/" if folder else "the root package"
+    if package.builds_for_browsers:
+        guess = f"A change to {subject} must build, also when it comes with other changes."
+        yield check(f"{prefix}build", guess, run=script(package, "build"), **where)
+    if (runner := runner_of(package)) and survey.tests(runner, folder):
+        guess = f"The affected tests of {subject} run with {runner}."
+        if when := {} if folder else when_tests_run(survey, classes, runner, folder):
+            guess += " Some may read hot files, so a change to those runs them too."
+        yield check(f"{prefix}tests", guess, runner=runner, **(where | when))
+    elif not runner and "no test specified" not in package.scripts.get("test", "no test specified"):
+        guess = f"The test script of {subject} runs whole, since its runner cannot be narrowed."
+        yield check(f"{prefix}tests", guess, run=script(package, "test"), **where)
+    if run := _type_check(package):
+        yield check(f"{prefix}types", f"The types of {subject} are checked.", run=run, **where)
+
+
+def _watched(survey: Survey, package: Package) -> Sequence[str]:
+    """A member of a workspace may use any other, so it watches them all. Empty means any path."""
+    if not package.workspace:
+        return ()
+    return [f"{package.workspace}/**", *sources_of(survey, package)[1:]]
+
+
+def _type_check(package: Package) -> Sequence[str] | None:
+    """Only one that the package's own scripts vouch for, and that its build does not run."""
+    for name, line in package.scripts.items():
+        if name in _TYPE_SCRIPTS or (name == "check" and line.startswith("tsc")):
+            return script(package, name)
+    if package.scripts.get("build", "").startswith("tsc") and not package.builds_for_browsers:
+        return script(package, "build")
+    return None

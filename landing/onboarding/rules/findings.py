@@ -1,0 +1,113 @@
+"""What `landing doctor` finds, and the faults that a policy shows against a list of files."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from affected_tests.globs import matcher
+from eventstore import Frozen
+from landing.model.jobs import Result
+from landing.onboarding.rules.drafting.survey import CODE
+from landing.policy.classify import Change, classify
+from landing.policy.tables import POLICY_FILE, Check, Policy
+from landing.queue.rules.replies import listed
+
+
+class Finding(Frozen):
+    subject: str
+    outcome: Literal["ok", "warning", "problem"]
+    code: str | None = None
+    message: str
+    next: str | None = None
+    log: str | None = None
+
+
+class DoctorView(Frozen):
+    ok: bool
+    """No finding is a problem. There may be warnings."""
+    findings: tuple[Finding, ...]
+
+    @classmethod
+    def of(cls, findings: Sequence[Finding]) -> "DoctorView":
+        return cls(ok=all(f.outcome != "problem" for f in findings), findings=tuple(findings))
+
+
+def sound(subject: str, message: str) -> Finding:
+    return Finding(subject=subject, outcome="ok", message=message)
+
+
+def warning(subject: str, code: str, message: str, cure: str) -> Finding:
+    return Finding(subject=subject, outcome="warning", code=code, message=message, next=cure)
+
+
+def problem(subject: str, code: str, message: str, cure: str) -> Finding:
+    return Finding(subject=subject, outcome="problem", code=code, message=message, next=cure)
+
+
+def of_class(policy: Policy, files: Sequence[str], kind: str) -> list[str]:
+    unchanged = (Change(path, "100644", "100644", "", "") for path in files)
+    return [each.path for each in classify(unchanged, policy.paths) if each.kind == kind]
+
+
+def of_policy(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
+    """What is allowed, but seldom meant."""
+    yield from _unchecked(policy)
+    yield from _idle_globs(policy, files)
+    if code := [path for path in of_class(policy, files, "hot") if path.endswith(CODE)]:
+        yield warning(
+            "policy",
+            "hot-code",
+            f"Code is classed as hot: {listed(code)}. If the process imports it, "
+            "a change is called running while the old code still runs.",
+            f'Unless it runs only as a script, add "!**/*.{code[0].rpartition(".")[2]}" to `hot`.',
+        )
+
+
+def of_result(check: Check, result: Result, passed: str) -> Finding:
+    """What a check's run on trunk means for the landings to come."""
+    subject = f"check {check.name}"
+    if result.outcome == "pass":
+        return sound(subject, passed)
+    failed = listed([failure.id for failure in result.failures])
+    last_words = result.excerpt.strip().rpartition("\n")[2].strip()
+    said = " ".join(filter(None, [result.detail, failed or last_words]))
+    if result.outcome == "fail":
+        again = f" To see it fail: {result.reproduce}" if result.reproduce else ""
+        cure = f"Land a repair, or correct the check; until then it holds what it judges.{again}"
+        return problem(subject, "trunk-red", f"It fails on trunk. {said}", cure)
+    if result.outcome == "empty":
+        cure = "If the tests skip for want of a variable, give it in `env` or `pass_env`."
+        return problem(subject, "no-test-ran", "Its tests were found, but none ran.", cure)
+    cure = (
+        "Install what it needs, or correct it or its [[setup]]. It runs on a clean copy "
+        "of the commit, without ignored files and with an empty HOME."
+    )
+    return problem(subject, "no-verdict", f"It gives no verdict on trunk. {said}", cure)
+
+
+def _unchecked(policy: Policy) -> Iterator[Finding]:
+    tiers = {tier for check in policy.checks for tier in check.tiers}
+    if 3 not in tiers:
+        cure = f"Add a [[check]] to {POLICY_FILE}."
+        yield warning("policy", "unchecked", "No check runs on a change to core.", cure)
+    if policy.paths.ui and 2 not in tiers:
+        cure = "Add a [[check]] that builds it, with `tiers = [2, 3]` and `paths`."
+        yield warning("policy", "unchecked", "No check runs on a change to the UI.", cure)
+    for check in (check for check in policy.checks if 3 not in check.tiers):
+        yield warning(
+            "policy",
+            "tier-gap",
+            f"{check.name} does not run when its paths change together with core.",
+            "Add 3 to its `tiers`, and say with `paths` when it matters.",
+        )
+
+
+def _idle_globs(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
+    keys = {f"paths.{name}": globs for name, globs in policy.paths}
+    keys |= {f"check {check.name}": check.paths for check in policy.checks}
+    keys |= {f"affected.{key}": getattr(policy.affected, key) for key in ("guards", "foundations")}
+    for key, globs in keys.items():
+        idle = [g for g in globs if not g.startswith("!") and not any(map(matcher([g]), files))]
+        if idle:
+            cure = "Globs start at the root, and a folder's files are `folder/**`."
+            message = f"In {key}, no file of trunk matches {listed(idle)}."
+            yield warning("policy", "idle-glob", message, cure)

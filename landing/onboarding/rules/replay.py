@@ -1,0 +1,103 @@
+"""What a policy would have made of past commits."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from eventstore import Frozen
+from landing.policy.classify import Change, classify, protected, tier_of
+from landing.policy.tables import Paths, Tier
+
+MOST_CAUSES = 10
+
+
+@dataclass(frozen=True)
+class PastCommit:
+    commit: str
+    title: str
+    changes: Sequence[Change]
+    """Against its first parent, so that a merge counts as all that it brought."""
+
+
+class ReplayedCommit(Frozen):
+    commit: str
+    title: str
+    tier: Tier
+    because: tuple[str, ...]
+    """The paths that force a restart."""
+    needs_approval: bool
+
+
+class TierShare(Frozen):
+    tier: Tier
+    commits: int
+    share: float
+
+
+class Cause(Frozen):
+    path: str
+    restarts: int
+    alone: int
+    """The restarts that nothing else forced: those that another class for it would avoid."""
+
+
+class ReplayView(Frozen):
+    policy: str
+    """Where the policy was read."""
+    branch: str
+    total: int
+    tiers: tuple[TierShare, ...]
+    restarts: int
+    restarts_avoided: int
+    approvals: int
+    paths: tuple[Cause, ...]
+    folders: tuple[Cause, ...]
+    commits: tuple[ReplayedCommit, ...]
+    """The newest first."""
+
+
+def judge(past: PastCommit, classes: Paths, release_changes: bool) -> ReplayedCommit:
+    """`release_changes`: the commit alters those parts of the policy that shape a release."""
+    paths = classify(past.changes, classes)
+    restarting = ("core", "ui", "policy") if release_changes else ("core", "ui")
+    return ReplayedCommit(
+        commit=past.commit,
+        title=past.title,
+        tier=tier_of(paths),
+        because=tuple(each.path for each in paths if each.kind in restarting),
+        needs_approval=bool(protected(past.changes, classes)),
+    )
+
+
+def summarise(commits: Sequence[ReplayedCommit], policy: str, branch: str) -> ReplayView:
+    total, by_tier = len(commits), Counter(each.tier for each in commits)
+    restarts = sum(bool(each.because) for each in commits)
+    tiers: tuple[Tier, ...] = (1, 2, 3)
+    return ReplayView(
+        policy=policy,
+        branch=branch,
+        total=total,
+        tiers=tuple(
+            TierShare(tier=tier, commits=by_tier[tier], share=by_tier[tier] / (total or 1))
+            for tier in tiers
+        ),
+        restarts=restarts,
+        restarts_avoided=total - restarts,
+        approvals=sum(each.needs_approval for each in commits),
+        paths=_causes(commits, lambda path: path),
+        folders=tuple(each for each in _causes(commits, _folder) if each.path.endswith("/")),
+        commits=tuple(commits),
+    )
+
+
+def _causes(commits: Sequence[ReplayedCommit], name: Callable[[str], str]) -> tuple[Cause, ...]:
+    groups = [set(map(name, each.because)) for each in commits]
+    counts = Counter(path for group in groups for path in group)
+    alone = Counter(path for group in groups if len(group) == 1 for path in group)
+    worst = sorted(counts, key=lambda path: (-counts[path], path))[:MOST_CAUSES]
+    return tuple(Cause(path=path, restarts=counts[path], alone=alone[path]) for path in worst)
+
+
+def _folder(path: str) -> str:
+    """At most two levels, which is as deep as most globs go. A root file stands for itself."""
+    return "".join(f"{part}/" for part in path.split("/")[:-1][:2]) or path

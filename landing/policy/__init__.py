@@ -1,0 +1,1 @@
+"""`landing.toml` and the classes of path. Nothing here does I/O."""

@@ -1,0 +1,207 @@
+"""The policy: what `landing.toml` may say."""
+
+import graphlib
+import tomllib
+from collections import Counter
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+
+from deploy.model.spec import DeploySettings
+from deploy.runtime.steps import Command, SetupStep
+from eventstore import Frozen
+from landing.errors import SetupError
+
+POLICY_FILE = "landing.toml"
+LARGEST_POLICY = 1024 * 1024
+
+Tier = Literal[1, 2, 3]
+Runner = Literal["pytest", "vitest", "jest"]
+
+
+class InvalidPolicyError(SetupError):
+    def __init__(self, problem: str) -> None:
+        super().__init__(
+            "invalid-policy", f"{POLICY_FILE} is invalid: {problem}", f"Correct {POLICY_FILE}."
+        )
+
+
+def _inside_repository(folder: str) -> str:
+    path = PurePosixPath(folder)
+    if path.is_absolute() or ".." in path.parts or "\0" in folder:
+        raise ValueError("must be a folder inside the repository, such as 'ui'")
+    return "/".join(path.parts)
+
+
+def _plain_glob(glob: str) -> str:
+    if not glob.removeprefix("!").strip():
+        raise ValueError("a glob cannot be empty")
+    if "\\" in glob:
+        raise ValueError("separate folders with /, not with a backslash")
+    return glob
+
+
+Globs = tuple[Annotated[str, AfterValidator(_plain_glob)], ...]
+Seconds = Annotated[float, Field(gt=0, le=30 * 86400)]
+Variable = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
+
+
+class Table(Frozen):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paths(Table):
+    """Classes of path, as anchored globs. Every other path is core."""
+
+    hot: Globs = Field((), description="Read by the process at run time, so needs no restart.")
+    docs: Globs = Field((), description="Read only by people.")
+    ui: Globs = Field((), description="Built into the release: needs a build and a restart.")
+    inert: Globs = Field((), description="Tested, but never loaded by the process.")
+    protected: Globs = Field((), description="An operator must approve. landing.toml always is.")
+
+
+class Queue(Table):
+    batch: int = Field(32, ge=1, le=1000, description="The most landings verified together.")
+    slots: int | None = Field(
+        None,
+        ge=1,
+        le=256,
+        description="Checks that may run at once. Spare slots verify ahead and share out tests.",
+    )
+
+
+class Python(Table):
+    interpreter: str | None = Field(
+        None,
+        min_length=1,
+        description="What `python` means. Default: the checkout's .venv, else python3 on PATH.",
+    )
+
+
+class Check(Table):
+    name: str = Field(min_length=1, max_length=100)
+    runner: Runner | None = Field(None, description="Runs the affected tests, with a report.")
+    run: Command | None = Field(
+        None, description="A list is argv, and may hold {tests} or {file}. A string goes to sh."
+    )
+    cwd: Annotated[str, AfterValidator(_inside_repository)] = ""
+    tiers: tuple[Tier, ...] = Field((3,), min_length=1, description="The tiers that run it.")
+    paths: Globs = Field((), description="Run it only when one of these changed.")
+    timeout: Seconds = 1800
+    retries: int = Field(0, ge=0, le=10, description="How often to run failed tests again.")
+    needs: tuple[str, ...] = Field((), description="Checks that must pass first.")
+    env: dict[Variable, str] = Field({}, description="Variables to set.")
+    pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
+    judge: str | None = Field(None, description="Fail if this check's tests miss a seeded fault.")
+    faults: int = Field(8, ge=1, le=200, description="The most faults that `judge` seeds.")
+
+    @property
+    def after(self) -> tuple[str, ...]:
+        """The checks that must have passed before this one starts."""
+        return self.needs if self.judge is None else (*self.needs, self.judge)
+
+    @property
+    def takes_tests(self) -> bool:
+        return self.runner is not None or self._has("{tests}")
+
+    @property
+    def runs_python_tests(self) -> bool:
+        return self.takes_tests and self.runner in (None, "pytest")
+
+    @property
+    def per_file(self) -> bool:
+        return self._has("{file}")
+
+    def _has(self, placeholder: str) -> bool:
+        return isinstance(self.run, tuple) and placeholder in self.run
+
+    @model_validator(mode="after")
+    def _has_one_clear_command(self) -> Self:
+        if self.judge is not None and (self.run or self.runner):
+            raise ValueError("`judge` takes its command from the check that it names")
+        if self.run is None and self.runner is None and self.judge is None:
+            raise ValueError("needs `run`, `runner` or `judge`")
+        words = (self.run,) if isinstance(self.run, str) else self.run or ()
+        for placeholder in ("{tests}", "{file}"):
+            inside = (word.replace(f"${placeholder}", "") for word in words if word != placeholder)
+            if self.run == placeholder or any(placeholder in word for word in inside):
+                raise ValueError(
+                    f"{placeholder} must be a whole item of a list, as it never passes through sh"
+                )
+        if self.per_file and self.takes_tests:
+            raise ValueError("cannot take both {file} and tests")
+        return self
+
+
+class Affected(Table):
+    guards: Globs = Field((), description="Tests that scan the repository: run on any code change.")
+    foundations: Globs = Field((), description="Files whose change runs every test.")
+    evidence: bool = Field(True, description="Narrow the selection by what earlier runs recorded.")
+    audit: float = Field(
+        86400, ge=0, description="Seconds between idle runs of the whole suite on trunk. 0: never."
+    )
+
+
+class Repair(Table):
+    command: Command = Field(description="Gets a failure on stdin, and answers with a proposal.")
+    attempts: int = Field(5, ge=1, le=50, description="The most rounds for one landing.")
+    timeout: Seconds = 600
+    pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
+
+
+class Notify(Table):
+    command: Command = Field(description="Gets each rejection, hold and rollback on stdin.")
+    timeout: Seconds = 30
+
+
+class Policy(Table):
+    """What a change must prove before it lands, and what it takes to make it run."""
+
+    paths: Paths = Field(default_factory=Paths)
+    queue: Queue = Field(default_factory=Queue)
+    python: Python = Field(default_factory=Python)
+    setup: tuple[SetupStep, ...] = ()
+    checks: tuple[Check, ...] = Field((), alias="check")
+    affected: Affected = Field(default_factory=Affected)
+    deploy: DeploySettings | None = None
+    repair: Repair | None = None
+    notify: Notify | None = None
+
+    def check(self, name: str) -> Check:
+        return next(check for check in self.checks if check.name == name)
+
+    @model_validator(mode="after")
+    def _checks_can_be_ordered(self) -> Self:
+        names = Counter(check.name for check in self.checks)
+        python_tests = {check.name for check in self.checks if check.runs_python_tests}
+        for check in self.checks:
+            if names[check.name] > 1:
+                raise ValueError(f"two checks are named {check.name!r}")
+            if unknown := [need for need in check.needs if need not in names]:
+                raise ValueError(f"check {check.name!r} needs {unknown[0]!r}, which is no check")
+            judged = check.judge
+            if judged is not None and judged not in python_tests:
+                raise ValueError(f"{check.name!r} judges {judged!r}, which runs no Python tests")
+        try:
+            graphlib.TopologicalSorter({each.name: each.after for each in self.checks}).prepare()
+        except graphlib.CycleError as cycle:
+            raise ValueError(f"checks need each other: {', '.join(cycle.args[1])}") from None
+        return self
+
+
+def parse_policy(content: bytes) -> Policy:
+    if len(content) > LARGEST_POLICY:
+        raise InvalidPolicyError("it is larger than 1 MiB.")
+    try:
+        return Policy.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+    except UnicodeDecodeError:
+        raise InvalidPolicyError("it is not saved as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidPolicyError(f"{error}.") from None
+    except RecursionError:
+        raise InvalidPolicyError("it is nested too deeply.") from None
+    except ValidationError as error:
+        from landing.policy.validation import describe
+
+        raise InvalidPolicyError(describe(error, Policy)) from None

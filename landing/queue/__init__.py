@@ -1,0 +1,1 @@
+"""Batching landings, finding who is to blame, and moving trunk."""

@@ -1,0 +1,124 @@
+"""Moving trunk: record the intent, move, record the result."""
+
+from collections.abc import Sequence
+
+from eventstore import Event, Writer
+from landing.git.checkouts import Obstacle
+from landing.git.repository import PINS
+from landing.git.trunk import Overtaken, Refused, Setback
+from landing.lane.context import Lane, get_landing
+from landing.model import events
+from landing.model.candidates import CANDIDATES, Candidate
+from landing.model.events import LANE_STREAM, landing_stream
+from landing.model.landing import Landing
+from landing.model.lifecycle import LANDINGS
+from landing.queue.rules import replies
+
+
+def intend(lane: Lane, candidate_id: int) -> Candidate | None:
+    """From here on a cancel is too late. None if one came first."""
+    with lane.store.write() as writer:
+        candidate = writer.get(CANDIDATES, candidate_id)
+        assert candidate is not None
+        if candidate.verification.verdict != "pass":
+            raise AssertionError(f"candidate {candidate_id} has not passed")
+        members = writer.get_all(LANDINGS, candidate.landings)
+        if any((each.state, each.candidate) != ("verifying", candidate_id) for each in members):
+            return None
+        for member in members:
+            intent = events.AdvanceIntended(candidate=candidate_id)
+            writer.append(landing_stream(member.id), [intent], member.version)
+    return candidate
+
+
+def advance(lane: Lane, candidate: Candidate) -> Setback | None:
+    setback = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
+    if isinstance(setback, Overtaken) and _on_trunk(lane, candidate.commit):
+        setback = None
+    _record(lane, candidate, setback)
+    return setback
+
+
+def recover(lane: Lane) -> bool:
+    """Finish an advance whose result was never recorded, by looking at what really happened."""
+    with lane.store.read() as reader:
+        intended = {each.candidate or 0 for each in reader.find(LANDINGS, "advancing")}
+        candidates = reader.get_all(CANDIDATES, intended)
+    for candidate in candidates:
+        if _on_trunk(lane, candidate.commit):
+            lane.trunk.settle(candidate.commit)
+            _record(lane, candidate, None)
+        else:
+            advance(lane, candidate)
+    return bool(candidates)
+
+
+def landed_unnoticed(lane: Lane, landing: Landing) -> bool:
+    """Record a push that a remote carried out only after we had seen it fail."""
+    if landing.trial in (None, landing.merged) or not _on_trunk(lane, f"{landing.trial}"):
+        return False
+    deploys = lane.policy_at(f"{landing.trial}").deploy is not None
+    with lane.store.write() as writer:
+        _record_landed(writer, get_landing(writer, landing.id), deploys)
+    return True
+
+
+def _on_trunk(lane: Lane, commit: str) -> bool:
+    return lane.repository.contains(lane.trunk.look(), commit)
+
+
+def _record(lane: Lane, candidate: Candidate, setback: Setback | None) -> None:
+    deploys = setback is None and lane.policy_at(candidate.commit).deploy is not None
+    trunk = lane.trunk.head() if isinstance(setback, Overtaken) else candidate.base
+    with lane.store.write() as writer:
+        members = writer.get_all(LANDINGS, candidate.landings)
+        if setback is None:
+            moved = events.TrunkAdvanced(
+                base=candidate.base, commit=candidate.commit, landings=candidate.landings
+            )
+            writer.append(LANE_STREAM, [moved])
+            for member in members:
+                _record_landed(writer, member, deploys)
+        else:
+            if isinstance(setback, Overtaken):
+                writer.append(LANE_STREAM, [events.LaneOvertaken(trunk=trunk)])
+            for member in members:
+                reply = _after_setback(lane, member, members, setback, trunk)
+                writer.append(landing_stream(member.id), [reply], member.version)
+    if setback is None:
+        lane.repository.release(PINS, (member.commit for member in members))
+
+
+def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
+    assert landing.trial is not None
+    writer.append(
+        landing_stream(landing.id), [events.Landed(merged=landing.trial, deploys=deploys)]
+    )
+    restored = {*landing.restores}
+    for undone in writer.get_all(LANDINGS, landing.reverts):
+        reverted = events.Reverted(by=landing.id, merged=landing.trial)
+        writer.append(landing_stream(undone.id), [reverted])
+        restored |= {*undone.reverts}
+    for other in sorted(restored - {landing.id}):
+        writer.append(landing_stream(other), [events.Restored(by=landing.id)])
+
+
+def _after_setback(
+    lane: Lane, landing: Landing, members: Sequence[Landing], setback: Setback, trunk: str
+) -> Event:
+    match setback:
+        case Overtaken():
+            return events.Requeued(why="Trunk moved while it was being verified.")
+        case Refused(words) if len(members) == 1:
+            return replies.trunk_refused(landing, words, trunk, lane.now())
+        case Obstacle() if _meets(landing, setback) or not any(_meets(m, setback) for m in members):
+            return replies.checkout_dirty(landing, setback.cause, trunk, lane.now())
+    return events.Requeued(why="Trunk could not move to the batch that it was in.")
+
+
+def _meets(landing: Landing, obstacle: Obstacle) -> bool:
+    return any(
+        f"{ours.path}/".startswith(f"{theirs}/") or theirs.startswith(f"{ours.path}/")
+        for ours in landing.paths
+        for theirs in obstacle.paths
+    )

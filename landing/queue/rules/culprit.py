@@ -1,0 +1,68 @@
+"""Finding the culprit in a failed batch, and deciding whether it is to blame."""
+
+from collections.abc import Collection, Mapping, Sequence
+from itertools import pairwise
+from typing import Literal
+
+from landing.model.jobs import Job, Result
+
+Blame = Literal["check-failed", "trunk-red", "no-verdict"]
+
+
+def suspects(failed_tests: Collection[str], reach: Mapping[int, Collection[str]]) -> list[int]:
+    """The members that are alone in reaching some failed test."""
+    reachers = ([each for each, tests in reach.items() if test in tests] for test in failed_tests)
+    alone = {members[0] for members in reachers if len(members) == 1}
+    return [member for member in reach if member in alone]
+
+
+def suspects_first(members: Sequence[int], suspected: Sequence[int]) -> list[tuple[int, ...]]:
+    rest = tuple(member for member in members if member not in suspected)
+    return [*((suspect,) for suspect in suspected), *([rest] if rest else [])]
+
+
+def split(members: Sequence[int], slots: int) -> list[tuple[int, ...]]:
+    """Cut a failed batch into consecutive parts. The last needs no slot: it is known to fail."""
+    parts = min(len(members), slots + 1)
+    cuts = [len(members) * part // parts for part in range(parts + 1)]
+    return [tuple(members[start:end]) for start, end in pairwise(cuts)]
+
+
+def blame(candidate: Result, base: Result) -> Blame:
+    """Judge a lone landing, from the result that did not pass and its base's."""
+    if "unavailable" in (candidate.outcome, base.outcome) or base.outcome == "broken":
+        return "no-verdict"
+    if base.outcome == "empty":
+        return "check-failed" if candidate.outcome != "empty" else "no-verdict"
+    if base.outcome == "pass":
+        return "check-failed"
+    # A file that fails as a whole on the base, as when it cannot be collected, covers its tests.
+    red = {failure.id for failure in base.failures}
+    new = [each for each in candidate.failures if each.id not in red and each.test not in red]
+    return "check-failed" if red and new else "trunk-red"
+
+
+def again(job: Job, failed: Result) -> Job:
+    """The job that retries a failure: only the failed tests, if they have names."""
+    if job.check.runner is None or any(each.id == each.test for each in failed.failures):
+        return job
+    return job.but(only=tuple(failure.id for failure in failed.failures))
+
+
+def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
+    """The same job on another commit, with only the tests and files that it has."""
+    return job.but(
+        commit=commit,
+        tests=tuple(test for test in job.tests if test in has),
+        files=tuple(file for file in job.files if file in has),
+    )
+
+
+def still_fails(planned: Job, earlier: Job, result: Result) -> bool:
+    """Whether a failure on the same tree settles a job, without running it."""
+    if result.outcome != "fail" or planned.check != earlier.check:
+        return False
+    subjects = {*planned.tests, *planned.files}
+    if result.failures:
+        return any(failure.test in subjects for failure in result.failures)
+    return subjects >= {*earlier.tests, *earlier.files}

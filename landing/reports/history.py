@@ -1,0 +1,84 @@
+"""Looking back over the log, a bounded piece at a time."""
+
+from typing import Literal
+
+from eventstore import Frozen, StoreError
+from landing.errors import RefusedError
+from landing.lane.context import Lane
+from landing.model.candidates import CANDIDATES
+from landing.model.landing import State
+from landing.model.lifecycle import LANDINGS
+from landing.model.views import EventView, LandingView
+from landing.reports.rules.figures import FiguresView, figures_of
+from landing.reports.rules.totals import read_totals
+from landing.reports.status import views_of
+
+PAGE = 50
+CHARTED = 100
+"""How many of the latest landings the figures are drawn from."""
+
+StateFilter = State | Literal["open", "done"]
+
+
+class LandingsPage(Frozen):
+    landings: tuple[LandingView, ...]
+    next_before: int | None
+    """What to give as `before` for the next page. None on the last."""
+
+
+def page(
+    lane: Lane,
+    *,
+    state: StateFilter | None = None,
+    agent: str | None = None,
+    path: str | None = None,
+    before: int | None = None,
+    limit: int = PAGE,
+) -> LandingsPage:
+    """The landings that match, newest first. New ones never shift a page."""
+    rarest_first = [
+        path and f"path:{path}",
+        state not in (None, "open", "done") and f"state:{state}",
+        state == "open" and state,
+        agent and f"agent:{agent}",
+        state == "done" and state,
+    ]
+    tags = [tag for tag in rarest_first if tag] or ["all"]
+    with lane.store.read() as reader:
+        found = reader.find(LANDINGS, *tags, limit=limit + 1, descending=True, below=before)
+        views = views_of(reader, found[:limit])
+    return LandingsPage(landings=tuple(views), next_before=views[-1].id if found[limit:] else None)
+
+
+def figures(lane: Lane) -> FiguresView:
+    with lane.store.read() as reader:
+        judged = reader.find(LANDINGS, "judged", limit=CHARTED, descending=True)
+        landed = [each for each in judged if each.landed_at]
+        candidates = reader.get_all(CANDIDATES, {each.candidate or 0 for each in landed})
+        return figures_of(landed, candidates, read_totals(reader))
+
+
+def starting_position(lane: Lane, after: int | None) -> int:
+    """Where a follower starts: at `after`, or else at the log's end."""
+    with lane.store.read() as reader:
+        end = reader.position()
+    if after is not None and after > end:
+        raise RefusedError(
+            "position-ahead",
+            f"The log ends at position {end}, before {after}. A backup may have been restored.",
+            "Forget what you have seen, and follow it again from 0.",
+        )
+    return end if after is None else after
+
+
+def events_after(lane: Lane, after: int) -> list[EventView]:
+    with lane.store.read() as reader:
+        return [EventView.of(recorded) for recorded in reader.events(after, limit=200)]
+
+
+def is_readable(lane: Lane) -> bool:
+    try:
+        starting_position(lane, None)
+    except StoreError:
+        return False
+    return True

@@ -1,0 +1,78 @@
+"""Events as sentences, for a landing's timeline and the progress of `landing run`."""
+
+import deploy.model.events
+import deploy.model.narration
+from eventstore import Event
+from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
+from landing.model.verification import PlannedCheck
+from landing.queue.rules.replies import listed
+
+_SKIPPED = {
+    "policy": "not run, by policy",
+    "no-affected-tests": "no test is affected",
+    "no-files": "no changed file is left to check",
+    "earlier-failure": "not finished, as another check had failed",
+}
+
+
+def tell(event: Event) -> str | None:
+    """None for what is not worth a line."""
+    if isinstance(event, deploy.model.events.EVENTS):
+        return deploy.model.narration.tell(event)
+    if isinstance(event, subscriptions.EVENTS):
+        return subscriptions.tell(event)
+    if isinstance(event, lifecycle_repair.EVENTS):
+        return lifecycle_repair.tell(event)
+    match event:
+        case lifecycle_deploy.DeploySkipped():
+            return f"Deploy skipped. {event.why}"
+        case events.Submitted():
+            by = f" by {event.agent}" if event.agent else ""
+            return f"Submitted{by}: {event.branch or event.commit[:12]}, “{event.title}”."
+        case events.CandidatePlanned(landings=ids, verification=plan):
+            checks = [check.name for check in plan.checks if check.outcome == "planned"]
+            members = f"landing{'s' * (len(ids) > 1)} {listed(ids, 8)}"
+            return f"Verifying {members}: tier {plan.tier}, {listed(checks, 5) or 'no checks'}."
+        case events.CheckStarted(on_base=True):
+            return f"Running {event.check} for comparison."
+        case events.CheckStarted():
+            return f"Running {event.check}."
+        case events.CheckFinished():
+            return f"{event.check.name}: {outcome_of(event.check)}. {event.detail}".strip()
+        case events.Requeued() | events.CandidateDropped():
+            return event.why
+        case events.Held() | events.Rejected():
+            verb = "Held" if isinstance(event, events.Held) else "Rejected"
+            return f"{verb} ({event.reason}). {event.message}"
+        case events.Cancelled(superseded_by=int(newer)):
+            return f"Superseded by landing {newer}."
+        case events.Landed():
+            return f"Landed on trunk as {event.merged[:12]}."
+        case events.Reverted():
+            return f"Reverted by landing {event.by}."
+        case events.Restored():
+            return f"Brought back by landing {event.by}."
+        case events.LaneOvertaken():
+            return f"Someone else moved trunk, to {event.trunk[:12]}."
+        case events.LaneStalled():
+            return f"{event.problem.message} {event.problem.next}"
+        case (
+            events.VerificationStarted()
+            | events.CandidateJudged()
+            | events.AdvanceIntended()
+            | events.TrunkAdvanced()
+            | events.LaneBegan()
+        ):
+            return None
+    return f"{event.type.removeprefix('landing-').replace('-', ' ').capitalize()}."
+
+
+def outcome_of(check: PlannedCheck) -> str:
+    if check.outcome == "skipped":
+        return _SKIPPED.get(check.reason or "", "skipped")
+    notes = [check.reason] if check.reason else []
+    if check.total_tests is not None:
+        notes.append(f"{len(check.tests)} of {check.total_tests} test files")
+    if check.seconds is not None:
+        notes.append(f"{check.seconds:.1f} s")
+    return f"{check.outcome} ({', '.join(notes)})" if notes else check.outcome

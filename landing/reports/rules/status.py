@@ -1,0 +1,42 @@
+"""The reply to `status`."""
+
+from datetime import datetime
+
+from eventstore import Frozen
+from landing.model.events import Problem
+from landing.model.views import LandingView, LiveView
+from landing.rollout.rules.views import DeployView
+
+
+class TrunkView(Frozen):
+    branch: str
+    commit: str
+
+
+class RunningCheck(Frozen):
+    check: str
+    landings: tuple[int, ...]
+    since: datetime
+    worker: str | None = None
+
+
+class WorkerView(Frozen):
+    name: str
+    slots: int
+    busy: int
+
+
+class LaneView(Frozen):
+    running: bool
+    checks: tuple[RunningCheck, ...]
+    workers: tuple[WorkerView, ...] = ()
+
+
+class StatusView(Frozen):
+    trunk: TrunkView
+    paused: bool
+    lane: LaneView
+    live: LiveView | None
+    deploy: DeployView | None
+    problems: tuple[Problem, ...]
+    landings: tuple[LandingView, ...]

@@ -1,0 +1,170 @@
+"""Where is my change? None of this writes."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from deploy.model.state import read_slot
+from eventstore import Reader
+from landing.errors import LaneError
+from landing.lane.context import Lane, get_landing
+from landing.model import subscriptions
+from landing.model.candidates import CANDIDATES, FLAKY, Candidate, FlakyTest
+from landing.model.events import Problem
+from landing.model.landing import Landing
+from landing.model.lane_state import LaneState, lane_state
+from landing.model.lifecycle import LANDINGS
+from landing.model.views import EventView, LandingView
+from landing.reports.rules.status import LaneView, RunningCheck, StatusView, TrunkView, WorkerView
+from landing.rollout.plan import deploy_status
+from landing.selection import rules
+
+if TYPE_CHECKING:
+    from landing.checks.workers.board import WorkerState
+
+LATEST = 20
+
+
+def views_of(reader: Reader, landings: Sequence[Landing]) -> list[LandingView]:
+    wanted = {landing.candidate for landing in landings if landing.candidate is not None}
+    plans = {each.id: each.verification for each in reader.get_all(CANDIDATES, wanted)}
+    return [LandingView.of(landing, plans.get(landing.candidate or 0)) for landing in landings]
+
+
+def view_of(reader: Reader, landing: Landing) -> LandingView:
+    return views_of(reader, [landing])[0]
+
+
+def show(lane: Lane, landing_id: int) -> LandingView:
+    with lane.store.read() as reader:
+        return view_of(reader, get_landing(reader, landing_id))
+
+
+def status(lane: Lane, agent: str | None = None) -> StatusView:
+    mine = [] if agent is None else [f"agent:{agent}"]
+    running = lane.store.has_leader()
+    with lane.store.read() as reader:
+        state = lane_state(reader)
+        open_ones = reader.find(LANDINGS, "open", *mine)
+        latest = reader.find(LANDINGS, *mine, "done", limit=LATEST, descending=True)
+        landings = views_of(reader, [*open_ones, *latest])
+        in_flight = reader.find(CANDIDATES, "open") if running else []
+        # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
+        trunk = lane.trunk.head()
+        live, restart, problems = deploy_status(lane, reader)
+        problems += [*rules.problems(reader), *subscriptions.problems(reader)]
+    activity, trouble = _activity(lane, running, in_flight)
+    return StatusView(
+        trunk=TrunkView(branch=lane.trunk.branch, commit=trunk),
+        paused=state.paused,
+        lane=activity,
+        live=live,
+        deploy=restart,
+        problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
+        landings=tuple(landings),
+    )
+
+
+def wait(lane: Lane, landing_id: int, timeout: float | None = None) -> LandingView:
+    """Return once the landing is done or held, the time is up, or the caller must restart."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    while True:
+        with lane.store.read() as reader:
+            landing, position = get_landing(reader, landing_id), reader.position()
+            view, restart_due = view_of(reader, landing), read_slot(reader).busy
+        if landing.done or landing.state == "held":
+            return view
+        if _holds_up_its_own_restart(lane, landing, restart_due):
+            return view.but(
+                next="You are about to be restarted. Finish your turn now; "
+                f"afterwards, `landing show {landing.id}` tells how it went."
+            )
+        left = deadline - time.monotonic()
+        if left <= 0:
+            return view.but(next=_why_still_waiting(lane, landing) or view.next)
+        lane.store.wait(position, min(left, 60))
+
+
+def events(lane: Lane, after: int = 0, follow: bool = False) -> Iterator[EventView]:
+    return map(EventView.of, lane.store.follow(after) if follow else lane.store.replay(after))
+
+
+def flaky_tests(lane: Lane) -> list[FlakyTest]:
+    """The tests that have failed and then passed, the most frequent first."""
+    with lane.store.read() as reader:
+        tests = [test for check in reader.find(FLAKY, "all") for test in check.tests.values()]
+    return sorted(tests, key=lambda test: (-test.times, test.id))
+
+
+def _holds_up_its_own_restart(lane: Lane, landing: Landing, restart_due: bool) -> bool:
+    due = landing.state == "awaiting-restart" or (landing.state == "landed" and restart_due)
+    if not (due and lane.caller.is_agent):
+        return False
+    runs, merged = lane.caller.commit, landing.merged
+    if runs is None or merged is None or lane.repository.commit_of(runs) is None:
+        return True
+    return not lane.repository.contains(runs, merged)
+
+
+def _why_still_waiting(lane: Lane, landing: Landing) -> str | None:
+    with lane.store.read() as reader:
+        state = lane_state(reader)
+    if landing.waiting and state.paused:
+        return "The lane is paused. It goes on when an operator resumes it."
+    if (landing.waiting or landing.state == "landed") and not lane.store.has_leader():
+        return "The lane is not running. It goes on when an operator starts it with `landing run`."
+    return state.stalled.message if state.stalled else None
+
+
+def _activity(
+    lane: Lane, running: bool, in_flight: Sequence[Candidate]
+) -> tuple[LaneView, list[Problem]]:
+    """Who is running what."""
+    workers, trouble = _workers(lane.manifest.broker) if lane.manifest.broker else ([], [])
+    where = {(job.check, job.commit): each.name for each in workers for job in each.running}
+    checks = [
+        RunningCheck(
+            check=name, landings=each.landings, since=since, worker=where.get((name, each.commit))
+        )
+        for each in in_flight
+        for name, since in each.running.items()
+    ]
+    seen = [
+        WorkerView(name=each.name, slots=each.slots, busy=len(each.running)) for each in workers
+    ]
+    return LaneView(running=running, checks=tuple(checks), workers=tuple(seen)), trouble
+
+
+def _workers(broker: str) -> tuple[list["WorkerState"], list[Problem]]:
+    from landing.checks.workers import address
+
+    try:
+        address.checked(broker)
+        from landing.checks.workers.board import Board
+
+        with closing(Board(broker)) as board:
+            workers = board.workers()
+    except LaneError as error:
+        return [], [Problem(code=error.code, message=error.message, next=error.next)]
+    cure = "Start one with `landing worker`."
+    nobody = Problem(code="no-workers", message="No worker is there to run checks.", next=cure)
+    return workers, [] if workers else [nobody]
+
+
+def _rewritten(
+    lane: Lane, state: LaneState, open_ones: Sequence[Landing], trunk: str
+) -> list[Problem]:
+    """Only the oldest landing that waits for a deploy is looked at, so that this stays cheap."""
+    undeployed = [each.merged for each in open_ones if each.state == "landed"][:1]
+    merges = filter(None, dict.fromkeys([state.last_landed, *undeployed]))
+    last = next((m for m in merges if m != trunk and not lane.repository.contains(trunk, m)), None)
+    if last is None:
+        return []
+    return [
+        Problem(
+            code="trunk-rewritten",
+            message=f"Trunk no longer holds {last[:12]}, which the lane landed.",
+            next="If that was a mistake, `landing retry` each landing that was lost.",
+        )
+    ]

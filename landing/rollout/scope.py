@@ -1,0 +1,113 @@
+"""Classifies what stands between the live commit and a target, for the deploy planner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from deploy.model.events import STREAM
+from deploy.model.planner import Changes, Effect, Revert, Scope
+from deploy.model.spec import ReleaseSpec
+from deploy.model.state import Slot, read_slot
+from eventstore import Reader
+from landing.errors import SetupError
+from landing.lane.context import Lane
+from landing.model.landing import Landing
+from landing.model.lane_state import lane_state
+from landing.model.lifecycle import LANDINGS
+from landing.policy.classify import PathClass, classify
+from landing.policy.tables import Policy
+
+_EFFECTS: dict[PathClass, Effect] = {"core": "restart", "ui": "restart", "hot": "reload"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What the log says of deploys, at one moment."""
+
+    version: int
+    slot: Slot
+    live: str | None
+    """The live commit. Before any release: trunk when the lane began."""
+    waiting: Sequence[Landing]
+    revert: Landing | None
+
+    @classmethod
+    def read(cls, reader: Reader) -> "Standing":
+        slot = read_slot(reader)
+        return cls(
+            version=reader.version(STREAM),
+            slot=slot,
+            live=slot.live.commit if slot.live else slot.skipped_to or lane_state(reader).began,
+            waiting=reader.find(LANDINGS, "undeployed"),
+            revert=revert_of(reader, slot),
+        )
+
+    def once_settled(self, trunk: str) -> "Standing":
+        """As it will be for a landing that comes now, if the restart under way goes well."""
+        deploy = self.slot.open
+        if deploy is None or not self.slot.busy or deploy.fault:
+            return replace(self, live=self.live or trunk)
+        waiting = [landing for landing in self.waiting if landing.id not in deploy.landings]
+        return replace(self, live=deploy.target, waiting=waiting)
+
+    def is_planned_up_to(self, trunk: str) -> bool:
+        slot, ids = self.slot, tuple(landing.id for landing in self.waiting)
+        if slot.open:
+            return slot.busy or (slot.open.target, slot.open.landings) == (trunk, ids)
+        return self.live == trunk and not (ids or slot.requested or slot.failure)
+
+
+def revert_of(reader: Reader, slot: Slot) -> Landing | None:
+    revert = slot.failure.revert if slot.failure else None
+    return None if revert is None else reader.get(LANDINGS, revert)
+
+
+def release_spec(policy: Policy) -> ReleaseSpec | None:
+    if policy.deploy is None:
+        return None
+    return ReleaseSpec(
+        settings=policy.deploy, setup=policy.setup, interpreter=policy.python.interpreter
+    )
+
+
+def scope_of(lane: Lane, standing: Standing, target: str) -> Scope | None:
+    """None if the target's policy deploys nothing. That policy classifies every path."""
+    policy = lane.policy_at(target)
+    if (spec := release_spec(policy)) is None:
+        return None
+    live, failure = standing.live or target, standing.slot.failure
+    return Scope(
+        live=live,
+        target=target,
+        spec=spec,
+        diff=effects(lane, policy, live, target),
+        own={
+            landing.id: {} if landing.rollback else effects(lane, policy, f"{merged}^1", merged)
+            for landing in standing.waiting
+            if (merged := landing.merged) and lane.repository.contains(target, merged)
+        },
+        since_failure=effects(lane, policy, failure.target, target) if failure else {},
+        revert=_standing_of(standing.revert),
+    )
+
+
+def effects(lane: Lane, policy: Policy, old: str, new: str) -> Changes:
+    found: dict[str, Effect] = {}
+    for each in classify(lane.repository.changes(old, new), policy.paths):
+        restarts = each.kind == "policy" and _spec_at(lane, old) != _spec_at(lane, new)
+        found[each.path] = "restart" if restarts else _EFFECTS.get(each.kind, "none")
+    return found
+
+
+def _spec_at(lane: Lane, commit: str) -> ReleaseSpec | None:
+    try:
+        return release_spec(lane.policy_at(commit))
+    except SetupError:
+        return None
+
+
+def _standing_of(revert: Landing | None) -> Revert:
+    if revert is None:
+        return "none"
+    if revert.waiting:
+        return "held" if revert.state == "held" else "under-way"
+    return "landed" if revert.on_trunk else "none"

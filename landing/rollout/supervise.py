@@ -1,0 +1,107 @@
+"""The supervisor's loop."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from deploy.log import Ledger
+from deploy.model.decisions import may_gather
+from deploy.model.narration import tell
+from deploy.model.state import Slot
+from deploy.runtime.process import Flag
+from deploy.supervisor.loop import Supervisor
+from eventstore import Event, StoreUnavailableError
+from landing.errors import LaneError, SetupError
+from landing.lane.context import Lane
+from landing.model.lane_state import lane_state
+from landing.model.lifecycle import LANDINGS
+from landing.rollout.commands import no_deploy_table, operator_step, request
+from landing.rollout.plan import deploy_status, site_of, source_of
+
+Say = Callable[[str], None]
+_COMING = ("queued", "verifying", "landed")
+
+
+def _quiet(text: str) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Supervision:
+    lane: Lane
+    supervisor: Supervisor
+
+    def tick(self) -> bool:
+        """Take one step. With no release yet, that is to ask for one of trunk."""
+        if self.supervisor.tick(self._may_claim):
+            return True
+        if self.supervisor.slot.needs_first_release and is_supervised(self.lane):
+            return request(self.lane, by="supervisor") is not None
+        return False
+
+    def _may_claim(self, slot: Slot) -> bool:
+        """A burst's first restart goes at once. The next waits, for a while, for the rest of it."""
+        if not may_gather(slot, self.lane.now()) or not self.lane.store.has_leader():
+            return True
+        with self.lane.store.read() as reader:
+            coming = any(reader.count(LANDINGS, f"state:{state}") for state in _COMING)
+            return lane_state(reader).paused or not coming
+
+
+def is_supervised(lane: Lane) -> bool:
+    """Whether trunk's policy gives `landing supervise` a process to run."""
+    settings = lane.trunk_with_policy()[1].deploy
+    return settings is not None and settings.supervised
+
+
+@contextmanager
+def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Supervision]:
+    """Be the lane's one supervisor. On the way out, the process is stopped."""
+
+    def narrate(event: Event) -> None:
+        if text := tell(event):
+            say(text)
+
+    ledger = Ledger(lane.store, narrate)
+    with operator_step(lane, "run the supervisor"):
+        _require_a_process(lane, ledger)
+        with Supervisor(site_of(lane), source_of(lane), ledger, stopping) as supervisor:
+            yield Supervision(lane, supervisor)
+
+
+def supervise(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
+    """Run until `stopping` is set. It outlives trouble, since the agent ends when it does.
+
+    Without `narrate`, `say` gets only what the log does not hold.
+    """
+    with supervision(lane, stopping, say if narrate else _quiet) as running:
+        say("The supervisor is running. Stopping it stops a process that it has started.")
+        with lane.store.read() as reader:
+            _, _, problems = deploy_status(lane, reader)
+        for problem in problems:
+            say(f"{problem.message} {problem.next}")
+        trouble = None
+        while not stopping.is_set():
+            try:
+                if not running.tick():
+                    running.supervisor.rest()
+                trouble = None
+            except (LaneError, StoreUnavailableError, OSError) as error:
+                if str(error) != trouble:
+                    say(f"The supervisor cannot go on for now, and keeps trying: {error}")
+                trouble = str(error)
+                running.supervisor.rest(1)
+
+
+def _require_a_process(lane: Lane, ledger: Ledger) -> None:
+    """The live release runs by its own table, whatever has become of trunk's."""
+    live = ledger.slot().live
+    if (live and live.deploy.settings.supervised) or is_supervised(lane):
+        return
+    if lane.trunk_with_policy()[1].deploy is None:
+        raise no_deploy_table()
+    raise SetupError(
+        "no-command",
+        "[deploy] has no `command` or `restart`, so it is for an outside supervisor.",
+        "Add one of them and land that, or drive the restarts with `landing deploy next`.",
+    )

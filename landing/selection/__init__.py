@@ -1,0 +1,1 @@
+"""Which tests run, and the audit of that."""

@@ -1,0 +1,224 @@
+"""Running the whole suite on trunk: it renews the evidence, and shows what selection missed."""
+
+import bisect
+import itertools
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+
+from landing.checks.slots import StoppedError
+from landing.errors import RefusedError
+from landing.lane.background import Chore
+from landing.lane.context import Lane
+from landing.model.jobs import Job, Result
+from landing.model.lane_state import lane_state
+from landing.model.lifecycle import LANDINGS
+from landing.policy.tables import Check
+from landing.selection.choose import job_for
+from landing.selection.rules import (
+    AUDIT_STREAM,
+    Audited,
+    AuditedCheck,
+    AuditView,
+    Escaped,
+    audits_of,
+)
+
+_REST = 60.0
+"""Seconds before an audit that ended in an error is tried again."""
+
+
+def record(lane: Lane, progress: Callable[[str], None] = lambda text: None) -> AuditView:
+    """Audit trunk now. A running lane's checks go first, so this may wait or start again."""
+    lane.require_operator("run the whole suite on trunk")
+    lane.trunk_with_policy()
+    has_waited = False
+    while True:
+        with lane.store.read() as reader:
+            position, is_busy = reader.position(), reader.count(LANDINGS, "state:verifying")
+        if not (is_busy and lane.store.has_leader()):
+            with suppress(StoppedError):
+                return _in_a_thread(lane, progress)
+        if not has_waited:
+            progress("Waiting for the lane's own checks. `landing pause` makes room.")
+        has_waited = True
+        lane.store.wait(position, timeout=1)
+
+
+def _in_a_thread(lane: Lane, progress: Callable[[str], None]) -> AuditView:
+    """So that Ctrl-C ends the check's processes in good order."""
+    audit = Audit(lane, lane.trunk.look(), progress)
+    if not audit.checks:
+        raise RefusedError(
+            "no-tests",
+            "The policy has no check that runs tests.",
+            'Add a [[check]] with runner = "pytest" to landing.toml.',
+        )
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(audit.run).result()
+        finally:
+            audit.stop.set()
+
+
+class Auditor(Chore):
+    """Audits on the policy's cadence while the lane is idle, and gives way when it is not."""
+
+    _running: "tuple[Audit, Future[AuditView]] | None" = None
+    _not_before = 0.0
+
+    def tick(self, trunk: str, idle: bool) -> bool:
+        if self._running:
+            self._collect(idle)
+        elif idle and self._is_due(trunk):
+            audit, pool = Audit(self.lane, trunk), ThreadPoolExecutor(1, "audit")
+            self._running = audit, pool.submit(audit.run)
+            self._running[1].add_done_callback(lambda _: self.wake())
+            pool.shutdown(wait=False)
+        return False
+
+    def close(self) -> None:
+        if self._running:
+            self._running[0].stop.set()
+            self._running[1].exception()
+
+    def _is_due(self, trunk: str) -> bool:
+        policy = self.lane.policy_at(trunk)
+        if time.monotonic() < self._not_before or not any(c.takes_tests for c in policy.checks):
+            return False
+        with self.lane.store.read() as reader:
+            return audits_of(reader).is_due(policy.affected.audit, trunk, self.lane.now())
+
+    def _collect(self, idle: bool) -> None:
+        assert self._running is not None
+        audit, future = self._running
+        if not idle:
+            audit.stop.set()
+        if future.done():
+            self._running, error = None, future.exception()
+            if error is not None:
+                is_stopped = isinstance(error, StoppedError)
+                self._not_before = time.monotonic() + (1 if is_stopped else _REST)
+                if not is_stopped:
+                    raise error
+
+
+class Audit:
+    def __init__(
+        self, lane: Lane, trunk: str, progress: Callable[[str], None] = lambda text: None
+    ) -> None:
+        self._lane, self._trunk, self._progress = lane, trunk, progress
+        self._policy = lane.policy_at(trunk)
+        self._logs = (f"audit/{trunk[:12]}-{number}.log" for number in itertools.count(1))
+        self._escapes: list[Escaped] = []
+        self.checks = [check for check in self._policy.checks if check.takes_tests]
+        self.stop = threading.Event()
+
+    def run(self) -> AuditView:
+        """Raises StoppedError if it is called off. Evidence that it has made by then is kept."""
+        lane = self._lane
+        with lane.selections.right_of_way.borrow(self.stop):
+            self._clear_logs()
+            checks = tuple(map(self._audit, self.checks))
+        with lane.store.write() as writer:
+            writer.append(
+                AUDIT_STREAM, [*self._escapes, Audited(commit=self._trunk, checks=checks)]
+            )
+        return AuditView(commit=self._trunk, checks=checks, escapes=tuple(self._escapes))
+
+    def _clear_logs(self) -> None:
+        """Only those of the last finished audit are still of use."""
+        with self._lane.store.read() as reader:
+            latest = audits_of(reader).latest
+        kept = latest.commit[:12] if latest and latest.commit != self._trunk else None
+        for log in () if self.stop.is_set() else self._lane.manifest.logs.glob("audit/*.log"):
+            if log.name.partition("-")[0] != kept:
+                log.unlink(missing_ok=True)
+
+    def _audit(self, check: Check) -> AuditedCheck:
+        choose = self._lane.selections.between(self._policy, self._trunk, self._trunk)
+        job = job_for(self._policy, check, self._trunk, sorted(choose(check, None).why))
+        self._progress(f"{check.name}: running {len(job.tests)} test files")
+        log = next(self._logs)
+        result, recorded = self._run_and_learn(job, log)
+        audited = AuditedCheck(
+            name=check.name, outcome="pass", tests=len(job.tests), recorded=recorded, log=log
+        )
+        if result.outcome in ("pass", "empty"):
+            return audited
+        if result.outcome != "fail":
+            return audited.but(outcome="no-verdict", detail=result.detail)
+        return self._look_into(job, result, audited)
+
+    def _look_into(self, job: Job, first: Result, audited: AuditedCheck) -> AuditedCheck:
+        self._progress(f"{job.check.name}: failed; looking for the cause")
+        probe = job.but(tests=_failing(first, job) or job.tests)
+        again = self._run(probe)
+        if again.outcome == "pass" and probe != job:  # it may need the others' company to fail
+            probe, again = job, self._run(job)
+        sound = tuple(test for test in job.tests if test not in _failing(first, job))
+        if sound and sound != job.tests:
+            audited = audited.but(recorded=self._run_and_learn(job.but(tests=sound), None)[1])
+        if again.outcome == "pass":
+            detail = "It failed once, then passed unrecorded: a test is flaky, or minds recording."
+            return audited.but(detail=detail)
+        if again.outcome != "fail":
+            return audited.but(outcome="no-verdict", detail=again.detail)
+        failing = _failing(again, job)
+        self._escapes += self._trace(probe, failing)
+        return audited.but(outcome="fail", failing=failing, detail=again.detail)
+
+    def _trace(self, probe: Job, failing: Sequence[str]) -> Iterator[Escaped]:
+        """Find, for each test file, the commit on trunk at which it began to fail."""
+        repository, check = self._lane.repository, probe.check.name
+        with self._lane.store.read() as reader:
+            audits, began = audits_of(reader), lane_state(reader).began
+        start = audits.passed_at.get(check, began)
+        if start is None or not repository.contains(self._trunk, start):
+            return
+        line = [start, *repository.commits(start, self._trunk, "--first-parent")]
+        broken = {self._trunk: failing}
+
+        def fails(test: str, commit: str) -> bool:
+            if commit not in broken:
+                broken[commit] = self._failing_on(probe, commit)
+            return test in broken[commit]
+
+        for test in failing:
+            if audits.knows(check, test):
+                continue
+            first = bisect.bisect_left(line, True, hi=len(line) - 1, key=lambda c: fails(test, c))
+            if first and (landing := repository.landing_id(line[first])) is not None:
+                paths = tuple(c.path for c in repository.changes(line[first - 1], line[first]))
+                yield Escaped(
+                    check=check, test=test, landing=landing, commit=line[first], paths=paths
+                )
+
+    def _failing_on(self, probe: Job, commit: str) -> Sequence[str]:
+        """Without a verdict every test counts as failing, which blames no later landing."""
+        present = set(self._lane.repository.files(commit))
+        job = probe.but(commit=commit, tests=tuple(test for test in probe.tests if test in present))
+        result = self._run(job) if job.tests else Result(outcome="pass")
+        if result.outcome == "unavailable":
+            raise StoppedError
+        return () if result.outcome in ("pass", "empty") else _failing(result, job) or job.tests
+
+    def _run_and_learn(self, job: Job, log: str | None) -> tuple[Result, int]:
+        job = self._lane.selections.recorded(self._policy, job)
+        result = self._run(job, log)
+        return result, self._lane.selections.learn(self._policy, job, result)
+
+    def _run(self, job: Job, log: str | None = None) -> Result:
+        if not self.stop.is_set():
+            path = self._lane.manifest.logs / (log or next(self._logs))
+            result = self._lane.executor.run(job, path, self.stop)
+            if result.outcome in ("pass", "fail") or not self.stop.is_set():
+                return result
+        raise StoppedError
+
+
+def _failing(result: Result, job: Job) -> tuple[str, ...]:
+    named = {failure.test for failure in result.failures}
+    return tuple(test for test in job.tests if test in named)

@@ -1,0 +1,160 @@
+"""The lane's one way to choose tests, and to learn from the runs that pass."""
+
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from landing.checks.right_of_way import RightOfWay
+from landing.model.jobs import Job, Result
+from landing.model.verification import Choice
+from landing.policy.tables import Check, Policy
+
+if TYPE_CHECKING:
+    from affected_tests import Selector, Settings, Tree
+    from affected_tests.evidence.cache import EvidenceCache
+    from affected_tests.evidence.choice import Explained, Witness
+
+Lessons = Mapping[str, Collection[str]]
+"""For a test file, the paths whose change once broke it unnoticed."""
+
+
+class Selections:
+    def __init__(
+        self,
+        repository: Path,
+        cache: Path,
+        environment: Callable[[Job], str | None] = lambda job: None,
+        lessons: Callable[[str], Lessons] = lambda check: {},
+    ) -> None:
+        self.repository, self.cache, self.lessons = repository, cache, lessons
+        self.right_of_way = RightOfWay(cache)
+        self._environment = environment
+        self._running = threading.local()
+        self._writing = threading.Lock()
+
+    def between(self, policy: Policy, base: "str | Tree", head: "str | Tree") -> "Chooser":
+        return Chooser(self, policy, base, head)
+
+    def prepare(self, policy: Policy, job: Job) -> Job:
+        """Called for each of the queue's jobs, just before it runs."""
+        self.right_of_way.claim()
+        return self.recorded(policy, job)
+
+    def recorded(self, policy: Policy, job: Job) -> Job:
+        """The job, asked to record if its recording could be used."""
+        self._running.environment = self._environment_of(policy, job)
+        return job.but(record=bool(job.tests and self._running.environment and not job.only))
+
+    def learn(self, policy: Policy, job: Job, result: Result) -> int:
+        """Keep the evidence of a job that this thread prepared. Count the test files it covers."""
+        if result.outcome != "pass" or not result.recording:
+            return 0
+        from affected_tests import GitTree
+        from affected_tests.evidence.recording import Recording
+
+        recording = Recording.decode(result.recording)
+        if recording is None or self._environment_of(policy, job) != self._running.environment:
+            return 0  # damaged, or a package was installed while it ran
+        tree = GitTree(self.repository, job.commit)
+        cache = self.evidence(policy, job.check, tree)
+        with self._writing:
+            is_kept = cache is not None and cache.write(cache.read().learning(recording, tree))
+        return len(recording.facts.keys() & set(job.tests)) if is_kept else 0
+
+    def evidence(self, policy: Policy, check: Check, tree: "Tree") -> "EvidenceCache | None":
+        """Where evidence is kept for a run of `check` as it would be set up in `tree`."""
+        from affected_tests.evidence.cache import EvidenceCache
+        from affected_tests.globs import matcher
+
+        environment = self._environment_of(policy, job_for(policy, check, ""))
+        if environment is None:
+            return None
+        inputs = [each.rstrip("/") for step in policy.setup for each in step.inputs]
+        is_input = matcher([*inputs, *(f"{each}/" for each in inputs)])
+        is_foundation = matcher(policy.affected.foundations)
+        files = [
+            (path, content)
+            for path, content in sorted(tree.files().items())
+            if "." in inputs or is_input(path) or is_foundation(path)
+        ]
+        command = check.run, check.cwd, sorted(check.env.items()), policy.python.interpreter
+        return EvidenceCache(
+            self.cache / "evidence", repr((environment, command, policy.setup, files))
+        )
+
+    def _environment_of(self, policy: Policy, job: Job) -> str | None:
+        if not policy.affected.evidence or job.check.runner != "pytest":
+            return None
+        from deploy.runtime.setup import own_interpreter
+
+        # What remote workers have installed is known only if the set-up steps install it.
+        return self._environment(job) or own_interpreter(job.setup, job.interpreter)
+
+
+class Chooser:
+    """Chooses tests for changes between two trees. It reads nothing until it is asked."""
+
+    def __init__(
+        self, selections: Selections, policy: Policy, base: "str | Tree", head: "str | Tree"
+    ) -> None:
+        self._selections, self._policy, self._sides = selections, policy, (base, head)
+        self._witnesses: dict[str, Witness] = {}
+
+    def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
+        """Choose the check's tests for some of the changed paths. None asks for all of them."""
+        if changed is None:
+            tests = self._selector.tests(self._settings(check))
+            why = {test: (test,) for test in tests}
+            return Choice(why=why, total=len(tests), widened="the whole suite was asked for")
+        explained = self.explain(check, changed)
+        selection, grounds = explained.selection, explained.grounds
+        return Choice(
+            why=dict(selection.why),
+            total=selection.total,
+            widened=selection.reason,
+            by={test: str(grounds[test]) for test in selection.tests},
+            left_out={test: str(grounds[test]) for test in explained.spared},
+        )
+
+    def explain(self, check: Check, changed: Sequence[str]) -> "Explained":
+        lessons = self._selections.lessons(check.name)
+        return self._witness(check).select(changed, self._settings(check), lessons)
+
+    def _settings(self, check: Check) -> "Settings":
+        from affected_tests import Settings
+
+        affected = self._policy.affected
+        return Settings(affected.guards, affected.foundations, check.runner, check.cwd)
+
+    def _witness(self, check: Check) -> "Witness":
+        from affected_tests.evidence.choice import Witness
+
+        if check.name not in self._witnesses:
+            cache = self._selections.evidence(self._policy, check, self._trees[1])
+            evidence = cache.read() if cache else None
+            is_built = isinstance(check.run, str) or any(not s.inputs for s in self._policy.setup)
+            self._witnesses[check.name] = Witness(evidence, self._selector, *self._trees, is_built)
+        return self._witnesses[check.name]
+
+    @cached_property
+    def _trees(self) -> "tuple[Tree, Tree]":
+        from affected_tests import GitTree
+
+        repository = self._selections.repository
+        base, head = (GitTree(repository, s) if isinstance(s, str) else s for s in self._sides)
+        return base, head
+
+    @cached_property
+    def _selector(self) -> "Selector":
+        from affected_tests import Selector
+
+        return Selector(*self._trees, self._selections.cache / "selection")
+
+
+def job_for(policy: Policy, check: Check, commit: str, tests: Sequence[str] = ()) -> Job:
+    interpreter = policy.python.interpreter
+    return Job(
+        commit=commit, check=check, setup=policy.setup, interpreter=interpreter, tests=tuple(tests)
+    )

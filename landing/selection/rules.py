@@ -1,0 +1,149 @@
+"""Runs of the whole suite on trunk, and the failures that selection let through."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from eventstore import Event, Frozen, Projection, Reader, Recorded
+from landing.model import events
+from landing.model.events import Problem
+
+AUDIT_STREAM = "audit"
+_KEY = "audits"
+_MOST_SHOWN = 5
+
+
+class Escaped(Event):
+    """A landing broke a test file, and landed all the same."""
+
+    type = "escape-found"
+    check: str
+    test: str
+    landing: int
+    commit: str
+    paths: tuple[str, ...]
+    """What the landing changed. From now on, a change to any of these selects the test file."""
+
+
+class AuditedCheck(Frozen):
+    name: str
+    outcome: Literal["pass", "fail", "no-verdict"]
+    tests: int
+    recorded: int = 0
+    """How many of the test files now have fresh evidence."""
+    failing: tuple[str, ...] = ()
+    """Test files."""
+    detail: str = ""
+    log: str
+    """Relative to the lane's folder of logs."""
+
+
+class Audited(Event):
+    type = "trunk-audited"
+    commit: str
+    checks: tuple[AuditedCheck, ...]
+
+
+class AuditView(Frozen):
+    commit: str
+    checks: tuple[AuditedCheck, ...]
+    escapes: tuple[Escaped, ...]
+    """Those that this audit found."""
+
+
+class Audits(Frozen):
+    since: datetime | None = None
+    """When the last audit ended or, before the first, when the lane was made."""
+    latest: Audited | None = None
+    passed_at: dict[str, str] = {}
+    """For each check, the last commit on which all of its tests passed."""
+    unmended: tuple[Escaped, ...] = ()
+    lessons: dict[str, dict[str, tuple[str, ...]]] = {}
+    """For each check and test file, the paths whose change once broke it unnoticed."""
+
+    @property
+    def failed(self) -> list[AuditedCheck]:
+        return (
+            [each for each in self.latest.checks if each.outcome != "pass"] if self.latest else []
+        )
+
+    def is_due(self, cadence: float, trunk: str, now: datetime) -> bool:
+        """After an escape, each move of trunk is looked at, since it may be the repair."""
+        if not cadence or self.since is None:
+            return False
+        has_moved = self.latest is not None and self.latest.commit != trunk
+        may_be_mended = has_moved and bool(self.unmended)
+        return may_be_mended or (now - self.since) / timedelta(seconds=1) >= cadence
+
+    def knows(self, check: str, test: str) -> bool:
+        return any((each.check, each.test) == (check, test) for each in self.unmended)
+
+
+def _evolve(audits: Audits | None, recorded: Recorded) -> Audits:
+    audits = audits or Audits(since=recorded.at)
+    match event := recorded.event:
+        case Escaped():
+            known = audits.lessons.get(event.check, {})
+            paths = tuple(sorted({*known.get(event.test, ()), *event.paths}))
+            lessons = audits.lessons | {event.check: known | {event.test: paths}}
+            return audits.but(unmended=(*audits.unmended, event), lessons=lessons)
+        case Audited():
+            passed = {each.name: event.commit for each in event.checks if each.outcome == "pass"}
+            return audits.but(
+                since=recorded.at,
+                latest=event,
+                passed_at=audits.passed_at | passed,
+                unmended=tuple(each for each in audits.unmended if _may_still_fail(each, event)),
+            )
+    return audits
+
+
+def _may_still_fail(escape: Escaped, audit: Audited) -> bool:
+    return any(
+        escape.test in check.failing or (check.outcome != "pass" and not check.failing)
+        for check in audit.checks
+        if check.name == escape.check
+    )
+
+
+def _keys(recorded: Recorded) -> list[str]:
+    return [_KEY] * isinstance(recorded.event, Escaped | Audited | events.LaneInitialised)
+
+
+EVENTS = (Escaped, Audited)
+AUDITS = Projection("audits", Audits, _keys, _evolve)
+
+
+def audits_of(reader: Reader) -> Audits:
+    return reader.get(AUDITS, _KEY) or Audits()
+
+
+def problems(reader: Reader) -> list[Problem]:
+    audits = audits_of(reader)
+    found = [_escape(each) for each in audits.unmended]
+    for check in audits.failed:
+        unexplained = [test for test in check.failing if not audits.knows(check.name, test)]
+        if unexplained or not check.failing:
+            found.append(_failure(check, unexplained))
+    return found
+
+
+def _escape(escape: Escaped) -> Problem:
+    return Problem(
+        code="escape",
+        message=f"Landing {escape.landing} broke {escape.test}, and its checks did not notice.",
+        next=f"Land a fix, or run `landing revert {escape.landing}`.",
+    )
+
+
+def _failure(check: AuditedCheck, tests: list[str]) -> Problem:
+    named = ", ".join(tests[:_MOST_SHOWN]) + (" and more" if len(tests) > _MOST_SHOWN else "")
+    what = (
+        f"fails in {named}, and no landing is the cause."
+        if tests
+        else f"did not pass. {check.detail}"
+    )
+    return Problem(
+        code="audit-failed",
+        message=f"On trunk, the whole of {check.name} {what}".strip(),
+        next=f"Read logs/{check.log} in the lane's home, mend it, then run `landing record`.",
+    )

@@ -1,0 +1,170 @@
+"""Putting a commit in the queue, and the requests that change its place there."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from eventstore import Event, Writer
+from landing.errors import RefusedError, SetupError
+from landing.git.gateway import QuickGit
+from landing.git.repository import PINS, Repository, Revision
+from landing.lane.context import Lane, get_landing
+from landing.model import events
+from landing.model.events import LANE_STREAM, Submitted, landing_stream
+from landing.model.landing import Landing
+from landing.model.lane_state import lane_state
+from landing.model.lifecycle import LANDINGS
+from landing.model.views import LandingView
+from landing.queue.rules.replies import listed
+from landing.reports.status import view_of
+from landing.submit.rules import requests
+
+MOST_PRIORITY = 1_000_000
+LONGEST_NAME = 200
+
+
+def submit(
+    lane: Lane,
+    ref: str = "HEAD",
+    *,
+    agent: str | None = None,
+    after: int | None = None,
+    priority: int = 0,
+) -> LandingView:
+    trunk, _ = lane.trunk_with_policy()
+    revision = resolve(lane, ref, trunk)
+    submitted = Submitted(
+        commit=revision.commit,
+        trunk=trunk,
+        title=revision.title,
+        branch=revision.branch,
+        agent=agent,
+        after=after,
+        priority=priority,
+    )
+    view = enqueue(lane, submitted)
+    if view.merged and _fell_off_trunk(lane, view.id):
+        view = retry(lane, view.id)
+    return view.but(warnings=uncommitted_work(lane, revision))
+
+
+def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
+    """Find the caller's ref, and make sure that the lane's repository has its commit."""
+    revision = Repository(QuickGit(lane.caller.directory)).resolve(ref)
+    if lane.caller.separate_clone and lane.repository.commit_of(revision.commit) is None:
+        lane.repository.fetch_from(lane.caller.directory, revision.commit)
+    if lane.repository.merge_base(trunk, revision.commit) is None:
+        raise RefusedError(
+            "unrelated-history",
+            f"{ref} shares no history with {lane.trunk.branch}.",
+            f"Make the change on a branch that starts from {lane.trunk.branch}.",
+        )
+    return revision
+
+
+def uncommitted_work(lane: Lane, revision: Revision) -> tuple[str, ...]:
+    checkout = Repository(QuickGit(lane.caller.directory))
+    paths = checkout.uncommitted()
+    if not paths or checkout.commit_of("HEAD") != revision.commit:
+        return ()
+    return (f"Uncommitted work is not included: {listed(paths)}. Only commits land.",)
+
+
+def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
+    """Record a submission, unless a landing that was not cancelled already stands for it."""
+    _within_limits(submitted)
+    lane.repository.hold(PINS, submitted.commit)
+    with lane.store.write() as writer:
+        return view_of(writer, _same_as(writer, submitted) or _record(writer, submitted))
+
+
+def cancel(lane: Lane, landing_id: int) -> LandingView:
+    return _request(lane, landing_id, lambda _, landing: requests.cancel(landing))
+
+
+def retry(lane: Lane, landing_id: int) -> LandingView:
+    with lane.store.read() as reader:
+        commit = get_landing(reader, landing_id).commit
+    if lane.repository.commit_of(commit) is None:
+        raise RefusedError(
+            "commit-gone",
+            f"The commit of landing {landing_id} is no longer in the repository.",
+            "Make the change again, and submit that.",
+        )
+    lane.repository.hold(PINS, commit)
+    fell_off = _fell_off_trunk(lane, landing_id)
+
+    def decide(writer: Writer, landing: Landing) -> list[Event]:
+        if fell_off and landing.on_trunk:
+            return [events.Retried()]
+        if (landing.state, landing.reason) == ("rejected", "by-operator"):
+            lane.require_operator("retry what an operator has rejected")
+        reverts = writer.find(LANDINGS, f"reverts:{landing.id}", "waiting")
+        return requests.retry(landing, being_reverted=bool(reverts))
+
+    return _request(lane, landing_id, decide)
+
+
+def approve(lane: Lane, landing_id: int, gate: Mapping[str, str] | None = None) -> LandingView:
+    """`gate` is that of the hold which the operator looked at, if the door knows it."""
+    lane.require_operator("approve a landing")
+    return _request(lane, landing_id, lambda _, landing: requests.approve(landing, gate))
+
+
+def reject(lane: Lane, landing_id: int, why: str | None = None) -> LandingView:
+    lane.require_operator("reject a landing")
+    brief = why[:1000] if why else None
+    return _request(lane, landing_id, lambda _, landing: requests.reject(landing, brief))
+
+
+def set_paused(lane: Lane, paused: bool) -> None:
+    lane.require_operator("pause or resume the lane")
+    with lane.store.write() as writer:
+        if lane_state(writer).paused != paused:
+            writer.append(LANE_STREAM, [events.Paused() if paused else events.Resumed()])
+
+
+def _fell_off_trunk(lane: Lane, landing_id: int) -> bool:
+    """It landed, and then someone rewrote trunk without it."""
+    with lane.store.read() as reader:
+        landing = get_landing(reader, landing_id)
+    if not landing.on_trunk or landing.merged is None:
+        return False
+    return not lane.repository.contains(lane.trunk.look(), landing.merged)
+
+
+def _request(
+    lane: Lane, landing_id: int, decide: Callable[[Writer, Landing], Sequence[Event]]
+) -> LandingView:
+    with lane.store.write() as writer:
+        landing = get_landing(writer, landing_id)
+        writer.append(landing_stream(landing_id), decide(writer, landing), landing.version)
+        return view_of(writer, get_landing(writer, landing_id))
+
+
+def _same_as(writer: Writer, submitted: Submitted) -> Landing | None:
+    tags = [f"commit:{submitted.commit}"]
+    tags += [f"proposal:{submitted.proposal}"] if submitted.proposal else []
+    same = writer.find_any(LANDINGS, tags)
+    return next((each for each in reversed(same) if each.state != "cancelled"), None)
+
+
+def _record(writer: Writer, submitted: Submitted) -> Landing:
+    last = writer.find(LANDINGS, "all", limit=1, descending=True)
+    landing_id = last[0].id + 1 if last else 1
+    if submitted.after is not None:
+        get_landing(writer, submitted.after)
+    older = writer.find(LANDINGS, f"waiting-branch:{submitted.branch}") if submitted.branch else []
+    writer.append(landing_stream(landing_id), [submitted], expected=0)
+    for old in older:
+        if requests.supersedes(submitted, old):
+            superseded = events.Cancelled(superseded_by=landing_id)
+            writer.append(landing_stream(old.id), [superseded], old.version)
+    return get_landing(writer, landing_id)
+
+
+def _within_limits(submitted: Submitted) -> None:
+    if abs(submitted.priority) > MOST_PRIORITY:
+        limit = f"Give one between -{MOST_PRIORITY} and {MOST_PRIORITY}."
+        raise SetupError("bad-priority", "The priority is out of range.", limit)
+    if submitted.agent is not None and not 0 < len(submitted.agent) <= LONGEST_NAME:
+        limit = f"Give a name of 1 to {LONGEST_NAME} characters."
+        raise SetupError("bad-agent-name", "The agent's name is empty or too long.", limit)
