@@ -5,18 +5,18 @@ from collections.abc import Callable, Sequence
 
 from deploy.model.errors import DeployRefusedError
 from deploy.model.events import STREAM
-from deploy.model.state import DEPLOYS, Deploy, Slot, read_slot
+from deploy.model.state import DEPLOYS, Deploy, DeployState, read_state
 from eventstore import Event, Reader, Store
 
 
-class Ledger:
+class DeployLog:
     def __init__(self, store: Store, on_event: Callable[[Event], None] = lambda _: None) -> None:
         self._store = store
         self._on_event = on_event
 
-    def slot(self) -> Slot:
+    def state(self) -> DeployState:
         with self._store.read() as reader:
-            return read_slot(reader)
+            return read_state(reader)
 
     def deploy(self, id: int) -> Deploy:
         with self._store.read() as reader:
@@ -25,21 +25,21 @@ class Ledger:
     def record(self, *events: Event) -> None:
         self.decide(lambda _: events)
 
-    def decide(self, decision: Callable[[Slot], Sequence[Event]]) -> Sequence[Event]:
-        return self._append(lambda reader: decision(read_slot(reader)))
+    def decide(self, decision: Callable[[DeployState], Sequence[Event]]) -> Sequence[Event]:
+        return self._append(lambda reader: decision(read_state(reader)))
 
     def decide_on(
-        self, id: int, decision: Callable[[Slot, Deploy], Sequence[Event]]
+        self, id: int, decision: Callable[[DeployState, Deploy], Sequence[Event]]
     ) -> Sequence[Event]:
-        return self._append(lambda reader: decision(read_slot(reader), _find(reader, id)))
+        return self._append(lambda reader: decision(read_state(reader), _find(reader, id)))
 
-    def until(self, reached: Callable[[Slot], bool], timeout: float) -> bool:
-        """Wait for the slot to reach some state. False if the time ran out first."""
+    def until(self, reached: Callable[[DeployState], bool], timeout: float) -> bool:
+        """Wait for deploys to reach some state. False if the time ran out first."""
         deadline = time.monotonic() + timeout
         while True:
             with self._store.read() as reader:
-                position, slot = reader.position(), read_slot(reader)
-            if reached(slot):
+                position, state = reader.position(), read_state(reader)
+            if reached(state):
                 return True
             if (left := deadline - time.monotonic()) <= 0:
                 return False

@@ -10,11 +10,12 @@ from typing import Any, Self
 from landing.errors import LaneError, RefusedError, SetupError
 from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
+from landing.lane.lookup import show
 from landing.model.views import LandingView, LogsView, PlanView
 from landing.reports import logs
-from landing.reports.plan import plan
+from landing.reports.plan import plan_of
 from landing.reports.rules.status import StatusView
-from landing.reports.status import show, status, wait
+from landing.reports.status import status_of, wait
 from landing.submit import proposals, reverts
 from landing.submit.commands import cancel, retry, submit
 from landing.wiring import open_lane
@@ -57,7 +58,7 @@ class Client:
     @_lane_errors()
     def plan(self, ref: str = "HEAD") -> PlanView:
         """What a commit would have to prove, and how it would deploy. Nothing is recorded."""
-        return plan(self._lane, ref)
+        return plan_of(self._lane, ref)
 
     @_lane_errors()
     def submit(
@@ -95,7 +96,7 @@ class Client:
 
     @_lane_errors()
     def status(self, agent: str | None = None) -> StatusView:
-        return status(self._lane, agent)
+        return status_of(self._lane, agent)
 
     @_lane_errors()
     def logs(

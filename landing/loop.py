@@ -12,7 +12,7 @@ from landing.admin.housekeeping import Housekeeper
 from landing.authoring.repair.worker import Repairer
 from landing.errors import LaneError, SetupError
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
-from landing.lane.background import Chore
+from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
 from landing.model import events
 from landing.model.candidates import CANDIDATES
@@ -26,7 +26,7 @@ from landing.queue.train import Train
 from landing.rollout.plan import plan_deploy
 from landing.selection.audit import Auditor
 
-_CHORES: tuple[type[Chore], ...] = (Repairer, Notifier, Auditor, Housekeeper)
+_TASKS: tuple[type[BackgroundTask], ...] = (Repairer, Notifier, Auditor, Housekeeper)
 _LOOK_EVERY = 2.0
 """Seconds between looks for what makes no event, such as a commit made straight on trunk."""
 _FETCH_EVERY = 10.0
@@ -38,10 +38,10 @@ class Loop:
     def __init__(self, lane: Lane, once: bool = False) -> None:
         lane.require_operator("run the lane")
         self._lane, self._once = lane, once
-        self._bell: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping = False
         self._train: Train | None = None
-        self._chores: list[Chore] = []
+        self._tasks: list[BackgroundTask] = []
         self._working = False
         self._fetched = (0, 0.0)
 
@@ -54,15 +54,15 @@ class Loop:
         with self._lane.store.read() as reader:
             paused = lane_state(reader).paused
         if not paused and train.conclude():
-            moved, trunk = True, self._lane.trunk.head()
+            moved, trunk = True, self._lane.trunk.cached()
         moved |= plan_deploy(self._lane, trunk)
         if not paused:
             train.review(trunk)
             moved |= train.admit(trunk)
         train.tidy()
         idle = not (self._once or paused or train.busy)
-        chores = [chore.tick(trunk, idle) for chore in self._chores]
-        self._working = any(chores) or (train.busy and not paused)
+        tasks = [task.tick(trunk, idle) for task in self._tasks]
+        self._working = any(tasks) or (train.busy and not paused)
         return moved
 
     def start(self) -> None:
@@ -75,7 +75,7 @@ class Loop:
         """Tick until stopped or, with `once`, until nothing can move."""
         self.start()
         told = self._position()
-        threading.Thread(target=self._ring_on_news, args=(told,), daemon=True).start()
+        threading.Thread(target=self._wake_on_news, args=(told,), daemon=True).start()
         while not self._stopping:
             moved = self.tick() if self._once else self._tick_or_stall()
             with suppress(StoreUnavailableError):
@@ -115,15 +115,15 @@ class Loop:
             self._begin()
             self._clear_up("The lane was restarted.")
             self._train = Train(self._lane, self._wake, timed_retries=not self._once)
-            self._chores = [chore(self._lane, self._wake) for chore in _CHORES]
+            self._tasks = [task(self._lane, self._wake) for task in _TASKS]
         return self._train
 
     def _step_down(self) -> None:
-        for chore in self._chores:
-            chore.close()
+        for task in self._tasks:
+            task.close()
         if self._train is not None:
             self._train.stop()
-        self._train, self._chores = None, []
+        self._train, self._tasks = None, []
 
     def _begin(self) -> None:
         """Record where the lane began: at `init`, or with the first policy committed after it."""
@@ -132,7 +132,7 @@ class Loop:
             state = lane_state(reader)
         if state.began is not None or state.initialised is None:
             return
-        began, trunk = state.initialised.trunk, lane.trunk.look()
+        began, trunk = state.initialised.trunk, lane.trunk.fetch()
         if not lane.repository.contains(trunk, began):
             began = trunk
         elif lane.repository.read(began, POLICY_FILE) is None:
@@ -149,16 +149,16 @@ class Loop:
         if unfinished:
             candidates.drop(lane, unfinished, why)
         candidates.requeue_all_but(lane, (), why)
-        lane.repository.release(CANDIDATE_REFS, lane.repository.held(CANDIDATE_REFS))
+        lane.repository.unpin(CANDIDATE_REFS, lane.repository.pinned(CANDIDATE_REFS))
 
     def _trunk(self, train: Train) -> str:
         """A remote is fetched before new work starts, and otherwise only now and then."""
         if not self._lane.trunk.is_remote:
-            return self._lane.trunk.head()
+            return self._lane.trunk.cached()
         position, (known, at) = self._position(), self._fetched
         if time.monotonic() - at < _FETCH_EVERY and (train.busy or position == known):
-            return self._lane.trunk.head()
-        trunk = self._lane.trunk.look()
+            return self._lane.trunk.cached()
+        trunk = self._lane.trunk.fetch()
         self._fetched = (position, time.monotonic())
         return trunk
 
@@ -174,8 +174,8 @@ class Loop:
             self._note(Problem(code=error.code, message=error.message, next=error.next))
             return False
         except OSError as error:
-            cure = "Check the disk and the permissions of the lane's home."
-            self._note(Problem(code="system-error", message=str(error), next=cure))
+            next_step = "Check the disk and the permissions of the lane's home."
+            self._note(Problem(code="system-error", message=str(error), next=next_step))
             return False
         self._note(None)
         return moved
@@ -199,18 +199,18 @@ class Loop:
 
     def _sleep(self, seconds: float = _LOOK_EVERY) -> None:
         with suppress(queue.Empty):
-            self._bell.get(timeout=seconds)
+            self._wakeups.get(timeout=seconds)
             while True:
-                self._bell.get_nowait()
+                self._wakeups.get_nowait()
 
     def _wake(self) -> None:
-        self._bell.put(None)
+        self._wakeups.put(None)
 
     def _position(self) -> int:
         with self._lane.store.read() as reader:
             return reader.position()
 
-    def _ring_on_news(self, seen: int) -> None:
+    def _wake_on_news(self, seen: int) -> None:
         while not self._stopping:
             try:
                 if self._lane.store.wait(seen, timeout=1) and not self._stopping:

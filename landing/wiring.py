@@ -17,8 +17,9 @@ from landing.git.repository import Repository, common_directory
 from landing.git.trunk import trunk_of
 from landing.lane.context import Caller, Lane, operator_only
 from landing.lane.manifest import Manifest, read_manifest
-from landing.model.jobs import Executor, Job
-from landing.selection.choose import Lessons, Selections
+from landing.lane.ports import Executor
+from landing.model.jobs import Job
+from landing.selection.choose import KnownEscapes, Selections
 from landing.selection.rules import audits_of
 
 if TYPE_CHECKING:
@@ -33,9 +34,9 @@ def open_lane(
     repository = Repository(QuickGit(manifest.repository))
     store = open_store(manifest.store, now=now)
 
-    def lessons(check: str) -> Lessons:
+    def known_escapes(check: str) -> KnownEscapes:
         with store.read() as reader:
-            return audits_of(reader).lessons.get(check, {})
+            return audits_of(reader).known_escapes.get(check, {})
 
     def environment(job: Job) -> str | None:
         return lane.executor.environment(job)
@@ -47,7 +48,7 @@ def open_lane(
         repository=repository,
         trunk=trunk_of(repository, manifest.repository, manifest.trunk, manifest.remote),
         merger=Merger(manifest.repository, manifest.home / "merge.git"),
-        selections=Selections(manifest.repository, manifest.cache, environment, lessons),
+        selections=Selections(manifest.repository, manifest.cache, environment, known_escapes),
         new_executor=lambda: _executor(manifest),
         now=now,
     )

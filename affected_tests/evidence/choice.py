@@ -54,7 +54,7 @@ class Explained:
 _Picks = dict[str, tuple[tuple[str, ...], Grounds]]
 
 
-class Witness:
+class EvidenceSelector:
     """Answers many questions about one pair of trees from one body of evidence."""
 
     def __init__(
@@ -88,16 +88,16 @@ class Witness:
         self,
         changed: Iterable[str] | None = None,
         settings: Settings = _DEFAULTS,
-        lessons: Mapping[str, Collection[str]] | None = None,
+        known_escapes: Mapping[str, Collection[str]] | None = None,
     ) -> Explained:
-        """`lessons` gives, for a test file, paths that are known to matter to it."""
+        """`known_escapes` gives, for a test file, paths that are known to matter to it."""
         paths = changed_paths(self._base, self._head) if changed is None else sorted(changed)
         tests, wide = self._graph.tests(settings), self._graph.select(paths, settings)
         doubts = {test: doubt for test in tests if (doubt := self._doubt(test))}
         unseen = self._graph.select(self._unseen(paths, settings) if self._facts else (), settings)
         is_guard = matcher(settings.guards)
 
-        picks = _from_lessons(lessons or {}, paths, tests)
+        picks = _from_known_escapes(known_escapes or {}, paths, tests)
         picks |= _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
         picks |= _from_graph(wide, filter(is_guard, wide.tests), "it is a guard")
         for test in doubts.keys() & wide.tests:
@@ -190,12 +190,12 @@ def _from_graph(selection: Selection, tests: Iterable[str], reason: str) -> _Pic
     }
 
 
-def _from_lessons(
-    lessons: Mapping[str, Collection[str]], paths: list[str], tests: Collection[str]
+def _from_known_escapes(
+    known_escapes: Mapping[str, Collection[str]], paths: list[str], tests: Collection[str]
 ) -> _Picks:
     picks: _Picks = {}
-    for test in lessons.keys() & tests:
-        if path := min(set(paths).intersection(lessons[test]), default=None):
+    for test in known_escapes.keys() & tests:
+        if path := min(set(paths).intersection(known_escapes[test]), default=None):
             reason = f"an audit found that a change to {path} broke it"
             picks[test] = _chain(path, test), Grounds("evidence", reason)
     return picks

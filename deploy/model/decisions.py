@@ -5,23 +5,23 @@ from typing import Literal, get_args
 
 from deploy.model import events as ev
 from deploy.model.errors import DeployRefusedError
-from deploy.model.events import Fault, Setback
+from deploy.model.events import Fault, HostFault
 from deploy.model.planner import withdraw
-from deploy.model.state import Deploy, Slot
+from deploy.model.state import Deploy, DeployState
 from eventstore import Event
 
 Report = Literal["ready", "live", "failed"]
 
 
-def claim(slot: Slot) -> list[Event]:
-    return [ev.RestartClaimed(deploy=slot.open.id)] if slot.open and not slot.busy else []
+def claim(state: DeployState) -> list[Event]:
+    return [ev.RestartClaimed(deploy=state.open.id)] if state.open and not state.busy else []
 
 
-def may_gather(slot: Slot, now: datetime) -> bool:
+def may_gather(state: DeployState, now: datetime) -> bool:
     """Whether the pending restart follows another so closely that it should wait for company."""
-    pending, last = slot.open, slot.live.deploy if slot.live else None
-    urgent = slot.requested or slot.health.exits > 0
-    if pending is None or slot.busy or urgent or last is None or not last.landings:
+    pending, last = state.open, state.live.deploy if state.live else None
+    urgent = state.requested or state.health.exits > 0
+    if pending is None or state.busy or urgent or last is None or not last.landings:
         return False
     return (now - last.updated).total_seconds() < pending.settings.gather
 
@@ -32,13 +32,13 @@ def begin_build(deploy: Deploy) -> list[Event]:
     return [] if deploy.release else [ev.BuildBegun(deploy=deploy.id)]
 
 
-def report(slot: Slot, deploy: Deploy, word: Report, fault: Fault) -> list[Event]:
+def report(state: DeployState, deploy: Deploy, word: Report, fault: Fault) -> list[Event]:
     """A repeated report is harmless, and one out of order is refused."""
     if deploy.step == "migrating" and deploy.state == "claimed":
         raise _migrating(deploy)
     if word == "failed":
         if deploy.state in ("claimed", "probation") or (deploy.state == "live" and deploy.fault):
-            return [fail(slot, deploy, deploy.fault or fault)]
+            return [fail(state, deploy, deploy.fault or fault)]
         if deploy.state == "failed":
             return []
     elif deploy.release and not deploy.fault:
@@ -54,11 +54,11 @@ def report(slot: Slot, deploy: Deploy, word: Report, fault: Fault) -> list[Event
 
 
 def fail(
-    slot: Slot, deploy: Deploy, fault: Fault, return_failed: str | None = None
+    state: DeployState, deploy: Deploy, fault: Fault, return_failed: str | None = None
 ) -> ev.RestartFailed:
     """Blame the landings that forced the restart. The rest of what the release held waits again."""
-    blamed = () if fault.reason in get_args(Setback) else deploy.forced_by
-    skipped = slot.live.skipped if slot.live and deploy.reached("ready") else ()
+    blamed = () if fault.reason in get_args(HostFault) else deploy.forced_by
+    skipped = state.live.skipped if state.live and deploy.reached("ready") else ()
     return ev.RestartFailed(
         deploy=deploy.id,
         fault=fault,
@@ -68,27 +68,30 @@ def fail(
     )
 
 
-def roll_back(slot: Slot, keep_state: bool) -> list[Event]:
+def roll_back(state: DeployState, keep_state: bool) -> list[Event]:
     """Undo the restart that is under way, or else the one that made the live release."""
-    deploy = slot.open if slot.busy else slot.live.deploy if slot.live else None
+    deploy = state.open if state.busy else state.live.deploy if state.live else None
     if deploy and deploy.fault:
         return []
     if deploy and deploy.step == "migrating":
         raise _migrating(deploy)
-    if deploy is None or slot.fallback(deploy) is None:
+    if deploy is None or state.fallback(deploy) is None:
         raise DeployRefusedError(
             "no-previous-release",
             "There is no earlier release to return to.",
             "Undo a landing with `landing revert ID`.",
         )
-    if slot.skip or (slot.failure and slot.failure.revert_is_due):
+    if state.skip or (state.failure and state.failure.revert_is_due):
         raise DeployRefusedError(
             "deploy-busy",
             "The lane has yet to finish the last deploy.",
             "Let `landing run` finish it, then try again.",
         )
     fault = Fault(reason="by-operator", detail="An operator rolled it back.")
-    return [*withdraw(slot), ev.RollbackBegun(deploy=deploy.id, fault=fault, keep_state=keep_state)]
+    return [
+        *withdraw(state),
+        ev.RollbackBegun(deploy=deploy.id, fault=fault, keep_state=keep_state),
+    ]
 
 
 def resolve(

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from deploy.model.events import Blame, Fault, Setback
+from deploy.model.events import ContentFault, Fault, HostFault
 
 if TYPE_CHECKING:
-    from deploy.runtime.process import Flag
+    from deploy.runtime.steps import Flag
 
 
 class DeployRefusedError(Exception):
@@ -24,7 +24,7 @@ class DeployRefusedError(Exception):
 class FaultError(Exception):
     """The release at hand cannot go on."""
 
-    def __init__(self, reason: Blame | Setback, detail: str, output: str = "") -> None:
+    def __init__(self, reason: ContentFault | HostFault, detail: str, output: str = "") -> None:
         super().__init__(detail)
         self.fault = Fault(reason=reason, detail=detail, output=output)
 

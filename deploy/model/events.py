@@ -20,13 +20,15 @@ Step = Literal[
 ]
 """How far a claimed restart has come, in order."""
 
-Blame = Literal["build-failed", "migrate-failed", "not-ready", "crashed", "reported", "by-operator"]
-Setback = Literal["disk-full", "host-error", "drain-timeout", "already-serving"]
+ContentFault = Literal[
+    "build-failed", "migrate-failed", "not-ready", "crashed", "reported", "by-operator"
+]
+HostFault = Literal["disk-full", "host-error", "drain-timeout", "already-serving"]
 """Why a restart failed through no fault of its content. It is tried again."""
 
 
 class Fault(Frozen):
-    reason: Blame | Setback
+    reason: ContentFault | HostFault
     detail: str
     output: str = ""
     """The end of what the failing process or step printed."""

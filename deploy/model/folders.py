@@ -19,7 +19,7 @@ class Source(Protocol):
 
 
 @dataclass(frozen=True)
-class Site:
+class Folders:
     home: Path
     checkout: Path
     env: Mapping[str, str]
@@ -48,7 +48,7 @@ class Site:
 
     @property
     def aside(self) -> Path:
-        """State and files that a deploy has displaced. Only a person deletes them."""
+        """DeployStatus and files that a deploy has displaced. Only a person deletes them."""
         return self.home / "aside"
 
     @property

@@ -7,7 +7,7 @@ from typing import Literal
 
 from deploy.model import events as ev
 from deploy.model.spec import ReleaseSpec
-from deploy.model.state import Failure, Slot
+from deploy.model.state import DeployState, FailedDeploy
 from eventstore import Event
 
 Effect = Literal["restart", "reload", "none"]
@@ -44,44 +44,44 @@ def having(effect: Effect, *changes: Changes) -> tuple[str, ...]:
     return tuple(sorted({path for each in changes for path in each if each[path] == effect}))
 
 
-def plan(slot: Slot, scope: Scope, now: datetime) -> list[Event]:
+def plan(state: DeployState, scope: Scope, now: datetime) -> list[Event]:
     """What to record next: a skip, a restart in place of a pending one, or nothing."""
-    failure = slot.failure
-    if slot.busy or slot.skip or (failure and _awaits_revert(failure, scope.revert)):
+    failure = state.failure
+    if state.busy or state.skip or (failure and _awaits_revert(failure, scope.revert)):
         return []
     barred = failure is not None and _bars_restart(failure, scope, now)
     events = list(_settle(failure, scope, barred)) if failure else []
-    if scope.paths("restart") or slot.requested:
-        return events if barred else events + _restart(slot, scope)
-    return events + withdraw(slot) + _skip(scope)
+    if scope.paths("restart") or state.requested:
+        return events if barred else events + _restart(state, scope)
+    return events + withdraw(state) + _skip(scope)
 
 
-def stand_down(slot: Slot) -> list[Event]:
+def stand_down(state: DeployState) -> list[Event]:
     """The policy deploys nothing any more, so nothing waits for a deploy."""
-    cleared = [ev.FailureCleared(deploy=slot.failure.deploy)] if slot.failure else []
-    return [*withdraw(slot), *cleared]
+    cleared = [ev.FailureCleared(deploy=state.failure.deploy)] if state.failure else []
+    return [*withdraw(state), *cleared]
 
 
-def withdraw(slot: Slot) -> list[Event]:
+def withdraw(state: DeployState) -> list[Event]:
     """Take back the pending restart, if there is one."""
-    if slot.open is None or slot.busy:
+    if state.open is None or state.busy:
         return []
-    return [ev.RestartSuperseded(deploy=slot.open.id, landings=slot.open.landings)]
+    return [ev.RestartSuperseded(deploy=state.open.id, landings=state.open.landings)]
 
 
-def _awaits_revert(failure: Failure, revert: Revert) -> bool:
+def _awaits_revert(failure: FailedDeploy, revert: Revert) -> bool:
     held = revert == "held" and not failure.waived
     return failure.revert_is_due or revert == "under-way" or held
 
 
-def _bars_restart(failure: Failure, scope: Scope, now: datetime) -> bool:
+def _bars_restart(failure: FailedDeploy, scope: Scope, now: datetime) -> bool:
     """Failed runtime content is never deployed again unasked."""
     if failure.waived or having("restart", scope.since_failure):
         return False
     return failure.retry_at is None or now < failure.retry_at
 
 
-def _settle(failure: Failure, scope: Scope, barred: bool) -> Iterable[Event]:
+def _settle(failure: FailedDeploy, scope: Scope, barred: bool) -> Iterable[Event]:
     if not barred:
         yield ev.FailureCleared(deploy=failure.deploy)
     elif scope.revert == "landed":
@@ -89,19 +89,19 @@ def _settle(failure: Failure, scope: Scope, barred: bool) -> Iterable[Event]:
         yield ev.RevertRequested(deploy=failure.deploy, landing=None, refusal=refusal)
 
 
-def _restart(slot: Slot, scope: Scope) -> list[Event]:
-    pending = slot.open
+def _restart(state: DeployState, scope: Scope) -> list[Event]:
+    pending = state.open
     if pending and (pending.target, pending.landings) == (scope.target, scope.landings):
         return []
     planned = ev.RestartPlanned(
-        deploy=slot.last_id + 1,
+        deploy=state.last_id + 1,
         target=scope.target,
         landings=scope.landings,
         because=scope.paths("restart"),
         forced_by=tuple(each for each in scope.landings if having("restart", scope.own[each])),
         spec=scope.spec,
     )
-    return [*withdraw(slot), planned]
+    return [*withdraw(state), planned]
 
 
 def _skip(scope: Scope) -> list[Event]:

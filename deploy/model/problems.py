@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from deploy.model.state import Deploy, Failure, Slot
+from deploy.model.state import Deploy, DeployState, FailedDeploy
 
 CRASH_LOOP = 3
 """This many quick exits in a row make a loop."""
@@ -16,20 +16,22 @@ class Problem(NamedTuple):
     next: str
 
 
-def problems(slot: Slot, now: datetime, supervised: bool, revert: str | None) -> list[Problem]:
+def problems(
+    state: DeployState, now: datetime, supervised: bool, revert: str | None
+) -> list[Problem]:
     """`supervised`: the built-in supervisor is up. `revert`: why the revert cannot land."""
     return [
-        *(_of_restart(slot, slot.open, now, supervised) if slot.open else ()),
-        *(_of_failure(slot.failure, revert) if slot.failure else ()),
-        *_of_process(slot, now, supervised),
-        *_of_hot_layer(slot),
+        *(_of_restart(state, state.open, now, supervised) if state.open else ()),
+        *(_of_failure(state.failure, revert) if state.failure else ()),
+        *_of_process(state, now, supervised),
+        *_of_hot_layer(state),
     ]
 
 
-def allowance(slot: Slot, deploy: Deploy) -> float:
+def allowance(state: DeployState, deploy: Deploy) -> float:
     """How long a supervisor may take over the step that the deploy is at."""
     new = deploy.settings
-    old = slot.live.deploy.settings if slot.live else new
+    old = state.live.deploy.settings if state.live else new
     if deploy.step == "building" and not deploy.fault:
         return new.build_timeout * (len(new.build) + len(deploy.spec.setup) + 1)
     if deploy.state == "probation" and not deploy.fault:
@@ -37,7 +39,9 @@ def allowance(slot: Slot, deploy: Deploy) -> float:
     return (old.drain.timeout if old.drain else 0) + old.stop_timeout + new.start_timeout
 
 
-def _of_restart(slot: Slot, deploy: Deploy, now: datetime, supervised: bool) -> Iterator[Problem]:
+def _of_restart(
+    state: DeployState, deploy: Deploy, now: datetime, supervised: bool
+) -> Iterator[Problem]:
     silence = (now - deploy.updated).total_seconds()
     if deploy.blocked:
         yield Problem(
@@ -53,16 +57,16 @@ def _of_restart(slot: Slot, deploy: Deploy, now: datetime, supervised: bool) -> 
             f"Deploy {deploy.id} has no `command` or `restart`, so `landing supervise` leaves it.",
             "Stop `landing supervise`, and start your own supervisor.",
         )
-    elif not supervised and silence > allowance(slot, deploy):
-        state = "rolling back" if deploy.fault else deploy.state
+    elif not supervised and silence > allowance(state, deploy):
+        stage = "rolling back" if deploy.fault else deploy.state
         yield Problem(
             "supervisor-silent",
-            f"Deploy {deploy.id} is {state}, with no word from a supervisor for {silence:.0f} s.",
+            f"Deploy {deploy.id} is {stage}, with no word from a supervisor for {silence:.0f} s.",
             "Start `landing supervise`, or your own supervisor. It takes up the same step.",
         )
 
 
-def _of_failure(failure: Failure, revert: str | None) -> Iterator[Problem]:
+def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
     failed = f"Deploy {failure.deploy} failed. {failure.fault.detail}"
     if failure.waived:
         return
@@ -82,36 +86,36 @@ def _of_failure(failure: Failure, revert: str | None) -> Iterator[Problem]:
         )
 
 
-def _of_process(slot: Slot, now: datetime, supervised: bool) -> Iterator[Problem]:
-    health, logs = slot.health, "Read `landing deploy logs`."
+def _of_process(state: DeployState, now: datetime, supervised: bool) -> Iterator[Problem]:
+    health, logs = state.health, "Read `landing deploy logs`."
     if health.return_failed:
         yield Problem(
             "rollback-failed", f"The rollback did not end well. {health.return_failed}", logs
         )
-    if slot.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
+    if state.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
         yield Problem(
             "crash-loop",
-            f"Release {slot.live.release} has gone down {health.exits} times in a row. "
+            f"Release {state.live.release} has gone down {health.exits} times in a row. "
             f"{health.last_exit}",
             f"{logs} Land a fix, or run `landing deploy rollback`.",
         )
     was_ours = health.pid is not None or health.exits > 0
-    if slot.live and slot.live.deploy.settings.command and was_ours and not supervised:
+    if state.live and state.live.deploy.settings.command and was_ours and not supervised:
         yield Problem(
             "supervisor-stopped",
-            f"Release {slot.live.release} is not running, as its supervisor has stopped.",
+            f"Release {state.live.release} is not running, as its supervisor has stopped.",
             "Run `landing supervise`.",
         )
 
 
-def _of_hot_layer(slot: Slot) -> Iterator[Problem]:
-    if slot.reload_error:
+def _of_hot_layer(state: DeployState) -> Iterator[Problem]:
+    if state.reload_error:
         yield Problem(
             "reload-failed",
-            f"Hot files are published but not reloaded. {slot.reload_error}",
+            f"Hot files are published but not reloaded. {state.reload_error}",
             "The next hot change tries again. To restart now, run `landing deploy request`.",
         )
-    if skip := slot.kept_aside:
+    if skip := state.kept_aside:
         yield Problem(
             "files-kept-aside",
             f"Somebody had changed the live release's {listing(skip.kept_aside)}. "

@@ -4,11 +4,11 @@ from datetime import datetime, timedelta
 from typing import Literal, get_args
 
 from deploy.model import events as ev
-from deploy.model.events import Fault, Setback, Step
+from deploy.model.events import Fault, HostFault, Step
 from deploy.model.spec import DeploySettings, ReleaseSpec
 from eventstore import Frozen, Projection, Reader, Recorded
 
-State = Literal["pending", "claimed", "probation", "live", "failed", "superseded"]
+DeployStatus = Literal["pending", "claimed", "probation", "live", "failed", "superseded"]
 
 STEADY = 30.0
 """Seconds that a process must stay up for its next exit to count as a first one."""
@@ -18,7 +18,7 @@ class Deploy(Frozen):
     """One restart."""
 
     id: int
-    state: State = "pending"
+    state: DeployStatus = "pending"
     target: str
     landings: tuple[int, ...]
     because: tuple[str, ...]
@@ -57,7 +57,7 @@ class Live(Frozen):
     """The landings that reached it later, by a skip."""
 
 
-class Failure(Frozen):
+class FailedDeploy(Frozen):
     """A failed restart that the lane has yet to get past."""
 
     deploy: int
@@ -90,8 +90,8 @@ class Health(Frozen):
         return self.ready_since is not None and (now - self.ready_since).total_seconds() >= STEADY
 
 
-class Slot(Frozen):
-    """Restarts and skips share one slot."""
+class DeployState(Frozen):
+    """What is live, and the one restart or skip that is under way."""
 
     live: Live | None = None
     previous: Live | None = None
@@ -102,7 +102,7 @@ class Slot(Frozen):
     """Before any release: the last trunk commit that needed none."""
     requested: bool = False
     """A restart is owed, whatever the paths say."""
-    failure: Failure | None = None
+    failure: FailedDeploy | None = None
     setbacks: int = 0
     last_id: int = 0
     health: Health = Health.model_construct()
@@ -180,114 +180,116 @@ def _advance(deploy: Deploy, event: object) -> Deploy:
     return deploy
 
 
-def evolve_slot(slot: Slot | None, recorded: Recorded) -> Slot:
-    slot = slot or Slot()
+def evolve_state(state: DeployState | None, recorded: Recorded) -> DeployState:
+    state = state or DeployState()
     if isinstance(recorded.event, ev.DeployEvent):
-        return _after_restart_event(slot, recorded)
-    return _after_process_event(_after_skip_event(slot, recorded.event), recorded)
+        return _after_restart_event(state, recorded)
+    return _after_process_event(_after_skip_event(state, recorded.event), recorded)
 
 
-def _after_restart_event(slot: Slot, recorded: Recorded) -> Slot:
+def _after_restart_event(state: DeployState, recorded: Recorded) -> DeployState:
     event = recorded.event
     match event:
-        case ev.RevertRequested() if slot.failure:
-            return slot.but(failure=slot.failure.but(revert=event.landing, refusal=event.refusal))
+        case ev.RevertRequested() if state.failure:
+            return state.but(failure=state.failure.but(revert=event.landing, refusal=event.refusal))
         case ev.FailureCleared():
-            return slot.but(failure=None)
-        case ev.RollbackBegun() if slot.open is None and slot.live:
-            slot = slot.but(open=slot.live.deploy)
-    deploy = evolve_deploy(slot.open, recorded)
+            return state.but(failure=None)
+        case ev.RollbackBegun() if state.open is None and state.live:
+            state = state.but(open=state.live.deploy)
+    deploy = evolve_deploy(state.open, recorded)
     if deploy is None:
-        return slot
+        return state
     match event:
         case ev.RestartPlanned():
-            return slot.but(open=deploy, last_id=deploy.id, failure=None)
+            return state.but(open=deploy, last_id=deploy.id, failure=None)
         case ev.RestartSuperseded():
-            return slot.but(open=None)
+            return state.but(open=None)
         case ev.RestartClaimed():
-            return slot.but(open=deploy, requested=False)
+            return state.but(open=deploy, requested=False)
         case ev.ProbationBegun():
             live = Live(release=event.release, commit=deploy.target, deploy=deploy)
             # Nothing that was known of the old process holds for this one.
-            return Slot(open=deploy, live=live, previous=slot.live).but(
-                requested=slot.requested, last_id=slot.last_id
+            return DeployState(open=deploy, live=live, previous=state.live).but(
+                requested=state.requested, last_id=state.last_id
             )
-        case ev.WentLive() if slot.live:
-            return slot.but(open=None, live=slot.live.but(deploy=deploy), setbacks=0)
+        case ev.WentLive() if state.live:
+            return state.but(open=None, live=state.live.but(deploy=deploy), setbacks=0)
         case ev.RestartFailed():
-            return _after_failure(slot, deploy, event, recorded.at)
-    return slot.but(open=deploy)
+            return _after_failure(state, deploy, event, recorded.at)
+    return state.but(open=deploy)
 
 
-def _after_failure(slot: Slot, deploy: Deploy, event: ev.RestartFailed, at: datetime) -> Slot:
-    blameless = event.fault.reason in get_args(Setback)
-    pause = timedelta(seconds=min(30 * 2 ** min(slot.setbacks, 7), 3600))
-    failure = Failure(
+def _after_failure(
+    state: DeployState, deploy: Deploy, event: ev.RestartFailed, at: datetime
+) -> DeployState:
+    blameless = event.fault.reason in get_args(HostFault)
+    pause = timedelta(seconds=min(30 * 2 ** min(state.setbacks, 7), 3600))
+    failure = FailedDeploy(
         deploy=deploy.id,
         target=deploy.target,
         fault=event.fault,
         blamed=event.blamed,
         retry_at=at + pause if blameless else None,
     )
-    return slot.but(
+    return state.but(
         open=None,
-        live=slot.fallback(deploy),
-        previous=None if deploy.reached("ready") else slot.previous,
+        live=state.fallback(deploy),
+        previous=None if deploy.reached("ready") else state.previous,
         failure=failure,
-        requested=slot.requested or (blameless and not deploy.because),
-        setbacks=slot.setbacks + 1 if blameless else 0,
-        health=slot.health.but(return_failed=event.return_failed),
+        requested=state.requested or (blameless and not deploy.because),
+        setbacks=state.setbacks + 1 if blameless else 0,
+        health=state.health.but(return_failed=event.return_failed),
     )
 
 
-def _after_skip_event(slot: Slot, event: object) -> Slot:
+def _after_skip_event(state: DeployState, event: object) -> DeployState:
     match event:
-        case ev.RestartRequested(by="operator") if slot.failure:
-            return slot.but(requested=True, failure=slot.failure.but(waived=True))
+        case ev.RestartRequested(by="operator") if state.failure:
+            return state.but(requested=True, failure=state.failure.but(waived=True))
         case ev.RestartRequested():
-            return slot.but(requested=True)
+            return state.but(requested=True)
         case ev.SkipBegun():
-            return slot.but(skip=event)
+            return state.but(skip=event)
         case ev.SkipAbandoned():
-            return slot.but(skip=None)
-        case ev.SkipFinished() if slot.live:
-            live = slot.live.but(commit=event.target, skipped=slot.live.skipped + event.landings)
-            return slot.but(skip=None, live=live, kept_aside=event if event.kept_aside else None)
+            return state.but(skip=None)
+        case ev.SkipFinished() if state.live:
+            live = state.live.but(commit=event.target, skipped=state.live.skipped + event.landings)
+            return state.but(skip=None, live=live, kept_aside=event if event.kept_aside else None)
         case ev.SkipFinished():
-            return slot.but(skip=None, skipped_to=event.target)
-    return slot
+            return state.but(skip=None, skipped_to=event.target)
+    return state
 
 
-def _after_process_event(slot: Slot, recorded: Recorded) -> Slot:
+def _after_process_event(state: DeployState, recorded: Recorded) -> DeployState:
     event = recorded.event
     match event:
         case ev.ReloadOwed():
-            return slot.but(reload_owed=event.commit)
+            return state.but(reload_owed=event.commit)
         case ev.Reloaded():
-            owed = None if slot.reload_owed == event.commit else slot.reload_owed
-            return slot.but(reload_owed=owed, reload_error=None)
+            owed = None if state.reload_owed == event.commit else state.reload_owed
+            return state.but(reload_owed=owed, reload_error=None)
         case ev.ReloadFailed():
-            return slot.but(reload_owed=None, reload_error=event.detail)
+            return state.but(reload_owed=None, reload_error=event.detail)
         case ev.ProcessReady():
-            switched = slot.open is not None and slot.open.reached("drained")
-            afresh = switched or slot.health.is_steady(recorded.at)
-            health = Health() if afresh else slot.health.but(return_failed=None)
-            slot = slot.but(health=health.but(pid=event.pid, ready_since=recorded.at))
+            switched = state.open is not None and state.open.reached("drained")
+            afresh = switched or state.health.is_steady(recorded.at)
+            health = Health() if afresh else state.health.but(return_failed=None)
+            state = state.but(health=health.but(pid=event.pid, ready_since=recorded.at))
             # A process that was started before a skip may have read the older files.
-            stale = not switched and slot.live is not None and slot.live.commit != event.commit
-            return slot if stale else slot.but(reload_owed=None, reload_error=None)
+            stale = not switched and state.live is not None and state.live.commit != event.commit
+            return state if stale else state.but(reload_owed=None, reload_error=None)
         case ev.ProcessExited():
-            exits = 1 if event.uptime >= STEADY else slot.health.exits + 1
-            down = slot.health.but(pid=None, ready_since=None, exits=exits, last_exit=event.detail)
-            return slot.but(health=down)
-    return slot
+            exits = 1 if event.uptime >= STEADY else state.health.exits + 1
+            down = state.health.but(pid=None, ready_since=None, exits=exits, last_exit=event.detail)
+            return state.but(health=down)
+    return state
 
 
-SLOT = Projection(
+DEPLOY_STATE = Projection(
     "deploy-slot",
-    Slot,
+    DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
-    evolve=evolve_slot,
+    evolve=evolve_state,
 )
 DEPLOYS = Projection(
     "deploys",
@@ -297,8 +299,8 @@ DEPLOYS = Projection(
     tags=lambda deploy: ["all", *(f"landing:{landing}" for landing in deploy.landings)],
     rank=lambda deploy: deploy.id,
 )
-PROJECTIONS = (SLOT, DEPLOYS)
+PROJECTIONS = (DEPLOY_STATE, DEPLOYS)
 
 
-def read_slot(reader: Reader) -> Slot:
-    return reader.get(SLOT, "slot") or Slot()
+def read_state(reader: Reader) -> DeployState:
+    return reader.get(DEPLOY_STATE, "slot") or DeployState()

@@ -12,7 +12,8 @@ from deploy.model.folders import Source
 from deploy.releases.release import Release, spelled
 from deploy.runtime import setup
 from deploy.runtime.files import remove
-from deploy.runtime.process import Exit, Flag
+from deploy.runtime.process import Exit
+from deploy.runtime.steps import Flag
 
 _TRY_LATER = 75  # EX_TEMPFAIL
 _NO_ROOM = 4 << 20
@@ -35,7 +36,7 @@ def build(release: Release, source: Source, lock: int, cancel: Flag | None = Non
             _write_launchers(release)
             for file in walk(release.path):
                 make_read_only(file)
-            if disk_is_full(release.site.home):  # The steps after the stop must be recorded too.
+            if disk_is_full(release.folders.home):  # The steps after the stop must be recorded too.
                 raise FaultError("disk-full", "The release leaves the disk full.")
     except BaseException:
         discard(release)
@@ -68,7 +69,7 @@ def make_read_only(file: Path) -> None:
 
 
 def _set_up(release: Release, lock: int, cancel: Flag | None) -> None:
-    site, spec = release.site, release.deploy.spec
+    folders, spec = release.folders, release.deploy.spec
     release.mark("build", f"set up {release.name}")
     try:
         setup.prepare(
@@ -76,9 +77,9 @@ def _set_up(release: Release, lock: int, cancel: Flag | None) -> None:
             release.environment,
             spec.setup,
             interpreter=spec.interpreter,
-            checkout=site.checkout,
-            cache=site.home / "setup",
-            env={**site.env, "LANDING_ROLE": "agent"},
+            checkout=folders.checkout,
+            cache=folders.home / "setup",
+            env={**folders.env, "LANDING_ROLE": "agent"},
             log=release.log("build"),
             cancel=cancel,
             secrets=release.secrets(),
@@ -92,7 +93,7 @@ def _failure(release: Release, detail: str, ended: Exit | None) -> Exception:
     if ended and ended.cancelled:
         return CancelledError()
     output = release.output("build")
-    if says_disk_is_full(output) or disk_is_full(release.site.home):
+    if says_disk_is_full(output) or disk_is_full(release.folders.home):
         return FaultError("disk-full", f"The disk is full. {detail}", output)
     temporary = ended is not None and ended.code == _TRY_LATER
     return FaultError("host-error" if temporary else "build-failed", detail, output)
@@ -100,20 +101,20 @@ def _failure(release: Release, detail: str, ended: Exit | None) -> Exception:
 
 def _write_launchers(release: Release) -> None:
     """Scripts with which another owner starts a command just as the supervisor would."""
-    site, python = release.site, release.environment / "python"
+    folders, python = release.folders, release.environment / "python"
     variables = {"VIRTUAL_ENV": str(python), **release.variables()}
     path = shlex.quote(variables.pop("PATH")) if "PATH" in variables else '"$PATH"'
     settings = shlex.join(f"{name}={value}" for name, value in variables.items())
     _write_script(
-        site.launcher(release.name),
+        folders.launcher(release.name),
         f"cd {shlex.quote(str(release.workdir))} || exit\n"
         "unset PYTHONPATH PYTHONHOME\n"
         f'exec env {settings} PATH={shlex.quote(str(python / "bin"))}:{path} "$@"',
     )
     _write_script(
-        site.home / "launch",
-        f"release=$(readlink -v {shlex.quote(str(site.current))}) || exit\n"
-        f'exec {shlex.quote(str(site.environments))}/"${{release##*/}}"/launch "$@"',
+        folders.home / "launch",
+        f"release=$(readlink -v {shlex.quote(str(folders.current))}) || exit\n"
+        f'exec {shlex.quote(str(folders.environments))}/"${{release##*/}}"/launch "$@"',
     )
 
 

@@ -27,11 +27,11 @@ class Published(NamedTuple):
 def publish(release: Release, source: Source, target: str) -> Published:
     """Bring a release's files to `target`. All are written out before the first is put in place."""
     changed = source.changed(release.commit, target)
-    state = [path for path in changed if _is_shared(release, path)]
-    paths = sorted(set(changed) - set(state))
+    shared = [path for path in changed if _is_shared(release, path)]
+    paths = sorted(set(changed) - set(shared))
     _refuse_links(release.path, set(paths))
-    work = release.site.work("hot")
-    aside = release.site.aside / f"files-{release.name}-{target[:12]}"
+    work = release.folders.work("hot")
+    aside = release.folders.aside / f"files-{release.name}-{target[:12]}"
     old, new = work / "old", work / "new"
     remove(work)
     try:
@@ -41,10 +41,10 @@ def publish(release: Release, source: Source, target: str) -> Published:
         for path in paths:
             if _content(release.path, path) not in (None, _content(old, path), _content(new, path)):
                 _keep_aside(release.path / path, aside / path)
-        for path in state:
+        for path in shared:
             if _content(new, path):
-                shared_state.seed(new / path, release.site.shared / path)
-        left = [path for path in state if _differs(release.site.shared / path, new, path)]
+                shared_state.seed(new / path, release.folders.shared / path)
+        left = [path for path in shared if _differs(release.folders.shared / path, new, path)]
         _apply(release.path, new, paths, aside)
     finally:
         remove(work)

@@ -4,13 +4,15 @@ import fcntl
 import time
 from typing import BinaryIO, Literal
 
-from deploy.model.folders import Site
+from deploy.model.folders import Folders
 from deploy.runtime.files import try_lock
 
 
-def acquire(site: Site, name: Literal["supervisor", "build"], patience: float) -> BinaryIO | None:
+def acquire(
+    folders: Folders, name: Literal["supervisor", "build"], patience: float
+) -> BinaryIO | None:
     """Return a file that holds the lock until it is closed, or None if another keeps it."""
-    path = site.work(f"{name}.lock")
+    path = folders.work(f"{name}.lock")
     path.parent.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + patience
     while (lock := try_lock(path)) is None and time.monotonic() < deadline:
@@ -18,9 +20,9 @@ def acquire(site: Site, name: Literal["supervisor", "build"], patience: float) -
     return lock
 
 
-def supervisor_is_up(site: Site) -> bool:
+def supervisor_is_up(folders: Folders) -> bool:
     try:
-        with site.work("supervisor.lock").open("rb") as file:
+        with folders.work("supervisor.lock").open("rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError as error:
         return isinstance(error, BlockingIOError)

@@ -10,12 +10,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from deploy.model.folders import Log, Site
+from deploy.model.folders import Folders, Log
 from deploy.model.spec import DeploySettings
 from deploy.model.state import Deploy, Live
 from deploy.runtime import process, python
-from deploy.runtime.process import Exit, Flag, Identity, ProcessTree
-from deploy.runtime.steps import Command
+from deploy.runtime.process import Exit, Identity, ProcessTree
+from deploy.runtime.steps import Command, Flag
 
 _SECRET = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_|$)")
 _SHORTEST_SECRET = 8
@@ -24,17 +24,17 @@ _MARK = "[landing] "
 
 @dataclass(frozen=True)
 class Release:
-    site: Site
+    folders: Folders
     deploy: Deploy
     commit: str
 
     @classmethod
-    def made_by(cls, site: Site, deploy: Deploy) -> Self:
-        return cls(site, deploy, deploy.target)
+    def made_by(cls, folders: Folders, deploy: Deploy) -> Self:
+        return cls(folders, deploy, deploy.target)
 
     @classmethod
-    def of(cls, site: Site, live: Live) -> Self:
-        return cls(site, live.deploy, live.commit)
+    def of(cls, folders: Folders, live: Live) -> Self:
+        return cls(folders, live.deploy, live.commit)
 
     @property
     def name(self) -> str:
@@ -42,11 +42,11 @@ class Release:
 
     @property
     def path(self) -> Path:
-        return self.site.releases / self.name
+        return self.folders.releases / self.name
 
     @property
     def environment(self) -> Path:
-        return self.site.environments / self.name
+        return self.folders.environments / self.name
 
     @property
     def settings(self) -> DeploySettings:
@@ -55,10 +55,10 @@ class Release:
     @property
     def workdir(self) -> Path:
         fixed = self.settings.workdir
-        return self.site.checkout / os.path.expanduser(self._fill(fixed)) if fixed else self.path
+        return self.folders.checkout / os.path.expanduser(self._fill(fixed)) if fixed else self.path
 
     def log(self, kind: Log) -> Path:
-        return self.site.log(self.deploy.id, kind)
+        return self.folders.log(self.deploy.id, kind)
 
     def variables(self) -> dict[str, str]:
         """What the release adds to the environment."""
@@ -67,7 +67,7 @@ class Release:
         return {
             **guard,
             **{name: self._fill(value) for name, value in self.settings.env.items()},
-            "LANDING_REPO": str(self.site.checkout),
+            "LANDING_REPO": str(self.folders.checkout),
             "LANDING_RELEASE": self.name,
             "LANDING_RELEASE_PATH": str(self.path),
             "LANDING_COMMIT": self.commit,
@@ -75,7 +75,9 @@ class Release:
         }
 
     def env(self, cwd: Path) -> dict[str, str]:
-        inherited = {name: self.site.env[name] for name in self.site.env.keys() - {"NOTIFY_SOCKET"}}
+        inherited = {
+            name: self.folders.env[name] for name in self.folders.env.keys() - {"NOTIFY_SOCKET"}
+        }
         variables = self.variables()
         activated = python.activate(self.environment, inherited | variables)
         return activated | variables | {"PATH": activated["PATH"], "PWD": str(cwd)}
@@ -84,7 +86,7 @@ class Release:
         """Values to mask in logs, whose ends are recorded with a failure."""
         return [
             value
-            for name, value in {**self.site.env, **self.settings.env}.items()
+            for name, value in {**self.folders.env, **self.settings.env}.items()
             if _SECRET.search(name) and len(value) >= _SHORTEST_SECRET
         ]
 

@@ -3,35 +3,35 @@
 import os
 from pathlib import Path
 
-from deploy.model.folders import Site
-from deploy.model.state import Slot
+from deploy.model.folders import Folders
+from deploy.model.state import DeployState
 from deploy.runtime.files import remove
 
 _LOGS_KEPT = 20
 
 
-def point_current_at(site: Site, release: str | None) -> None:
+def point_current_at(folders: Folders, release: str | None) -> None:
     """Switch the link by one rename, so that it never is missing."""
     if release is None:
-        site.current.unlink(missing_ok=True)
+        folders.current.unlink(missing_ok=True)
         return
-    target = (site.releases / release).relative_to(site.home)
-    if not site.current.is_symlink() or site.current.readlink() != target:
-        draft = site.current.with_suffix(f".{os.getpid()}")
+    target = (folders.releases / release).relative_to(folders.home)
+    if not folders.current.is_symlink() or folders.current.readlink() != target:
+        draft = folders.current.with_suffix(f".{os.getpid()}")
         draft.unlink(missing_ok=True)
         draft.symlink_to(target)
-        draft.replace(site.current)
+        draft.replace(folders.current)
 
 
-def prune(site: Site, slot: Slot, keep: int) -> None:
+def prune(folders: Folders, state: DeployState, keep: int) -> None:
     """Keep the newest `keep` releases, and always the live one and the one to return to."""
-    needed = {live.deploy.id for live in (slot.live, slot.previous) if live}
-    settled = slot.open.id - 1 if slot.open else slot.last_id
+    needed = {live.deploy.id for live in (state.live, state.previous) if live}
+    settled = state.open.id - 1 if state.open else state.last_id
     for folder, room in (
-        (site.releases, keep),
-        (site.environments, keep),
-        (site.logs, max(keep, _LOGS_KEPT)),
-        (site.snapshots, 0),
+        (folders.releases, keep),
+        (folders.environments, keep),
+        (folders.logs, max(keep, _LOGS_KEPT)),
+        (folders.snapshots, 0),
     ):
         spare = [path for id, path in _numbered(folder) if id not in needed and id <= settled]
         for path in spare[max(0, room - len(needed)) :]:

@@ -13,16 +13,16 @@ from deploy.runtime.files import remove
 
 def link(release: Release, old: Release | None) -> None:
     """Link each shared path into the release. On first use, adopt what was there before."""
-    site = release.site
+    folders = release.folders
     with host_faults("linking the shared paths"):
         for path in release.settings.shared:
-            kept, inside = site.shared / path, release.path / path
+            kept, inside = folders.shared / path, release.path / path
             if inside.parent.resolve() != release.path.resolve() / Path(path).parent:
                 raise FaultError("build-failed", f"The shared path {path} lies behind a link.")
             if inside.is_symlink() and inside.readlink() == kept:
                 continue
             kept.parent.mkdir(parents=True, exist_ok=True)
-            _adopt(site.checkout / path, kept)
+            _adopt(folders.checkout / path, kept)
             if old:  # The path may not have been shared there, and hold what the process wrote.
                 _seed_all(old.path / path, kept)
             _seed_all(inside, kept)
@@ -49,19 +49,19 @@ def take_snapshot(release: Release) -> None:
 
 def restore_snapshot(release: Release) -> Path:
     """Bring back the state from before `release` started, and say where its own state is now."""
-    snapshot, aside = _snapshot(release), release.site.aside / f"state-{release.name}"
+    snapshot, aside = _snapshot(release), release.folders.aside / f"state-{release.name}"
     with host_faults("restoring the snapshot"):
         if not snapshot.is_dir():
             raise FileNotFoundError(f"{snapshot} is gone")
         if not aside.exists():
             _copy_state(release, aside)
         for path in release.settings.snapshot:
-            _replace((release.site.shared / path).resolve(), snapshot / path)
+            _replace((release.folders.shared / path).resolve(), snapshot / path)
     return aside
 
 
 def _snapshot(release: Release) -> Path:
-    return release.site.snapshots / release.name
+    return release.folders.snapshots / release.name
 
 
 def _adopt(found: Path, kept: Path) -> None:
@@ -87,7 +87,7 @@ def _copy_state(release: Release, into: Path) -> None:
     draft.mkdir(0o700, parents=True)
     try:
         for path in release.settings.snapshot:
-            copy((release.site.shared / path).resolve(), draft / path)
+            copy((release.folders.shared / path).resolve(), draft / path)
     except OSError:
         remove(draft)
         raise

@@ -1,32 +1,35 @@
 """A skipped deploy: the changed files go into the live release, and the process stays."""
 
 from deploy.model import events as ev
-from deploy.model.folders import Site, Source
-from deploy.model.state import Slot
+from deploy.model.folders import Folders, Source
+from deploy.model.state import DeployState
 from deploy.releases import hot
 from deploy.releases.release import Release, spelled
 from eventstore import Event
 
 
-def perform(site: Site, source: Source, slot: Slot) -> list[Event]:
+def perform(folders: Folders, source: Source, state: DeployState) -> list[Event]:
     """Do the skip that has begun, and return its result for the record."""
-    skip = slot.skip
+    skip = state.skip
     assert skip is not None
     finished = ev.SkipFinished(target=skip.target, landings=skip.landings, release=None)
-    if slot.live is None:
+    if state.live is None:
         return [finished]
     try:
-        published = hot.publish(Release.of(site, slot.live), source, skip.target)
+        published = hot.publish(Release.of(folders, state.live), source, skip.target)
     except OSError as error:
         why = f"The files could not be written into the live release: {error}."
         return [ev.SkipAbandoned(why=why), ev.RestartRequested(by="lane", why=why)]
     finished = finished.but(
-        release=slot.live.release,
+        release=state.live.release,
         kept_aside=published.kept_aside,
         aside=str(published.aside) if published.kept_aside else None,
         shared=published.shared,
     )
-    return [finished, *(_reload(Release(site, slot.live.deploy, skip.target)) if skip.hot else ())]
+    return [
+        finished,
+        *(_reload(Release(folders, state.live.deploy, skip.target)) if skip.hot else ()),
+    ]
 
 
 def _reload(release: Release) -> list[Event]:

@@ -13,21 +13,15 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Self
 
 from deploy.runtime import guardian
-from deploy.runtime.steps import Command, argv
+from deploy.runtime.steps import Command, Flag, argv
 
 LOG_LIMIT = 8 << 20
 GRACE = 2.0
 _KILL_WAIT = 10.0  # A process stuck in the kernel outlives SIGKILL; nothing waits for it for ever.
 _GLANCE = 0.05
-
-
-class Flag(Protocol):
-    """A request to cancel, such as a `threading.Event`."""
-
-    def is_set(self) -> bool: ...
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from typing import BinaryIO
 
 from deploy.runtime import outputs, process, python
 from deploy.runtime.files import remove, try_lock
-from deploy.runtime.process import Exit, Flag
-from deploy.runtime.steps import SetupStep
+from deploy.runtime.process import Exit
+from deploy.runtime.steps import Flag, SetupStep
 
 
 class SetupFailed(Exception):  # noqa: N818

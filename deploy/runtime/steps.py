@@ -1,7 +1,7 @@
 """Commands and set-up steps, as a policy states them. No I/O."""
 
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Protocol
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
@@ -58,3 +58,9 @@ class SetupStep(BaseModel):
 def argv(command: Command) -> tuple[str, ...]:
     """Return the argument vector that runs a command."""
     return ("/bin/sh", "-c", command) if isinstance(command, str) else command
+
+
+class Flag(Protocol):
+    """A request to cancel, such as a `threading.Event`."""
+
+    def is_set(self) -> bool: ...

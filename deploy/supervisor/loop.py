@@ -4,14 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Self
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from deploy.model import decisions
 from deploy.model.errors import CancelledError, DeployRefusedError
-from deploy.model.folders import Site, Source
-from deploy.model.state import Deploy, Slot
+from deploy.model.folders import Folders, Source
+from deploy.model.state import Deploy, DeployState
 from deploy.releases import locks, retention
-from deploy.runtime.process import Flag
-from deploy.supervisor.respawn import Keeper
+from deploy.runtime.steps import Flag
+from deploy.supervisor.respawn import Respawner
 from deploy.supervisor.restart import Restart
 from deploy.supervisor.service import Service
 from eventstore import StoreError
@@ -22,19 +22,19 @@ _REST = 0.1
 class Supervisor:
     """Holds the lock while it is entered, and leaves no process behind."""
 
-    def __init__(self, site: Site, source: Source, ledger: Ledger, stopping: Flag) -> None:
-        self._site = site
+    def __init__(self, folders: Folders, source: Source, log: DeployLog, stopping: Flag) -> None:
+        self._folders = folders
         self._source = source
-        self._ledger = ledger
+        self._log = log
         self._stopping = stopping
-        self._service = Service(site)
-        self._keeper = Keeper(site, ledger, self._service, stopping)
-        self.slot = Slot()
+        self._service = Service(folders)
+        self._respawner = Respawner(folders, log, self._service, stopping)
+        self.state = DeployState()
         """As of the last tick."""
 
     def __enter__(self) -> Self:
         # `status` holds the lock for an instant when it looks for a supervisor.
-        if (lock := locks.acquire(self._site, "supervisor", patience=0.5)) is None:
+        if (lock := locks.acquire(self._folders, "supervisor", patience=0.5)) is None:
             raise DeployRefusedError(
                 "supervisor-running",
                 "Another supervisor is running for this lane.",
@@ -42,7 +42,7 @@ class Supervisor:
             )
         self._lock = lock
         try:
-            self._take_over(self._ledger.slot())
+            self._take_over(self._log.state())
         except BaseException:
             lock.close()
             raise
@@ -52,52 +52,52 @@ class Supervisor:
         with self._lock:
             self._service.stop_own()
 
-    def tick(self, may_claim: Callable[[Slot], bool]) -> bool:
+    def tick(self, may_claim: Callable[[DeployState], bool]) -> bool:
         """Take one step. False if there was none to take."""
         try:
-            self.slot = self._ledger.slot()
+            self.state = self._log.state()
         except StoreError:
-            if not self.slot.busy:  # A store that is away must not keep the agent down.
+            if not self.state.busy:  # A store that is away must not keep the agent down.
                 with suppress(CancelledError):
-                    self._keeper.tend(self.slot)
+                    self._respawner.tend(self.state)
             raise
         with suppress(CancelledError):
-            return self._step(self.slot, may_claim)
+            return self._step(self.state, may_claim)
         return True
 
     def rest(self, seconds: float = _REST) -> None:
         """Pass a moment, but not a moment of the process being down."""
         self._service.wait(seconds, self._stopping)
 
-    def _step(self, slot: Slot, may_claim: Callable[[Slot], bool]) -> bool:
-        deploy = slot.open
-        if deploy is None or not deploy.settings.supervised or not (slot.busy or may_claim(slot)):
-            return self._keeper.tend(slot)
+    def _step(self, state: DeployState, may_claim: Callable[[DeployState], bool]) -> bool:
+        deploy = state.open
+        if deploy is None or not deploy.settings.supervised or not (state.busy or may_claim(state)):
+            return self._respawner.tend(state)
         if deploy.blocked:
             return False
         try:
-            if slot.busy:
-                self._restart(slot, deploy)
+            if state.busy:
+                self._restart(state, deploy)
             else:
-                self._ledger.decide(decisions.claim)
+                self._log.decide(decisions.claim)
         except StoreError:
             if not deploy.reached("drained"):
-                self._keeper.tend(slot)
+                self._respawner.tend(state)
             raise
         return True
 
-    def _restart(self, slot: Slot, deploy: Deploy) -> None:
-        parts = (self._site, self._source, self._ledger, self._service, self._keeper)
-        Restart(*parts, self._stopping, slot, deploy).step()
+    def _restart(self, state: DeployState, deploy: Deploy) -> None:
+        parts = (self._folders, self._source, self._log, self._service, self._respawner)
+        Restart(*parts, self._stopping, state, deploy).step()
         may_have_ended = deploy.fault or deploy.state == "probation"
-        if may_have_ended and not (after := self._ledger.slot()).busy:
-            self.slot = after
-            retention.prune(self._site, after, deploy.settings.keep)
+        if may_have_ended and not (after := self._log.state()).busy:
+            self.state = after
+            retention.prune(self._folders, after, deploy.settings.keep)
 
-    def _take_over(self, slot: Slot) -> None:
+    def _take_over(self, state: DeployState) -> None:
         """The last supervisor's guardian is ending its process, and is given the time to."""
-        deploys = [slot.open, *(live.deploy for live in (slot.live, slot.previous) if live)]
+        deploys = [state.open, *(live.deploy for live in (state.live, state.previous) if live)]
         grace = max((each.settings.stop_timeout for each in deploys if each), default=0)
         self._service.outlive_predecessor(grace)
-        if not slot.busy:
-            retention.point_current_at(self._site, slot.live_release)
+        if not state.busy:
+            retention.point_current_at(self._folders, state.live_release)

@@ -12,8 +12,7 @@ from urllib.parse import urlsplit
 
 from deploy.model.errors import check
 from deploy.releases.release import Release, spelled
-from deploy.runtime.process import Flag
-from deploy.runtime.steps import Command
+from deploy.runtime.steps import Command, Flag
 
 
 def ask_http(method: Literal["GET", "POST"], url: str, timeout: float, cancel: Flag) -> str | None:

@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from deploy.model.errors import check
 from deploy.releases.release import Release, spelled
-from deploy.runtime.process import Exit, Flag
-from deploy.runtime.steps import Command, argv
+from deploy.runtime.process import Exit
+from deploy.runtime.steps import Command, Flag, argv
 
 
 def tell(release: Release, command: Command, cancel: Flag) -> str | None:

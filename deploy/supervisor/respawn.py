@@ -3,13 +3,13 @@
 import time
 from contextlib import suppress
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from deploy.model import events as ev
 from deploy.model.errors import FaultError
-from deploy.model.folders import Site
-from deploy.model.state import STEADY, Slot
+from deploy.model.folders import Folders
+from deploy.model.state import STEADY, DeployState
 from deploy.releases.release import Release
-from deploy.runtime.process import Flag
+from deploy.runtime.steps import Flag
 from deploy.supervisor.service import Service
 from eventstore import Event, StoreError
 
@@ -21,10 +21,10 @@ def back_off(exits: int) -> float:
     return 0.0 if exits <= 1 else min(0.25 * 2.0 ** min(exits - 2, 10), 30.0)
 
 
-class Keeper:
-    def __init__(self, site: Site, ledger: Ledger, service: Service, stopping: Flag) -> None:
-        self._site = site
-        self._ledger = ledger
+class Respawner:
+    def __init__(self, folders: Folders, log: DeployLog, service: Service, stopping: Flag) -> None:
+        self._folders = folders
+        self._log = log
         self._service = service
         self._stopping = stopping
         self.forget()
@@ -34,19 +34,19 @@ class Keeper:
         self._exits = 0
         self._not_before = 0.0
 
-    def tend(self, slot: Slot) -> bool:
+    def tend(self, state: DeployState) -> bool:
         """Do one thing that the live process needs. False if it needs nothing."""
-        if slot.live is None or not slot.live.deploy.settings.command:
+        if state.live is None or not state.live.deploy.settings.command:
             return False
-        release = Release.of(self._site, slot.live)
+        release = Release.of(self._folders, state.live)
         if self._service.release is None:
             if time.monotonic() < self._not_before:
                 return False
             self._start(release)
         elif ended := self._service.wait(0, self._stopping):
             self._went_down(release, f"It {ended.describe()}.", self._uptime())
-        elif slot.reload_owed:
-            self._reload(release, slot.reload_owed)
+        elif state.reload_owed:
+            self._reload(release, state.reload_owed)
         else:
             return False
         return True
@@ -69,17 +69,17 @@ class Keeper:
         hook = release.settings.reload
         sent = hook is not None and hook.signal is not None and self._service.signal(hook.signal)
         if sent and self._service.wait(_SIGNAL_SETTLES, self._stopping) is None:
-            self._ledger.record(ev.Reloaded(commit=commit))
+            self._log.record(ev.Reloaded(commit=commit))
         else:
             detail = "The process did not outlive the reload signal."
-            self._ledger.record(ev.ReloadFailed(commit=commit, detail=detail))
+            self._log.record(ev.ReloadFailed(commit=commit, detail=detail))
 
     def _uptime(self) -> float:
         return round(time.monotonic() - self._service.started, 3)
 
     def _note(self, event: Event) -> None:
         with suppress(StoreError):  # A store that is full or away must not keep the agent down.
-            self._ledger.record(event)
+            self._log.record(event)
 
 
 def ready(release: Release, service: Service) -> ev.ProcessReady:

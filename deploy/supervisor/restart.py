@@ -6,19 +6,19 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from deploy.model import decisions
 from deploy.model import events as ev
 from deploy.model.errors import CancelledError, FaultError, check, host_faults
-from deploy.model.folders import Site, Source
+from deploy.model.folders import Folders, Source
 from deploy.model.problems import CRASH_LOOP
-from deploy.model.state import Deploy, Slot
+from deploy.model.state import Deploy, DeployState
 from deploy.releases import locks, retention, shared_state
 from deploy.releases.build import build, disk_is_full
 from deploy.releases.release import Release, spelled
-from deploy.runtime.process import Flag
+from deploy.runtime.steps import Flag
 from deploy.supervisor import waits
-from deploy.supervisor.respawn import Keeper, ready
+from deploy.supervisor.respawn import Respawner, ready
 from deploy.supervisor.service import ExitedError, Service
 from eventstore import Event
 
@@ -26,26 +26,26 @@ from eventstore import Event
 class _Interruption:
     """Set when the supervisor is stopping, or an operator has asked for a rollback."""
 
-    def __init__(self, ledger: Ledger, stopping: Flag) -> None:
-        self._ledger, self._stopping = ledger, stopping
+    def __init__(self, log: DeployLog, stopping: Flag) -> None:
+        self._log, self._stopping = log, stopping
         self._looked, self._rollback = time.monotonic(), False
 
     def is_set(self) -> bool:
         if not self._rollback and time.monotonic() - self._looked > 0.2:
-            deploy = self._ledger.slot().open
+            deploy = self._log.state().open
             self._looked, self._rollback = time.monotonic(), not deploy or bool(deploy.fault)
         return self._rollback or self._stopping.is_set()
 
 
 @dataclass(frozen=True)
 class Restart:
-    site: Site
+    folders: Folders
     source: Source
-    ledger: Ledger
+    log: DeployLog
     service: Service
-    keeper: Keeper
+    respawner: Respawner
     stopping: Flag
-    slot: Slot
+    state: DeployState
     deploy: Deploy
 
     def step(self) -> None:
@@ -59,16 +59,16 @@ class Restart:
 
     @cached_property
     def _new(self) -> Release:
-        return Release.made_by(self.site, self.deploy)
+        return Release.made_by(self.folders, self.deploy)
 
     @cached_property
     def _old(self) -> Release | None:
-        live = self.slot.fallback(self.deploy)
-        return Release.of(self.site, live) if live else None
+        live = self.state.fallback(self.deploy)
+        return Release.of(self.folders, live) if live else None
 
     @cached_property
     def _cancel(self) -> Flag:
-        return _Interruption(self.ledger, self.stopping)
+        return _Interruption(self.log, self.stopping)
 
     def _next(self) -> Callable[[], None]:
         settings = self.deploy.settings
@@ -84,25 +84,25 @@ class Restart:
             case "stopped" | "saved" if settings.migrate:
                 return self._migrate
             case "migrating":
-                return lambda: self.ledger.record(ev.MigrationLost(deploy=self.deploy.id))
+                return lambda: self.log.record(ev.MigrationLost(deploy=self.deploy.id))
             case "ready":
                 return self._watch
         return self._start
 
     def _advance(self, *events: Event) -> None:
         """Record a step, unless an operator has turned the restart round meanwhile."""
-        if not self.ledger.decide_on(self.deploy.id, lambda _, now: () if now.fault else events):
+        if not self.log.decide_on(self.deploy.id, lambda _, now: () if now.fault else events):
             raise CancelledError
 
     def _build(self) -> None:
         self._advance(ev.BuildBegun(deploy=self.deploy.id))
-        if (lock := locks.acquire(self.site, "build", patience=15)) is None:
+        if (lock := locks.acquire(self.folders, "build", patience=15)) is None:
             raise FaultError("host-error", "An earlier build is still running.")
         with lock, ThreadPoolExecutor(1) as pool:
             job = pool.submit(build, self._new, self.source, lock.fileno(), self._cancel)
             while wait([job], timeout=0.1).not_done:  # The old process may crash meanwhile.
                 if not self.stopping.is_set():
-                    self.keeper.tend(self.ledger.slot())
+                    self.respawner.tend(self.log.state())
             job.result()
         self._advance(ev.ReleaseBuilt(deploy=self.deploy.id, release=self._new.name))
 
@@ -144,7 +144,7 @@ class Restart:
             check(self.stopping)  # A shutdown may have ended it, and then its outcome is unknown.
             detail = f"The migration `{spelled(settings.migrate)}` {ended.describe()}."
             raise FaultError("migrate-failed", detail, self._new.output("migrate"))
-        self.ledger.record(ev.MigrationFinished(deploy=self.deploy.id))
+        self.log.record(ev.MigrationFinished(deploy=self.deploy.id))
 
     def _start(self) -> None:
         self._despite_clean_exits(lambda: self.service.start(self._new, self._cancel))
@@ -152,7 +152,7 @@ class Restart:
             deploy=self.deploy.id, release=self._new.name, landings=self.deploy.landings
         )
         self._advance(begun, ready(self._new, self.service))
-        self.keeper.forget()
+        self.respawner.forget()
 
     def _watch(self) -> None:
         def serve_probation() -> None:
@@ -185,7 +185,7 @@ class Restart:
                 self._advance(ev.ProcessExited(release=self._new.name, detail=detail, uptime=0))
 
     def _give_up(self, fault: ev.Fault) -> None:
-        if fault.reason != "disk-full" and disk_is_full(self.site.home):
+        if fault.reason != "disk-full" and disk_is_full(self.folders.home):
             fault = fault.but(reason="disk-full", detail=f"The disk is full. {fault.detail}")
         self._advance(ev.RollbackBegun(deploy=self.deploy.id, fault=fault))
 
@@ -197,10 +197,10 @@ class Restart:
                     step()
                 except FaultError as error:
                     troubles.append(error.fault.detail)
-            self.keeper.forget()
+            self.respawner.forget()
         trouble = " ".join(troubles) or None
-        self.ledger.decide_on(
-            self.deploy.id, lambda slot, now: [decisions.fail(slot, now, fault, trouble)]
+        self.log.decide_on(
+            self.deploy.id, lambda state, now: [decisions.fail(state, now, fault, trouble)]
         )
 
     def _undo(self) -> None:
@@ -208,10 +208,10 @@ class Restart:
             self.service.stop(self._new, self.stopping)
         finally:
             with host_faults("switching back"):
-                retention.point_current_at(self.site, self._old.name if self._old else None)
+                retention.point_current_at(self.folders, self._old.name if self._old else None)
         if self.deploy.snapshot:
             aside = shared_state.restore_snapshot(self._new)
-            self.ledger.record(ev.SnapshotRestored(deploy=self.deploy.id, aside=str(aside)))
+            self.log.record(ev.SnapshotRestored(deploy=self.deploy.id, aside=str(aside)))
 
     def _start_old(self) -> None:
         if self._old is None:
@@ -223,4 +223,4 @@ class Restart:
         except FaultError as error:
             detail = f"Release {self._old.name} did not come back. {error.fault.detail}"
             raise FaultError(error.fault.reason, detail) from error
-        self.ledger.record(ready(self._old, self.service))
+        self.log.record(ready(self._old, self.service))

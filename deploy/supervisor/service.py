@@ -6,11 +6,12 @@ import time
 from dataclasses import asdict
 
 from deploy.model.errors import FaultError, check, host_faults
-from deploy.model.folders import Site
+from deploy.model.folders import Folders
 from deploy.releases import retention
 from deploy.releases.release import Release
 from deploy.runtime import process
-from deploy.runtime.process import Exit, Flag, Identity, ProcessTree
+from deploy.runtime.process import Exit, Identity, ProcessTree
+from deploy.runtime.steps import Flag
 from deploy.supervisor import probes, process_manager
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
@@ -26,9 +27,9 @@ class ExitedError(FaultError):
 
 
 class Service:
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._note = site.work("process.json")
+    def __init__(self, folders: Folders) -> None:
+        self._folders = folders
+        self._note = folders.work("process.json")
         self._tree: ProcessTree | None = None
         self._notify: probes.NotifySocket | None = None
         self._owner_has_stopped = False
@@ -67,7 +68,7 @@ class Service:
         self.started, self._owner_has_stopped = time.monotonic(), False
         try:
             with host_faults("starting the process"):
-                retention.point_current_at(self._site, release.name)
+                retention.point_current_at(self._folders, release.name)
                 self._launch(release, cancel)
             self._await_ready(release, cancel)
         except BaseException:

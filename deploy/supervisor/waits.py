@@ -4,7 +4,7 @@ import time
 
 from deploy.model.errors import FaultError, check
 from deploy.releases.release import Release
-from deploy.runtime.process import Flag
+from deploy.runtime.steps import Flag
 from deploy.supervisor import probes
 from deploy.supervisor.service import ExitedError, Service
 

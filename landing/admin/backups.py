@@ -46,7 +46,7 @@ def move_store(lane: Lane, url: str, create_store: CreateStore) -> int:
     if moved.store == lane.manifest.store:
         raise RefusedError("same-store", "The log is already there.", "Name another database.")
     if not lane.store.lead():
-        cure = "Stop the lane, the supervisor and the page, then try again."
-        raise RefusedError("already-running", "The lane is running.", cure)
+        next_step = "Stop the lane, the supervisor and the page, then try again."
+        raise RefusedError("already-running", "The lane is running.", next_step)
     with closing(create_store(moved.store)) as target:
         return lane.store.move_to(target, switch=lambda: write_manifest(moved))

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from landing.checks.cache import ResultCache
 from landing.git.repository import PINS
-from landing.lane.background import Chore
+from landing.lane.background import BackgroundTask
 from landing.model.lifecycle import LANDINGS
 
 KEPT = timedelta(days=30)
@@ -14,7 +14,7 @@ KEPT = timedelta(days=30)
 _EVERY = timedelta(hours=6)
 
 
-class Housekeeper(Chore):
+class Housekeeper(BackgroundTask):
     _due = 0.0
 
     def tick(self, trunk: str, idle: bool) -> bool:
@@ -31,9 +31,9 @@ class Housekeeper(Chore):
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _prune_pins(self) -> None:
-        pinned = self.lane.repository.held(PINS)
+        pinned = self.lane.repository.pinned(PINS)
         with self.lane.store.read() as reader:
             landings = reader.find_any(LANDINGS, [f"commit:{commit}" for commit in pinned])
         long_ago = self.lane.now() - KEPT
         wanted = {each.commit for each in landings if each.waiting or each.submitted_at > long_ago}
-        self.lane.repository.release(PINS, {each.commit for each in landings} - wanted)
+        self.lane.repository.unpin(PINS, {each.commit for each in landings} - wanted)

@@ -185,5 +185,5 @@ def _failure(error: LaneError) -> CallToolResult:
     return CallToolResult(content=[TextContent(text=codec.dumps(document))], is_error=True)
 
 
-def _wrong_call(message: str, cure: str) -> CallToolResult:
-    return _failure(SetupError("usage", message, cure))
+def _wrong_call(message: str, next_step: str) -> CallToolResult:
+    return _failure(SetupError("usage", message, next_step))

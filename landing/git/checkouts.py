@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from landing.git.gateway import Git
 from landing.git.repository import Repository
-from landing.queue.rules.replies import listed
+from landing.text import listed
 
 
 @dataclass(frozen=True)

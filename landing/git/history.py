@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from landing.git.gateway import Git
-from landing.onboarding.rules.replay import PastCommit
-from landing.policy.classify import Change
+from landing.policy.classify import Change, PastCommit
 
 _PER_CALL = 250
 _DIFFS = ("diff-tree", "--stdin", "--always", "-r", "-z", "--no-renames")

@@ -130,14 +130,14 @@ class Repository:
         quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         self.git.run("fetch", *quietly, "--", str(clone), commit)
 
-    def hold(self, kind: str, commit: str) -> None:
+    def pin(self, kind: str, commit: str) -> None:
         """Keep a commit from `git gc`, whatever happens to its branch."""
         self.git.run("update-ref", f"{kind}/{commit}", commit)
 
-    def release(self, kind: str, commits: Iterable[str]) -> None:
+    def unpin(self, kind: str, commits: Iterable[str]) -> None:
         """Failing here costs only a little space, so it is not an error."""
         if orders := "".join(f"delete {kind}/{commit}\n" for commit in sorted(set(commits))):
             self.git.run("update-ref", "--stdin", stdin=os.fsencode(orders), ok=None)
 
-    def held(self, kind: str) -> list[str]:
+    def pinned(self, kind: str) -> list[str]:
         return self.git.run("for-each-ref", "--format=%(objectname)", kind).text.split()

@@ -24,7 +24,7 @@ class Refused:
     words: str
 
 
-Setback = Overtaken | Refused | Obstacle
+NotMoved = Overtaken | Refused | Obstacle
 
 
 class Trunk:
@@ -37,7 +37,7 @@ class Trunk:
         self._repository, self._common = repository, common
         self._ref = f"refs/heads/{branch}"
 
-    def head(self) -> str:
+    def cached(self) -> str:
         """Where trunk is, as far as can be told without the network."""
         commit = self._repository.commit_of(self._ref)
         if commit is None:
@@ -48,15 +48,15 @@ class Trunk:
             )
         return commit
 
-    def look(self) -> str:
+    def fetch(self) -> str:
         """Where trunk is now."""
-        return self.head()
+        return self.cached()
 
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         """What would keep a checkout from following."""
         return self._obstacle(checkouts_of(self._repository, self._ref), old, new)
 
-    def advance(self, old: str, new: str, fence: Callable[[], object]) -> Setback | None:
+    def advance(self, old: str, new: str, fence: Callable[[], object]) -> NotMoved | None:
         """Move from `old` to `new`. After a crash at any point, calling it again finishes.
 
         `fence` is called at the last moment before anything changes, and raises to forbid it.
@@ -74,7 +74,7 @@ class Trunk:
                     self._carry(checkouts, new, old)
                     raise
         except GitError as error:
-            return Refused(error.complaint) if self.head() == old else Overtaken()
+            return Refused(error.complaint) if self.cached() == old else Overtaken()
         return None
 
     def settle(self, new: str) -> None:
@@ -102,10 +102,10 @@ class RemoteTrunk(Trunk):
         self._local = Trunk(repository, common, branch)
         self._theirs, self._ref = self._ref, "refs/landing/trunk"
 
-    def head(self) -> str:
-        return self._repository.commit_of(self._ref) or self.look()
+    def cached(self) -> str:
+        return self._repository.commit_of(self._ref) or self.fetch()
 
-    def look(self) -> str:
+    def fetch(self) -> str:
         quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
         wanted = (self._remote, f"+{self._theirs}:{self._ref}")
         try:
@@ -116,12 +116,12 @@ class RemoteTrunk(Trunk):
                 f"{self.branch} cannot be fetched from {self._remote}: {error.complaint}",
                 f"Make `git fetch {self._remote} {self.branch}` work without a prompt.",
             ) from error
-        return super().head()
+        return super().cached()
 
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         return None
 
-    def advance(self, old: str, new: str, fence: Callable[[], object]) -> Setback | None:
+    def advance(self, old: str, new: str, fence: Callable[[], object]) -> NotMoved | None:
         """Whatever the push says, the answer is read back. If it cannot be, this raises."""
         words = "the push succeeded, but the branch did not move."
         lease = f"--force-with-lease={self._theirs}:{old}"
@@ -134,7 +134,7 @@ class RemoteTrunk(Trunk):
             )
         except GitError as error:
             words = error.complaint
-        now = self.look()
+        now = self.fetch()
         if self._repository.contains(now, new):
             self.settle(new)
             return None

@@ -11,14 +11,15 @@ from landing.lane.merges import Merge
 from landing.model.events import FailureReport, Held, Rejected
 from landing.model.jobs import Failure
 from landing.model.landing import Landing
+from landing.model.wording import no_change
 from landing.policy.classify import classify, protected
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
-from landing.queue.rules import replies
+from landing.text import clipped, listed
 
 
 def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     if not merge.changes:
-        return replies.no_change()
+        return no_change()
     return _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
 
 
@@ -35,8 +36,8 @@ def gate(lane: Lane, policy: Policy, merge: Merge, is_revert: bool = False) -> H
     gated = {*paths, *(each.path for each in found)}
     if not gated <= content.keys():  # an unchanged file is left out, so a setting did it
         gated.update(filter(is_settings, content))
-    causes = [f"changes {replies.listed(paths)}"] if paths else []
-    causes += [f"weakens the tests ({replies.listed(found)})"] if found else []
+    causes = [f"changes {listed(paths)}"] if paths else []
+    causes += [f"weakens the tests ({listed(found)})"] if found else []
     way_on = "Or submit a commit that keeps those tests as they were."
     return Held(
         reason="protected-path" if paths else "tests-weakened",
@@ -76,10 +77,10 @@ def bears_on_tests(policy: Policy, path: str) -> bool:
 def _report(found: Sequence[Weakening]) -> FailureReport:
     shown = [
         Failure(
-            id=replies.clipped(each.subject, 160),
+            id=clipped(each.subject, 160),
             file=each.path,
             line=each.line,
-            message=replies.clipped(each.what, 120),
+            message=clipped(each.what, 120),
         )
         for each in found[:3]
     ]
@@ -98,7 +99,7 @@ def _invalid_policy(lane: Lane, merge: Merge) -> Rejected | None:
     except InvalidPolicyError as error:
         return Rejected(
             reason="invalid-policy",
-            message=replies.clipped(error.message, 1000),
+            message=clipped(error.message, 1000),
             next=f"Correct {POLICY_FILE}, commit, and submit the branch again.",
             failure=FailureReport(files=(POLICY_FILE,)),
         )
@@ -112,7 +113,7 @@ def _conflict_markers(lane: Lane, merge: Merge) -> Rejected | None:
     failures = [Failure(id=f"{path}:{line}", file=path, line=line) for path, line in places]
     return Rejected(
         reason="conflict-markers",
-        message=f"It adds conflict markers at {replies.listed([each.id for each in failures])}.",
+        message=f"It adds conflict markers at {listed([each.id for each in failures])}.",
         next="Finish resolving the conflict, commit, and submit the branch again.",
         failure=FailureReport(
             failures=tuple(failures[:3]),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from landing.lane.context import Lane
 
 
-class Chore(ABC):
+class BackgroundTask(ABC):
     def __init__(self, lane: Lane, wake: Callable[[], None]) -> None:
         """Any thread may call `wake` to have the lane tick at once."""
         self.lane, self.wake = lane, wake

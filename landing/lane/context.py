@@ -8,15 +8,13 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Self
 
-from eventstore import Reader, Store
+from eventstore import Store
 from landing.errors import RefusedError, SetupError
 from landing.git.merger import Merger
 from landing.git.repository import Repository
 from landing.git.trunk import Trunk
 from landing.lane.manifest import Manifest
-from landing.model.jobs import Executor
-from landing.model.landing import Landing
-from landing.model.lifecycle import LANDINGS
+from landing.lane.ports import Executor
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
 from landing.selection.choose import Selections
 
@@ -57,9 +55,9 @@ class Lane:
     def trunk_with_policy(self) -> tuple[str, Policy]:
         """Trunk and its policy, with no use of the network unless that policy is unusable."""
         try:
-            return (head := self.trunk.head()), self.policy_at(head)
+            return (head := self.trunk.cached()), self.policy_at(head)
         except SetupError:
-            return (head := self.trunk.look()), self.policy_at(head)
+            return (head := self.trunk.fetch()), self.policy_at(head)
 
     def require_operator(self, action: str) -> None:
         if self.caller.is_agent:
@@ -83,8 +81,8 @@ class Lane:
         try:
             return parse_policy(content)
         except InvalidPolicyError as error:
-            cure = f"Commit a corrected {POLICY_FILE} straight to {self.trunk.branch}."
-            raise SetupError(error.code, f"On {self.trunk.branch}, {error}", cure) from error
+            next_step = f"Commit a corrected {POLICY_FILE} straight to {self.trunk.branch}."
+            raise SetupError(error.code, f"On {self.trunk.branch}, {error}", next_step) from error
 
     def _no_policy(self) -> SetupError:
         branch, push = self.trunk.branch, ", and push it" if self.trunk.is_remote else ""
@@ -105,14 +103,3 @@ def operator_only(action: str) -> RefusedError:
     return RefusedError(
         "operator-only", f"An agent cannot {action}.", "Ask an operator, and carry on meanwhile."
     )
-
-
-def get_landing(reader: Reader, landing_id: int) -> Landing:
-    landing = reader.get(LANDINGS, landing_id)
-    if landing is None:
-        raise SetupError(
-            "unknown-landing",
-            f"There is no landing {landing_id}.",
-            "Run `landing status` to see the recent ones.",
-        )
-    return landing

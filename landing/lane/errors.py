@@ -1,4 +1,4 @@
-"""Every error as one that a door can show: a code, a cause and a next step."""
+"""Every error as one that an entrypoint can show: a code, a cause and a next step."""
 
 import traceback
 from pathlib import Path
@@ -21,8 +21,10 @@ def as_lane_error(error: Exception) -> LaneError:
         case SelectionError() | StoreError():
             return SetupError(error.code, error.message, error.next)
         case OSError():
-            cure = "Check that the path exists, that you may use it, and that its disk has room."
-            return SetupError("system-error", f"{error}.", cure)
+            next_step = (
+                "Check that the path exists, that you may use it, and that its disk has room."
+            )
+            return SetupError("system-error", f"{error}.", next_step)
     frames = traceback.extract_tb(error.__traceback__)
     where = f" at {Path(frames[-1].filename).name}:{frames[-1].lineno}" if frames else ""
     return SetupError(

@@ -3,10 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from landing.errors import RefusedError
+from landing.git.gateway import QuickGit
 from landing.git.merger import Conflict
+from landing.git.repository import Repository, Revision
 from landing.lane.context import Lane
 from landing.model.landing import Landing
+from landing.model.lifecycle import LANDINGS
+from landing.model.wording import conflict
 from landing.policy.classify import Change
+from landing.text import listed
 
 
 @dataclass(frozen=True)
@@ -66,3 +72,36 @@ def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing)
     fork = lane.repository.merge_base(commit, reverted.revert_commit) or reverted.merged
     touched = {change.path for change in lane.repository.changes(fork, commit)}
     return any(each.path in touched for each in reverted.paths)
+
+
+def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
+    """Find the caller's ref, and make sure that the lane's repository has its commit."""
+    revision = Repository(QuickGit(lane.caller.directory)).resolve(ref)
+    if lane.caller.separate_clone and lane.repository.commit_of(revision.commit) is None:
+        lane.repository.fetch_from(lane.caller.directory, revision.commit)
+    if lane.repository.merge_base(trunk, revision.commit) is None:
+        raise RefusedError(
+            "unrelated-history",
+            f"{ref} shares no history with {lane.trunk.branch}.",
+            f"Make the change on a branch that starts from {lane.trunk.branch}.",
+        )
+    return revision
+
+
+def uncommitted_work(lane: Lane, revision: Revision) -> tuple[str, ...]:
+    checkout = Repository(QuickGit(lane.caller.directory))
+    paths = checkout.uncommitted()
+    if not paths or checkout.commit_of("HEAD") != revision.commit:
+        return ()
+    return (f"Uncommitted work is not included: {listed(paths)}. Only commits land.",)
+
+
+def trial_merge(lane: Lane, revision: Revision, trunk: str) -> Merge:
+    """The merge that a landing of this commit would get now. A conflict is refused."""
+    with lane.store.read() as reader:
+        reverted = reader.find(LANDINGS, "reverted")
+    merged = merge(lane, trunk, revision.commit, revision.branch, "Trial merge", reverted)
+    if isinstance(merged, Conflict):
+        reply = conflict(merged.paths)
+        raise RefusedError(reply.reason, reply.message, reply.next or "")
+    return merged

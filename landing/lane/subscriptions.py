@@ -1,4 +1,4 @@
-"""Working through a backlog in a thread of its own, one event at a time."""
+"""Working through what a subscription is owed, in a thread of its own, one event at a time."""
 
 import threading
 import time
@@ -10,38 +10,40 @@ from typing import ClassVar
 
 from eventstore import Recorded, Writer
 from landing.errors import LaneError
-from landing.lane.background import Chore
+from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
 from landing.lane.errors import as_lane_error
 from landing.model import subscriptions
 from landing.model.events import Problem
-from landing.model.subscriptions import Backlog, Owed
+from landing.model.subscriptions import Owed, Subscription
 
 FIRST_REST, LONGEST_REST = 2.0, 600.0
 
 
-class BacklogChore(Chore):
+class Subscriber(BackgroundTask):
     """New events go first. Those that failed take turns, with a rest that doubles."""
 
-    backlog: ClassVar[Backlog]
+    subscription: ClassVar[Subscription]
 
     def __init__(self, lane: Lane, wake: Callable[[], None]) -> None:
         super().__init__(lane, wake)
         self.stopping = threading.Event()
-        self._thread = ThreadPoolExecutor(1, self.backlog.name)
+        self._thread = ThreadPoolExecutor(1, self.subscription.name)
         self._running: tuple[int, Future[None]] | None = None
         self._failed: list[int] = []
         self._rest, self._rested = FIRST_REST, 0.0
         self._seen: int | None = None
         with suppress(LaneError):  # Before the first verdict, so that no crash can lose that one.
-            self._follow(lane.trunk.head())
+            self._follow(lane.trunk.cached())
 
     @abstractmethod
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
         """End with `settle`. After an error, the event is tried again later."""
 
     def settle(self, writer: Writer, recorded: Recorded) -> None:
-        writer.append(self.backlog.name, [subscriptions.BacklogSettled(position=recorded.position)])
+        writer.append(
+            self.subscription.name, [subscriptions.EventSettled(position=recorded.position)]
+        )
 
     def tick(self, trunk: str, idle: bool) -> bool:
         if self._running and self._running[1].done():
@@ -57,22 +59,22 @@ class BacklogChore(Chore):
         self._thread.shutdown()
 
     def _follow(self, trunk: str) -> Owed:
-        """Keep the backlog open for just as long as trunk's policy has the command."""
-        backlog = self.backlog
-        is_wanted = getattr(self.lane.policy_at(trunk), backlog.name) is not None
+        """Keep the subscription open for just as long as trunk's policy has the command."""
+        subscription = self.subscription
+        is_wanted = getattr(self.lane.policy_at(trunk), subscription.name) is not None
         with self.lane.store.read() as reader:
-            owed, position = backlog.owed(reader), reader.position()
+            owed, position = subscription.owed(reader), reader.position()
         if owed.open != is_wanted:
             with self.lane.store.write() as writer:
                 lately = writer.events(position if self._seen is None else self._seen)
-                due = tuple(each.position for each in lately if backlog.wants(each.event))
+                due = tuple(each.position for each in lately if subscription.wants(each.event))
                 news = (
-                    subscriptions.BacklogOpened(due=due)
+                    subscriptions.SubscriptionOpened(due=due)
                     if is_wanted
-                    else subscriptions.BacklogClosed()
+                    else subscriptions.SubscriptionClosed()
                 )
-                writer.append(backlog.name, [news])
-                owed = backlog.owed(writer)
+                writer.append(subscription.name, [news])
+                owed = subscription.owed(writer)
         self._seen = position
         return owed
 
@@ -101,10 +103,10 @@ class BacklogChore(Chore):
             self._rest, self._rested = FIRST_REST, 0.0
 
     def _report(self, position: int, error: LaneError) -> None:
-        name = self.backlog.name
+        name = self.subscription.name
         problem = Problem(code=f"{name}-failed", message=error.message, next=error.next)
         with self.lane.store.write() as writer:
-            if position not in self.backlog.owed(writer).delayed:
+            if position not in self.subscription.owed(writer).delayed:
                 writer.append(
-                    name, [subscriptions.BacklogDelayed(position=position, problem=problem)]
+                    name, [subscriptions.EventDelayed(position=position, problem=problem)]
                 )

@@ -1,12 +1,11 @@
 """One run of one check on one commit, and the interface of whatever runs it."""
 
-from pathlib import Path
-from threading import Event
-from typing import Literal, Protocol
+from collections.abc import Collection, Sequence
+from typing import Literal
 
 from deploy.runtime.steps import SetupStep
 from eventstore import Frozen
-from landing.policy.tables import Check
+from landing.policy.tables import Check, Policy
 
 Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
 
@@ -75,16 +74,34 @@ class Result(Frozen):
     """From a job that was asked to `record`, and passed. Large: it belongs in no event."""
 
 
-class Executor(Protocol):
-    """Runs jobs, here or elsewhere. Several threads call it at once."""
+def again(job: Job, failed: Result) -> Job:
+    """The job that retries a failure: only the failed tests, if they have names."""
+    if job.check.runner is None or any(each.id == each.test for each in failed.failures):
+        return job
+    return job.but(only=tuple(failure.id for failure in failed.failures))
 
-    def run(self, job: Job, log: Path, cancelled: Event) -> Result:
-        """Run a job to its end, with its output in `log`. No process of it outlives the call."""
 
-    def environment(self, job: Job) -> str | None:
-        """A digest of all outside the job that its result depends on. None: do not cache it."""
+def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
+    """The same job on another commit, with only the tests and files that it has."""
+    return job.but(
+        commit=commit,
+        tests=tuple(test for test in job.tests if test in has),
+        files=tuple(file for file in job.files if file in has),
+    )
 
-    def slots(self) -> int | None:
-        """How many jobs it can run at once, if that is not this machine's to decide."""
 
-    def close(self) -> None: ...
+def still_fails(planned: Job, earlier: Job, result: Result) -> bool:
+    """Whether a failure on the same tree settles a job, without running it."""
+    if result.outcome != "fail" or planned.check != earlier.check:
+        return False
+    subjects = {*planned.tests, *planned.files}
+    if result.failures:
+        return any(failure.test in subjects for failure in result.failures)
+    return subjects >= {*earlier.tests, *earlier.files}
+
+
+def job_for(policy: Policy, check: Check, commit: str, tests: Sequence[str] = ()) -> Job:
+    interpreter = policy.python.interpreter
+    return Job(
+        commit=commit, check=check, setup=policy.setup, interpreter=interpreter, tests=tuple(tests)
+    )

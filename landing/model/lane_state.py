@@ -24,8 +24,10 @@ class LaneState(Frozen):
             message = (
                 f"Trunk moved under the lane {self.overtaken} times in a row, so nothing lands."
             )
-            cure = "Submit those commits to the lane, or stop them for as long as a check takes."
-            found.append(Problem(code="trunk-moving", message=message, next=cure))
+            next_step = (
+                "Submit those commits to the lane, or stop them for as long as a check takes."
+            )
+            found.append(Problem(code="trunk-moving", message=message, next=next_step))
         return found
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from eventstore import Projection, Recorded
 from landing.model import events, lifecycle_deploy, lifecycle_repair
 from landing.model.landing import Landing
-from landing.queue.rules import replies
+from landing.model.wording import for_its_author
 
 _QUEUED = "It is waiting for its turn."
 
@@ -50,8 +50,8 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
                 paths=event.paths or landing.paths,
             )
         case events.Rejected():
-            cure = event.next and replies.for_its_author(event.next, landing)
-            rejected = landing.becomes("rejected", event.reason, event.message, cure)
+            next_step = event.next and for_its_author(event.next, landing)
+            rejected = landing.becomes("rejected", event.reason, event.message, next_step)
             return rejected.but(failure=event.failure, approval={})
         case events.Cancelled(superseded_by=None):
             return landing.becomes("cancelled", "by-request", "It was cancelled.")

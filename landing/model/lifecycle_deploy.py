@@ -94,10 +94,10 @@ def _waiting(landing: Landing, message: str, next: str) -> Landing:
 
 
 def _rolled_back(landing: Landing, fault: deploys.Fault) -> Landing:
-    cure = "Commit a fix on the same branch and submit it: that brings the whole change back."
+    next_step = "Commit a fix on the same branch and submit it: that brings the whole change back."
     if landing.proposal and not landing.branch:
-        cure = "Propose the whole change again, corrected."
-    next = f"Read `landing logs {landing.id}`. {cure}"
+        next_step = "Propose the whole change again, corrected."
+    next = f"Read `landing logs {landing.id}`. {next_step}"
     excerpt = fault.output if len(fault.output) <= _EXCERPT else f"…{fault.output[-_EXCERPT:]}"
     rolled_back = landing.becomes("rolled-back", fault.reason, fault.detail, next)
     return rolled_back.but(failure=FailureReport(excerpt=excerpt))

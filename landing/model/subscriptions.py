@@ -1,4 +1,4 @@
-"""Events that a command of the policy has yet to deal with. A backlog survives any crash."""
+"""Events that a command of the policy has yet to deal with. What is owed survives any crash."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from eventstore import Event, Frozen, Projection, Reader, Recorded
 from landing.model.events import Held, Problem, Rejected
 
 
-class BacklogOpened(Event):
+class SubscriptionOpened(Event):
     """Trunk's policy has gained the command. What happened before that is none of its business."""
 
     type = "backlog-opened"
@@ -17,16 +17,16 @@ class BacklogOpened(Event):
     """The positions of events that came between the policy and this."""
 
 
-class BacklogClosed(Event):
+class SubscriptionClosed(Event):
     type = "backlog-closed"
 
 
-class BacklogSettled(Event):
+class EventSettled(Event):
     type = "backlog-settled"
     position: int
 
 
-class BacklogDelayed(Event):
+class EventDelayed(Event):
     """Only an event's first failure is recorded."""
 
     type = "backlog-delayed"
@@ -42,7 +42,7 @@ class Owed(Frozen):
 
 
 @dataclass(frozen=True)
-class Backlog:
+class Subscription:
     name: str
     """Of its stream, and of its table in the policy."""
     wants: Callable[[Event], bool]
@@ -59,34 +59,34 @@ class Backlog:
 
     def _evolve(self, owed: Owed | None, recorded: Recorded) -> Owed | None:
         match event := recorded.event:
-            case BacklogOpened():
+            case SubscriptionOpened():
                 return Owed(open=True, due=event.due)
-            case _ if owed is None or isinstance(event, BacklogClosed):
+            case _ if owed is None or isinstance(event, SubscriptionClosed):
                 return None
-            case BacklogSettled(position=settled):
+            case EventSettled(position=settled):
                 return owed.but(
                     due=tuple(each for each in owed.due if each != settled),
                     delayed={at: why for at, why in owed.delayed.items() if at != settled},
                 )
-            case BacklogDelayed() if event.position in owed.due:
+            case EventDelayed() if event.position in owed.due:
                 return owed.but(delayed=owed.delayed | {event.position: event.problem})
         return owed.but(due=(*owed.due, recorded.position)) if self.wants(event) else owed
 
 
-NOTICES = Backlog("notify", lambda event: isinstance(event, Rejected | Held | RestartFailed))
-REPAIRS = Backlog(
+NOTICES = Subscription("notify", lambda event: isinstance(event, Rejected | Held | RestartFailed))
+REPAIRS = Subscription(
     "repair", lambda event: isinstance(event, Rejected) and event.reason == "check-failed"
 )
 
-EVENTS = (BacklogOpened, BacklogClosed, BacklogSettled, BacklogDelayed)
+EVENTS = (SubscriptionOpened, SubscriptionClosed, EventSettled, EventDelayed)
 PROJECTIONS = (NOTICES.projection, REPAIRS.projection)
 
 
 def problems(reader: Reader) -> list[Problem]:
-    """For each backlog that is stuck, the latest cause."""
-    delays = (backlog.owed(reader).delayed for backlog in (NOTICES, REPAIRS))
+    """For each subscription that is stuck, the latest cause."""
+    delays = (subscription.owed(reader).delayed for subscription in (NOTICES, REPAIRS))
     return [delayed[max(delayed)] for delayed in delays if delayed]
 
 
 def tell(event: Event) -> str | None:
-    return event.problem.message if isinstance(event, BacklogDelayed) else None
+    return event.problem.message if isinstance(event, EventDelayed) else None

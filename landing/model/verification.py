@@ -9,7 +9,7 @@ from landing.policy.classify import TIERS, Change, ClassifiedPath, classify, tie
 from landing.policy.tables import Check, Policy, Tier
 
 Verdict = Literal["pass", "fail", "none"]
-Outcome = Literal["planned", "pass", "fail", "no-verdict", "skipped"]
+CheckState = Literal["planned", "pass", "fail", "no-verdict", "skipped"]
 
 
 class Choice(Frozen):
@@ -29,7 +29,7 @@ class Choice(Frozen):
 
 class PlannedCheck(Frozen):
     name: str
-    outcome: Outcome = "planned"
+    outcome: CheckState = "planned"
     reason: str | None = None
     tests: tuple[str, ...] = ()
     failures: tuple[str, ...] = ()

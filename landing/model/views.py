@@ -1,4 +1,4 @@
-"""The replies that every door gives."""
+"""The replies that every entrypoint gives."""
 
 from datetime import datetime
 from typing import Any

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from landing.guards.readers.syntax import Syntax, children
-from landing.mutation.rules import Fault
-from landing.queue.rules.replies import clipped
+from landing.mutation.rules import Mutant
+from landing.text import clipped
 
 # Opposites, not neighbours: `<=` for `<` often changes nothing, and no test could then be written.
 _PAIRS = [("==", "!="), ("<", ">="), (">", "<="), ("in", "not in"), ("is", "is not")]
@@ -21,7 +21,7 @@ _NOT_UNDER_TEST = re.compile(r"(?:\w+\.)?TYPE_CHECKING|__name__ *== *.__main__."
 _LONGEST_LINE = 200
 
 
-def faults_in(path: str, old: bytes, new: Syntax) -> Iterator[Fault]:
+def mutants_in(path: str, old: bytes, new: Syntax) -> Iterator[Mutant]:
     changed = _changed_lines(Syntax(path, old).source, new.source)
     waiting = [new.root]
     while waiting:
@@ -35,8 +35,8 @@ def faults_in(path: str, old: bytes, new: Syntax) -> Iterator[Fault]:
                 yield _fault(path, new, target, replacement)
 
 
-def seeded(source: Syntax, fault: Fault) -> bytes:
-    return source.source[: fault.start] + fault.replacement.encode() + source.source[fault.end :]
+def seeded(source: Syntax, mutant: Mutant) -> bytes:
+    return source.source[: mutant.start] + mutant.replacement.encode() + source.source[mutant.end :]
 
 
 def _changed_lines(old: bytes, new: bytes) -> set[int]:
@@ -76,7 +76,7 @@ def _edits(syntax: Syntax, node: Node) -> Iterator[tuple[Node, str]]:
             yield node, "pass"
 
 
-def _fault(path: str, syntax: Syntax, target: Node, replacement: str) -> Fault:
+def _fault(path: str, syntax: Syntax, target: Node, replacement: str) -> Mutant:
     source, start, end = syntax.source, target.start_byte, target.end_byte
     head = source[source.rfind(b"\n", 0, start) + 1 : start]
 
@@ -84,7 +84,7 @@ def _fault(path: str, syntax: Syntax, target: Node, replacement: str) -> Fault:
         text = (head + rest).partition(b"\n")[0].decode(errors="replace")
         return clipped(text.strip(), _LONGEST_LINE)
 
-    return Fault(
+    return Mutant(
         file=path,
         line=syntax.line(target),
         before=line(source[start : start + 4 * _LONGEST_LINE]),

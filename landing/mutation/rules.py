@@ -9,7 +9,7 @@ from eventstore import Frozen
 from landing.model.jobs import Failure, Result
 
 
-class Fault(Frozen):
+class Mutant(Frozen):
     file: str
     line: int
     before: str
@@ -21,7 +21,7 @@ class Fault(Frozen):
     """For these bytes of the file."""
 
 
-class Trial(Frozen):
+class MutantResult(Frozen):
     file: str
     line: int
     before: str
@@ -33,8 +33,8 @@ class Trial(Frozen):
 class Judgement(Frozen):
     possible: int = 0
     """How many faults the changed lines could take."""
-    caught: tuple[Trial, ...] = ()
-    missed: tuple[Trial, ...] = ()
+    caught: tuple[MutantResult, ...] = ()
+    missed: tuple[MutantResult, ...] = ()
     tests: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
 
@@ -48,20 +48,20 @@ class Judgement(Frozen):
         return f"The tests caught {len(self.caught)} of {tried} seeded faults."
 
 
-def choose(faults: Iterable[Fault], most: int, seed: int) -> list[Fault]:
+def choose(faults: Iterable[Mutant], most: int, seed: int) -> list[Mutant]:
     """One from each line before a second from any. The order depends on a line's text and not on
     its place, so that adding a test, or submitting again, draws the same faults."""
 
-    def draw(fault: Fault) -> bytes:
+    def draw(mutant: Mutant) -> bytes:
         return hashlib.sha256(
-            ascii((seed, fault.file, fault.before, fault.after)).encode()
+            ascii((seed, mutant.file, mutant.before, mutant.after)).encode()
         ).digest()
 
     lines = defaultdict(list)
-    for fault in sorted(faults, key=draw):
-        lines[fault.file, fault.line].append(fault)
+    for mutant in sorted(faults, key=draw):
+        lines[mutant.file, mutant.line].append(mutant)
     in_turn = filter(None, chain.from_iterable(zip_longest(*lines.values())))
-    return sorted(islice(in_turn, most), key=lambda fault: (fault.file, fault.start))
+    return sorted(islice(in_turn, most), key=lambda mutant: (mutant.file, mutant.start))
 
 
 def as_result(judgement: Judgement, reproduce: str) -> Result:

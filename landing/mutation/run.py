@@ -10,25 +10,22 @@ from pathlib import Path
 
 from affected_tests.globs import matcher
 from affected_tests.paths import name_of
-from landing.checks.run import Errand, Run
+from landing.checks.run import Run, RunContext
 from landing.checks.slots import Slots, StoppedError
 from landing.errors import RefusedError, SetupError
 from landing.git.editing import edited_tree
 from landing.guards.readers.syntax import Syntax
 from landing.guards.rules.suites import is_test_code
 from landing.lane.context import Lane
-from landing.lane.merges import Merge
+from landing.lane.merges import Merge, resolve, trial_merge, uncommitted_work
 from landing.model.events import CheckStarted, candidate_stream
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Job, Result, job_for
 from landing.model.verification import tested_paths
-from landing.mutation.mutants import faults_in, seeded
-from landing.mutation.rules import Fault, Judgement, Trial, as_result, choose
+from landing.mutation.mutants import mutants_in, seeded
+from landing.mutation.rules import Judgement, Mutant, MutantResult, as_result, choose
 from landing.policy.classify import Change, classify
 from landing.policy.tables import POLICY_FILE, Check, Policy
-from landing.queue.rules import replies
-from landing.reports.plan import trial_merge
-from landing.selection.choose import job_for
-from landing.submit.commands import resolve, uncommitted_work
+from landing.text import listed
 
 FAULTS = "refs/landing/faults"
 _SLOWER, _GRACE = 5, 10
@@ -44,25 +41,29 @@ def judge(
     check: str | None = None,
     faults: int | None = None,
     seed: int = 0,
-    on_trial: Callable[[Trial], object] = lambda trial: None,
+    on_result: Callable[[MutantResult], object] = lambda tried: None,
 ) -> Judgement:
     """Judge a ref's merge with trunk, by trunk's policy. Nothing is recorded."""
-    trunk = lane.trunk.look()
+    trunk = lane.trunk.fetch()
     policy = lane.policy_at(trunk)
     asked = _judge_named(policy, check)
     revision = resolve(lane, ref, trunk)
     merged = trial_merge(lane, revision, trunk)
     with tempfile.TemporaryDirectory(prefix="landing-judge-") as folder:
         log, never = Path(folder, "log"), threading.Event()
-        court = _Court(lane, policy, asked, merged, lambda job: lane.executor.run(job, log, never))
-        judgement = court.sit(faults or asked.faults, seed, on_trial)
+        mutation = MutationRun(
+            lane, policy, asked, merged, lambda job: lane.executor.run(job, log, never)
+        )
+        judgement = mutation.run(faults or asked.faults, seed, on_result)
     return judgement.but(warnings=(*judgement.warnings, *uncommitted_work(lane, revision)))
 
 
-def as_check(lane: Lane, slots: Slots, errand: Errand, job: Job, merges: Sequence[Merge]) -> Run:
+def as_check(
+    lane: Lane, slots: Slots, context: RunContext, job: Job, merges: Sequence[Merge]
+) -> Run:
     """Each landing is judged on its own merge, so that a batch cannot thin out the faults."""
-    check, began, stream = job.check, time.monotonic(), candidate_stream(errand.candidate)
-    name = f"{stream}/judge-{errand.policy.checks.index(check)}.log"
+    check, began, stream = job.check, time.monotonic(), candidate_stream(context.candidate)
+    name = f"{stream}/judge-{context.policy.checks.index(check)}.log"
     log = lane.manifest.logs / name
     log.parent.mkdir(parents=True, exist_ok=True)
     log.touch()
@@ -70,23 +71,23 @@ def as_check(lane: Lane, slots: Slots, errand: Errand, job: Job, merges: Sequenc
         writer.append(stream, [CheckStarted(check=check.name, log=name)])
 
     def execute(tests: Job) -> Result:
-        with slots.take(tests.check.name, errand.candidate, errand.stop):
+        with slots.take(tests.check.name, context.candidate, context.stop):
             lane.selections.right_of_way.claim()
-            result = lane.executor.run(tests, log, errand.stop)
-        if errand.stop.is_set():
+            result = lane.executor.run(tests, log, context.stop)
+        if context.stop.is_set():
             raise StoppedError
         if time.monotonic() - began > check.timeout:
             return Result(outcome="unavailable", detail=f"It took over {check.timeout:g} s.")
         return result
 
-    def note(trial: Trial) -> None:
+    def note(tried: MutantResult) -> None:
         with log.open("a", errors="backslashreplace") as file:
-            verdict = f"Caught by {trial.caught_by}" if trial.caught_by else "Not caught"
-            file.write(f"{verdict}: {trial.file}:{trial.line}: {trial.after}\n")
+            verdict = f"Caught by {tried.caught_by}" if tried.caught_by else "Not caught"
+            file.write(f"{verdict}: {tried.file}:{tried.line}: {tried.after}\n")
 
     reproduce = shlex.join(["landing", "judge", "--check", check.name])
-    courts = (_Court(lane, errand.policy, check, each, execute) for each in merges)
-    results = (as_result(court.sit(check.faults, 0, note), reproduce) for court in courts)
+    mutations = (MutationRun(lane, context.policy, check, each, execute) for each in merges)
+    results = (as_result(mutation.run(check.faults, 0, note), reproduce) for mutation in mutations)
     try:
         result = next((each for each in results if each.outcome != "pass"), Result(outcome="pass"))
     except RefusedError as error:
@@ -101,7 +102,7 @@ def _judge_named(policy: Policy, name: str | None) -> Check:
         if name in (None, check.name):
             return check if check.judge else Check(name="judge", judge=check.name)
     if fit:
-        choices = replies.listed([check.name for check in fit], 10)
+        choices = listed([check.name for check in fit], 10)
         raise SetupError(
             "unknown-check", f"{name!r} runs no Python tests.", f"Name one of {choices}."
         )
@@ -112,7 +113,7 @@ def _judge_named(policy: Policy, name: str | None) -> Check:
     )
 
 
-class _Court:
+class MutationRun:
     def __init__(
         self, lane: Lane, policy: Policy, asked: Check, merged: Merge, execute: Execute
     ) -> None:
@@ -122,30 +123,30 @@ class _Court:
         self._chooser = lane.selections.between(policy, merged.base, merged.commit)
         self._sound: dict[tuple[str, ...], Result] = {}
 
-    def sit(self, most: int, seed: int, on_trial: Callable[[Trial], object]) -> Judgement:
+    def run(self, most: int, seed: int, on_result: Callable[[MutantResult], object]) -> Judgement:
         paths = tested_paths(self._check, classify(self._merge.changes, self._policy.paths))
         changes = {c.path: c for c in self._merge.changes if c.path in paths and self._is_code(c)}
         sources = {p: Syntax(p, self._read(self._merge.commit, p)) for p in changes}
         unfit = [path for path, source in sources.items() if not source.is_sound]
         possible = [
-            fault
+            mutant
             for path, source in sources.items()
             if path not in unfit
-            for fault in faults_in(path, self._earlier(changes[path]), source)
+            for mutant in mutants_in(path, self._earlier(changes[path]), source)
         ]
         why = self._chooser(self._check, paths).why if possible else {}
-        trials = []
-        for fault in choose(possible, most, seed):
-            content = seeded(sources[fault.file], fault)
-            caught_by = self._catch(changes[fault.file], content, _nearest_first(fault, why))
-            place = {"file": fault.file, "before": fault.before, "after": fault.after}
-            trials.append(Trial(line=fault.line, caught_by=caught_by, **place))
-            on_trial(trials[-1])
+        results = []
+        for mutant in choose(possible, most, seed):
+            content = seeded(sources[mutant.file], mutant)
+            caught_by = self._catch(changes[mutant.file], content, _nearest_first(mutant, why))
+            place = {"file": mutant.file, "before": mutant.before, "after": mutant.after}
+            results.append(MutantResult(line=mutant.line, caught_by=caught_by, **place))
+            on_result(results[-1])
         ran = (tests for tests, result in self._sound.items() if result.outcome == "pass")
         return Judgement(
             possible=len(possible),
-            caught=tuple(each for each in trials if each.caught_by),
-            missed=tuple(each for each in trials if not each.caught_by),
+            caught=tuple(each for each in results if each.caught_by),
+            missed=tuple(each for each in results if not each.caught_by),
             tests=tuple(sorted({test for tests in ran for test in tests})),
             warnings=tuple(f"{path} cannot be parsed, so it was left alone." for path in unfit),
         )
@@ -175,7 +176,7 @@ class _Court:
         tree = edited_tree(repository, base, {path: content}, {path: change.new_mode})
         with _held(lane, lane.merger.commit(tree, "Seeded fault", base)) as commit:
             for tests in rounds:
-                sound = self._without_fault(tests)
+                sound = self._unmutated(tests)
                 if sound.outcome == "empty":
                     continue
                 limit = min(self._check.timeout, _SLOWER * sound.seconds + _GRACE)
@@ -184,13 +185,13 @@ class _Court:
                     return result.failures[0].id if result.failures else result.detail
         return None
 
-    def _without_fault(self, tests: tuple[str, ...]) -> Result:
+    def _unmutated(self, tests: tuple[str, ...]) -> Result:
         """A test that fails anyway would seem to catch everything."""
         if tests not in self._sound:
             self._sound[tests] = self._run(self._check, self._merge.commit, tests)
         result = self._sound[tests]
         if result.outcome in ("fail", "broken"):
-            what = replies.listed([each.id for each in result.failures]) or result.detail
+            what = listed([each.id for each in result.failures]) or result.detail
             raise RefusedError(
                 "tests-fail",
                 f"The tests do not pass even without a fault: {what}",
@@ -205,17 +206,17 @@ class _Court:
         return result
 
 
-def _nearest_first(fault: Fault, why: dict[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _nearest_first(mutant: Mutant, why: dict[str, tuple[str, ...]]) -> list[tuple[str, ...]]:
     """The tests that changed or import the file catch most faults. The rest run if they do not."""
-    near = {test for test, chain in why.items() if chain in ((test,), (fault.file, test))}
+    near = {test for test, chain in why.items() if chain in ((test,), (mutant.file, test))}
     return [tuple(sorted(tests)) for tests in (near, why.keys() - near) if tests]
 
 
 @contextmanager
 def _held(lane: Lane, commit: str) -> Iterator[str]:
     """A worker can fetch only what a ref holds."""
-    lane.repository.hold(FAULTS, commit)
+    lane.repository.pin(FAULTS, commit)
     try:
         yield commit
     finally:
-        lane.repository.release(FAULTS, [commit])
+        lane.repository.unpin(FAULTS, [commit])

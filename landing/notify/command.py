@@ -6,18 +6,18 @@ from contextlib import suppress
 from deploy.runtime import process, python
 from eventstore import Recorded, codec
 from landing.errors import SetupError
-from landing.lane.subscriptions import BacklogChore
+from landing.lane.lookup import views_of
+from landing.lane.subscriptions import Subscriber
 from landing.model.lifecycle import LANDINGS
 from landing.model.subscriptions import NOTICES
 from landing.notify.rules import concerned, notice_of
 from landing.policy.tables import Policy
-from landing.reports.status import views_of
 
 _LOG_LIMIT = 1024 * 1024
 
 
-class Notifier(BacklogChore):
-    backlog = NOTICES
+class Notifier(Subscriber):
+    subscription = NOTICES
 
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
         policy, manifest = self.lane.policy_at(trunk), self.lane.manifest

@@ -8,7 +8,7 @@ from deploy.model.events import RestartFailed
 from eventstore import Frozen, Recorded
 from landing.model.events import Held, Rejected, number_in
 from landing.model.views import LandingView
-from landing.queue.rules.replies import listed
+from landing.text import listed
 
 
 class Notice(Frozen):

@@ -11,14 +11,14 @@ from landing.git.checkouts import checkouts_of, unfinished_work
 from landing.git.gateway import require_recent_git
 from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
-from landing.onboarding.doctor_checks import Trial
+from landing.onboarding.doctor_checks import CheckExaminer
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import POLICY_FILE, Check, Policy
-from landing.queue.rules.replies import listed
-from landing.reports.status import status
+from landing.reports.status import status_of
 from landing.rollout.commands import live_differences
+from landing.text import listed
 
 _LEAST_ROOM = 1 << 30
 _PUSH_TIMEOUT = 60
@@ -75,20 +75,20 @@ def _home(lane: Lane) -> Iterator[Finding]:
             "manifest", "checkout-missing", message, "Run `landing init` where it is now."
         )
     if not os.access(home, os.R_OK | os.W_OK | os.X_OK):
-        cure = (
+        next_step = (
             "Run the lane as the folder's owner, or name its new place with `landing init --home`."
         )
-        yield problem("manifest", "home-unusable", f"You cannot write to {home}.", cure)
+        yield problem("manifest", "home-unusable", f"You cannot write to {home}.", next_step)
     elif (free := shutil.disk_usage(home).free) < _LEAST_ROOM:
-        cure = f"Make room. With the lane stopped, {lane.manifest.cache} is safe to delete."
-        yield warning("manifest", "disk-low", f"{home} has only {free >> 20} MiB free.", cure)
+        next_step = f"Make room. With the lane stopped, {lane.manifest.cache} is safe to delete."
+        yield warning("manifest", "disk-low", f"{home} has only {free >> 20} MiB free.", next_step)
     else:
         yield sound("manifest", f"The lane's home is {home}, with {free >> 30} GiB free.")
 
 
 def _git(lane: Lane) -> Iterator[Finding]:
     require_recent_git()
-    head, git = lane.trunk.look(), lane.repository.git
+    head, git = lane.trunk.fetch(), lane.repository.git
     found = [*_in_the_way(lane), *_push(lane, head)]
     if git.run("rev-parse", "--is-shallow-repository").text == "true":
         message = "This is a shallow clone, and merging needs the whole history."
@@ -108,8 +108,8 @@ def _in_the_way(lane: Lane) -> Iterator[Finding]:
     for each in checkouts_of(lane.repository, ref):
         locks.append(each.folder / each.git.run("rev-parse", "--git-path", "index.lock").text)
     for lock in filter(os.path.exists, locks):
-        cure = "If no git command is running, delete it."
-        yield problem("git", "git-locked", f"Trunk cannot move while {lock} exists.", cure)
+        next_step = "If no git command is running, delete it."
+        yield problem("git", "git-locked", f"Trunk cannot move while {lock} exists.", next_step)
 
 
 def _push(lane: Lane, head: str) -> Iterator[Finding]:
@@ -118,14 +118,16 @@ def _push(lane: Lane, head: str) -> Iterator[Finding]:
         git = lane.repository.git
         answer = git.run("push", "--dry-run", "--", *same, ok=None, timeout=_PUSH_TIMEOUT)
         if answer.code != 0:
-            cure = f"Make `git push {remote}` work without a prompt, for the lane's user."
-            yield problem("git", "trunk-refused", f"A trial push failed: {answer.complaint}", cure)
+            next_step = f"Make `git push {remote}` work without a prompt, for the lane's user."
+            yield problem(
+                "git", "trunk-refused", f"A trial push failed: {answer.complaint}", next_step
+            )
 
 
 def _store(lane: Lane) -> Iterator[Finding]:
-    cure = "Stop the lane, and give a copy of your latest backup to `landing init --store`."
+    next_step = "Stop the lane, and give a copy of your latest backup to `landing init --store`."
     said = (f"It is damaged: {fault.rstrip('.')}." for fault in lane.store.verify())
-    faults = [problem("store", "store-damaged", message, cure) for message in said]
+    faults = [problem("store", "store-damaged", message, next_step) for message in said]
     yield from faults or [sound("store", "The log is whole.")]
 
 
@@ -143,7 +145,7 @@ def _release(lane: Lane) -> Iterator[Finding]:
 
 
 def _status(lane: Lane) -> Iterator[Finding]:
-    for each in status(lane).problems:
+    for each in status_of(lane).problems:
         yield warning("status", each.code, each.message, each.next)
 
 
@@ -174,8 +176,8 @@ def _differs(lane: Lane, policy: Policy) -> bool:
 def _named(policy: Policy, only: Sequence[str]) -> list[Check]:
     names = [check.name for check in policy.checks]
     for name in (name for name in only if name not in names):
-        cure = f"Name one of these: {listed(names, 20)}."
-        raise SetupError("unknown-check", f"The policy has no check named {name!r}.", cure)
+        next_step = f"Name one of these: {listed(names, 20)}."
+        raise SetupError("unknown-check", f"The policy has no check named {name!r}.", next_step)
     return [check for check in policy.checks if not only or check.name in only]
 
 
@@ -186,16 +188,16 @@ def _checks(
     quick: bool,
     starting: Callable[[Check], None],
 ) -> Iterator[Finding]:
-    trunk = lane.trunk.head()
+    trunk = lane.trunk.cached()
     yield from findings.of_policy(policy, lane.repository.files(trunk))
     for name, hook in (("notify", policy.notify), ("repair", policy.repair)):
         if hook and (program := _absent(hook.command)):
             message = f"The {name} command, {program}, is not on PATH."
             yield warning("policy", "command-missing", message, "Install it, or give its path.")
-    trial = Trial(lane, policy, trunk)
+    examiner = CheckExaminer(lane, policy, trunk)
     for check in checks:
         starting(check)
-        yield from _guarded(f"check {check.name}", partial(trial.of, check, quick))
+        yield from _guarded(f"check {check.name}", partial(examiner.of, check, quick))
 
 
 def _absent(command: Command) -> str | None:

@@ -8,13 +8,12 @@ from affected_tests import GitTree, Selector, Settings
 from affected_tests.globs import matcher
 from deploy.runtime.steps import SetupStep
 from landing.lane.context import Lane
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Job, Result, job_for
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import Check, Policy
-from landing.queue.rules.replies import listed
-from landing.selection.choose import job_for
+from landing.text import listed
 
 _MOST_FILES = 20
 _SAMPLE = 3
@@ -23,7 +22,7 @@ _SPOIL = 'for file; do rm -f "./$file" && echo "((( spoilt by landing doctor" > 
 _is_settings = matcher(["**/conftest.py", "**/*.config.*"])
 
 
-class Trial:
+class CheckExaminer:
     def __init__(self, lane: Lane, policy: Policy, trunk: str) -> None:
         self._lane, self._policy, self._trunk = lane, policy, trunk
         self._files = lane.repository.files(trunk)
@@ -45,8 +44,10 @@ class Trial:
         job = job_for(self._policy, check, self._trunk, tests).but(files=files[:_MOST_FILES])
         result, log = self._run(job, "run")
         if result.outcome == "pass" and check.takes_tests and not suite:
-            cure = "Add tests, or correct its `cwd` or the runner's own settings."
-            yield warning(f"check {check.name}", "no-tests", "It starts, but finds no test.", cure)
+            next_step = "Add tests, or correct its `cwd` or the runner's own settings."
+            yield warning(
+                f"check {check.name}", "no-tests", "It starts, but finds no test.", next_step
+            )
             return
         passed = _passed(job, len(suite or files), result.seconds)
         yield findings.of_result(check, result, passed).but(log=log)

@@ -100,16 +100,16 @@ def _first_look(repository: Repository, common: Path, branch: str, remote: str |
             "Run `git fetch --unshallow`, then `landing init` again.",
         )
     if remote is not None and remote not in git.run("remote").text.splitlines():
-        cure = "Add it with `git remote add`, or name one that `git remote` lists."
-        raise SetupError("unknown-remote", f"There is no remote named {remote!r}.", cure)
+        next_step = "Add it with `git remote add`, or name one that `git remote` lists."
+        raise SetupError("unknown-remote", f"There is no remote named {remote!r}.", next_step)
     if remote is None and not git.run("for-each-ref", "--count=1", "refs/heads").text:
-        cure = "Make a first commit, then run `landing init` again."
-        raise SetupError("no-commits", "This repository has no commits yet.", cure)
+        next_step = "Make a first commit, then run `landing init` again."
+        raise SetupError("no-commits", "This repository has no commits yet.", next_step)
     well_formed = git.run("check-ref-format", f"refs/heads/{branch}", ok=None).code == 0
     if not well_formed or not (remote or repository.commit_of(f"refs/heads/{branch}")):
-        cure = "Name the branch that changes land on: `landing init --trunk BRANCH`."
-        raise SetupError("unknown-trunk", f"There is no branch {branch!r}.", cure)
-    return trunk_of(repository, common, branch, remote).look()
+        next_step = "Name the branch that changes land on: `landing init --trunk BRANCH`."
+        raise SetupError("unknown-trunk", f"There is no branch {branch!r}.", next_step)
+    return trunk_of(repository, common, branch, remote).fetch()
 
 
 def _main_checkout(directory: Path, repository: Repository, common: Path) -> Path | None:
@@ -185,11 +185,13 @@ def _claim_store(store: Store, manifest: Manifest, head: str, earlier: Manifest 
 def _with_policy(repository: Repository, manifest: Manifest, head: str) -> InitView:
     file, guesses = manifest.folder / POLICY_FILE, tuple[str, ...]()
     push = ", and push it" if manifest.remote else ""
-    cure = f"Read {POLICY_FILE}, then commit it on {manifest.trunk}{push}: only trunk's counts."
+    next_step = (
+        f"Read {POLICY_FILE}, then commit it on {manifest.trunk}{push}: only trunk's counts."
+    )
     if repository.read(head, POLICY_FILE) is not None:
-        policy, cure = "committed", "Start the lane with `landing run`, and submit a branch."
+        policy, next_step = "committed", "Start the lane with `landing run`, and submit a branch."
     elif manifest.checkout is None:
-        policy, cure = "missing", f"Commit a {POLICY_FILE} on {manifest.trunk}, from a clone."
+        policy, next_step = "missing", f"Commit a {POLICY_FILE} on {manifest.trunk}, from a clone."
     elif file.is_symlink() or file.exists():
         policy = "kept"
     else:
@@ -203,5 +205,5 @@ def _with_policy(repository: Repository, manifest: Manifest, head: str) -> InitV
         home=str(manifest.home),
         policy=policy,
         guesses=guesses,
-        next=cure,
+        next=next_step,
     )

@@ -10,7 +10,8 @@ from landing.git import history
 from landing.git.gateway import QuickGit
 from landing.git.repository import Repository
 from landing.lane.context import Lane
-from landing.onboarding.rules.replay import PastCommit, ReplayView, judge, summarise
+from landing.onboarding.rules.replay import ReplayView, judge, summarise
+from landing.policy.classify import PastCommit
 from landing.policy.tables import (
     LARGEST_POLICY,
     POLICY_FILE,
@@ -36,7 +37,7 @@ class Line:
 
     @classmethod
     def of_trunk(cls, lane: Lane) -> "Line":
-        return cls(lane.repository, lane.trunk.branch, lane.trunk.head(), lane.caller.directory)
+        return cls(lane.repository, lane.trunk.branch, lane.trunk.cached(), lane.caller.directory)
 
     @classmethod
     def checked_out(cls, directory: Path) -> "Line":
@@ -46,7 +47,7 @@ class Line:
         return cls(repository, revision.branch or "HEAD", revision.commit, directory)
 
 
-def replay(
+def replay_of(
     line: Line,
     count: int,
     file: Path | None = None,
@@ -85,8 +86,8 @@ def _policy(line: Line, file: Path | None) -> tuple[str, Policy]:
         return str(file), read_policy(file)
     content = line.repository.read(line.head, POLICY_FILE)
     if content is None:
-        cure = "Run `landing init` to draft one, or name a file with --policy."
-        raise SetupError("policy-missing", f"{line.branch} has no {POLICY_FILE}.", cure)
+        next_step = "Run `landing init` to draft one, or name a file with --policy."
+        raise SetupError("policy-missing", f"{line.branch} has no {POLICY_FILE}.", next_step)
     return f"{line.branch}:{POLICY_FILE}", parse_policy(content)
 
 

@@ -1,7 +1,7 @@
 """Changed paths, and the class that the policy gives each."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -89,3 +89,11 @@ def protected(changes: Iterable[Change], classes: Paths) -> list[str]:
 
 def _fold(text: str) -> str:
     return unicodedata.normalize("NFC", text.casefold())
+
+
+@dataclass(frozen=True)
+class PastCommit:
+    commit: str
+    title: str
+    changes: Sequence[Change]
+    """Against its first parent, so that a merge counts as all that it brought."""

@@ -17,7 +17,7 @@ POLICY_FILE = "landing.toml"
 LARGEST_POLICY = 1024 * 1024
 
 Tier = Literal[1, 2, 3]
-Runner = Literal["pytest", "vitest", "jest"]
+RunnerName = Literal["pytest", "vitest", "jest"]
 
 
 class InvalidPolicyError(SetupError):
@@ -81,7 +81,7 @@ class Python(Table):
 
 class Check(Table):
     name: str = Field(min_length=1, max_length=100)
-    runner: Runner | None = Field(None, description="Runs the affected tests, with a report.")
+    runner: RunnerName | None = Field(None, description="Runs the affected tests, with a report.")
     run: Command | None = Field(
         None, description="A list is argv, and may hold {tests} or {file}. A string goes to sh."
     )

@@ -8,11 +8,13 @@ from eventstore import Reader
 from landing.git.gateway import GitError
 from landing.git.merger import Conflict
 from landing.guards.gate import objection
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.lane.merges import Merge, merge_landing
 from landing.model.events import Held, Rejected, landing_stream
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
+from landing.model.wording import conflict
 from landing.policy.tables import POLICY_FILE
 from landing.queue.advance import landed_unnoticed
 from landing.queue.rules import order, replies
@@ -122,7 +124,7 @@ class Admission:
                 self.forget()
             merge = merge_landing(self._lane, base, landing, reverted)
             if isinstance(merge, Conflict):
-                self._judged[key] = replies.conflict(merge.paths)
+                self._judged[key] = conflict(merge.paths)
             else:
                 policy = self._lane.policy_at(trunk)
                 self._judged[key] = objection(self._lane, policy, landing, merge) or merge

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from eventstore import Event, Writer
 from landing.git.checkouts import Obstacle
 from landing.git.repository import PINS
-from landing.git.trunk import Overtaken, Refused, Setback
-from landing.lane.context import Lane, get_landing
+from landing.git.trunk import NotMoved, Overtaken, Refused
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.model import events
 from landing.model.candidates import CANDIDATES, Candidate
 from landing.model.events import LANE_STREAM, landing_stream
@@ -31,12 +32,12 @@ def intend(lane: Lane, candidate_id: int) -> Candidate | None:
     return candidate
 
 
-def advance(lane: Lane, candidate: Candidate) -> Setback | None:
-    setback = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
-    if isinstance(setback, Overtaken) and _on_trunk(lane, candidate.commit):
-        setback = None
-    _record(lane, candidate, setback)
-    return setback
+def advance(lane: Lane, candidate: Candidate) -> NotMoved | None:
+    not_moved = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
+    if isinstance(not_moved, Overtaken) and _on_trunk(lane, candidate.commit):
+        not_moved = None
+    _record(lane, candidate, not_moved)
+    return not_moved
 
 
 def recover(lane: Lane) -> bool:
@@ -64,15 +65,15 @@ def landed_unnoticed(lane: Lane, landing: Landing) -> bool:
 
 
 def _on_trunk(lane: Lane, commit: str) -> bool:
-    return lane.repository.contains(lane.trunk.look(), commit)
+    return lane.repository.contains(lane.trunk.fetch(), commit)
 
 
-def _record(lane: Lane, candidate: Candidate, setback: Setback | None) -> None:
-    deploys = setback is None and lane.policy_at(candidate.commit).deploy is not None
-    trunk = lane.trunk.head() if isinstance(setback, Overtaken) else candidate.base
+def _record(lane: Lane, candidate: Candidate, not_moved: NotMoved | None) -> None:
+    deploys = not_moved is None and lane.policy_at(candidate.commit).deploy is not None
+    trunk = lane.trunk.cached() if isinstance(not_moved, Overtaken) else candidate.base
     with lane.store.write() as writer:
         members = writer.get_all(LANDINGS, candidate.landings)
-        if setback is None:
+        if not_moved is None:
             moved = events.TrunkAdvanced(
                 base=candidate.base, commit=candidate.commit, landings=candidate.landings
             )
@@ -80,13 +81,13 @@ def _record(lane: Lane, candidate: Candidate, setback: Setback | None) -> None:
             for member in members:
                 _record_landed(writer, member, deploys)
         else:
-            if isinstance(setback, Overtaken):
+            if isinstance(not_moved, Overtaken):
                 writer.append(LANE_STREAM, [events.LaneOvertaken(trunk=trunk)])
             for member in members:
-                reply = _after_setback(lane, member, members, setback, trunk)
+                reply = _why_not_moved(lane, member, members, not_moved, trunk)
                 writer.append(landing_stream(member.id), [reply], member.version)
-    if setback is None:
-        lane.repository.release(PINS, (member.commit for member in members))
+    if not_moved is None:
+        lane.repository.unpin(PINS, (member.commit for member in members))
 
 
 def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
@@ -103,16 +104,18 @@ def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
         writer.append(landing_stream(other), [events.Restored(by=landing.id)])
 
 
-def _after_setback(
-    lane: Lane, landing: Landing, members: Sequence[Landing], setback: Setback, trunk: str
+def _why_not_moved(
+    lane: Lane, landing: Landing, members: Sequence[Landing], not_moved: NotMoved, trunk: str
 ) -> Event:
-    match setback:
+    match not_moved:
         case Overtaken():
             return events.Requeued(why="Trunk moved while it was being verified.")
         case Refused(words) if len(members) == 1:
             return replies.trunk_refused(landing, words, trunk, lane.now())
-        case Obstacle() if _meets(landing, setback) or not any(_meets(m, setback) for m in members):
-            return replies.checkout_dirty(landing, setback.cause, trunk, lane.now())
+        case Obstacle() if _meets(landing, not_moved) or not any(
+            _meets(m, not_moved) for m in members
+        ):
+            return replies.checkout_dirty(landing, not_moved.cause, trunk, lane.now())
     return events.Requeued(why="Trunk could not move to the batch that it was in.")
 
 

@@ -4,25 +4,27 @@ import bisect
 import threading
 from collections.abc import Iterator
 
-from landing.checks.run import Errand, Run, Runner
+from landing.checks.run import Dispatcher, Run, RunContext
 from landing.git.merger import Conflict
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.model.events import CandidateJudged, FailureReport, candidate_stream, landing_stream
+from landing.model.jobs import narrowed
 from landing.queue.rules import culprit, replies
 from landing.queue.rules.culprit import Blame
-from landing.queue.verify import Attempt, Failed, finished
+from landing.queue.verify import Batch, Failed, finished
 
 
-class Inquiry:
+class BaseComparison:
     def __init__(
-        self, lane: Lane, runner: Runner, attempt: Attempt, failed: Failed, since: float
+        self, lane: Lane, dispatcher: Dispatcher, batch: Batch, failed: Failed, since: float
     ) -> None:
         """`since` is when this failure was first seen. An older pass of the base proves nothing,
         because the machine may have broken in between."""
-        self._lane, self._runner, self._failed = lane, runner, failed
-        self.attempt, self.stop = attempt, threading.Event()
-        self._landing = attempt.members[0].landing
-        self._errand = Errand(attempt.id, attempt.policy, self.stop, on_base=True, since=since)
+        self._lane, self._dispatcher, self._failed = lane, dispatcher, failed
+        self.batch, self.stop = batch, threading.Event()
+        self._landing = batch.members[0].landing
+        self._context = RunContext(batch.id, batch.policy, self.stop, on_base=True, since=since)
 
     def conclude(self) -> Blame:
         run = self._failed.run
@@ -31,7 +33,7 @@ class Inquiry:
         if run.job.check.judge:  # it has seen the tests pass without its faults, so needs no base
             blame = "check-failed" if run.result.outcome == "fail" else "no-verdict"
         elif run.result.outcome != "unavailable":
-            base = self._run_on(self.attempt.base).result
+            base = self._run_on(self.batch.base).result
             blame = culprit.blame(run.result, base)
             if blame == "no-verdict" and run.result.outcome == "fail":
                 telling = run.result.but(detail=f"it failed, but on the base: {base.detail}")
@@ -44,16 +46,16 @@ class Inquiry:
     def _run_on(self, commit: str) -> Run:
         job = self._failed.run.job
         has = set(self._lane.repository.files(commit)) if job.tests or job.files else set()
-        return self._runner.run(culprit.narrowed(job, commit, has), self._errand)
+        return self._dispatcher.run(narrowed(job, commit, has), self._context)
 
     def _partner(self) -> int | None:
         """The landing, of those since this one was submitted, with which it starts to fail."""
         repository, began = self._lane.repository, self._landing.trunk
-        if self._failed.run.result.outcome != "fail" or began == self.attempt.base:
+        if self._failed.run.result.outcome != "fail" or began == self.batch.base:
             return None
-        if not repository.contains(self.attempt.base, began) or self._fails_on(began):
+        if not repository.contains(self.batch.base, began) or self._fails_on(began):
             return None
-        since = repository.commits(began, self.attempt.base, "--first-parent")
+        since = repository.commits(began, self.batch.base, "--first-parent")
         first = bisect.bisect_left(since, True, hi=len(since) - 1, key=self._fails_on)
         return repository.landing_id(since[first])
 
@@ -66,7 +68,7 @@ class Inquiry:
 
     def _implicated(self) -> Iterator[str]:
         """The changed files that lead to the failed tests; failing that, all that changed."""
-        changed = [change.path for change in self.attempt.tip.changes]
+        changed = [change.path for change in self.batch.tip.changes]
         why = self._failed.planned.choice.why if self._failed.planned.choice else {}
         failures = self._failed.run.result.failures
         leads: list[str | None] = [
@@ -79,17 +81,15 @@ class Inquiry:
         )
 
     def _record(self, blame: Blame, report: FailureReport, detail: str) -> None:
-        attempt, run = self.attempt, self._failed.run
+        batch, run = self.batch, self._failed.run
         no_verdict = blame == "no-verdict"
         settled = finished(self._failed.planned, run, "no-verdict" if no_verdict else "fail")
         judged = CandidateJudged(verdict="none" if no_verdict else "fail")
         result = run.result.but(detail=detail)
         with self._lane.store.write() as writer:
             if no_verdict == (run.result.outcome == "fail"):  # the base changed the picture
-                writer.append(candidate_stream(attempt.id), [settled.but(flaky=()), judged])
+                writer.append(candidate_stream(batch.id), [settled.but(flaky=()), judged])
             landing = get_landing(writer, self._landing.id)
-            if (landing.state, landing.candidate) == ("verifying", attempt.id):
-                reply = replies.blamed(
-                    landing, blame, result, report, attempt.base, self._lane.now()
-                )
+            if (landing.state, landing.candidate) == ("verifying", batch.id):
+                reply = replies.blamed(landing, blame, result, report, batch.base, self._lane.now())
                 writer.append(landing_stream(landing.id), [reply], landing.version)

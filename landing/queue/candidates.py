@@ -12,13 +12,13 @@ from landing.model.verification import plan_verification, tested_paths
 from landing.policy.classify import classify
 from landing.policy.tables import Policy
 from landing.queue.rules import culprit
-from landing.queue.verify import Attempt, Failed, Member
+from landing.queue.verify import Batch, Failed, Member
 
 
-def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Attempt | None:
+def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None:
     """None if some member was cancelled, or otherwise changed, since it was merged."""
     base, commit = members[0].merge.base, members[-1].merge.commit
-    lane.repository.hold(CANDIDATE_REFS, commit)
+    lane.repository.pin(CANDIDATE_REFS, commit)
     changes = (
         members[0].merge.changes if len(members) == 1 else lane.repository.changes(base, commit)
     )
@@ -43,7 +43,7 @@ def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Attempt | No
                 restores=member.merge.restores,
             )
             writer.append(landing_stream(member.landing.id), [started], member.landing.version)
-    return Attempt(candidate, members, policy, verification, chooser)
+    return Batch(candidate, members, policy, verification, chooser)
 
 
 def drop(lane: Lane, candidates: Iterable[int], why: str) -> None:
@@ -64,7 +64,7 @@ def requeue_all_but(lane: Lane, in_hand: Iterable[int], why: str) -> None:
                 writer.append(landing_stream(landing.id), [events.Requeued(why=why)])
 
 
-def suspects_in(attempt: Attempt, failed: Failed) -> list[int]:
+def suspects_in(batch: Batch, failed: Failed) -> list[int]:
     """The members that the failure points at, by what each alone would have run."""
     subjects = {failure.test for failure in failed.run.result.failures if failure.test}
     if not subjects:
@@ -72,9 +72,9 @@ def suspects_in(attempt: Attempt, failed: Failed) -> list[int]:
     check = failed.run.job.check
 
     def reach(member: Member) -> set[str]:
-        own = classify(member.merge.changes, attempt.policy.paths)
+        own = classify(member.merge.changes, batch.policy.paths)
         if not check.takes_tests:
             return {each.path for each in own}
-        return set(attempt.chooser(check, tested_paths(check, own)).why)
+        return set(batch.chooser(check, tested_paths(check, own)).why)
 
-    return culprit.suspects(subjects, {each.landing.id: reach(each) for each in attempt.members})
+    return culprit.suspects(subjects, {each.landing.id: reach(each) for each in batch.members})

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
-from landing.checks.run import Runner
+from landing.checks.run import Dispatcher
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.git.trunk import Refused
 from landing.lane.context import Lane
@@ -21,12 +21,12 @@ from landing.policy.tables import Policy
 from landing.queue import candidates
 from landing.queue.admission import Admission, Place, goes_alone
 from landing.queue.advance import advance, intend
-from landing.queue.blame import Inquiry
+from landing.queue.blame import BaseComparison
 from landing.queue.holds import Holds
 from landing.queue.rules import culprit
 from landing.queue.rules.culprit import Blame
 from landing.queue.rules.order import RECENT, batch_size, in_order, reaching_size
-from landing.queue.verify import Attempt, Failed, Member, Verifier
+from landing.queue.verify import Batch, Failed, Member, Verifier
 
 _Result = TypeVar("_Result")
 _MOST_THREADS = 1024  # started only as needed; slots limit the real work
@@ -43,7 +43,7 @@ class _Part:
 
 @dataclass(frozen=True)
 class _Flight:
-    attempt: Attempt
+    batch: Batch
     part: _Part | None
     outcome: Future[Failed | None]
 
@@ -51,23 +51,23 @@ class _Flight:
 class Train:
     def __init__(self, lane: Lane, wake: Callable[[], None], timed_retries: bool) -> None:
         self._lane, self._wake = lane, wake
-        self._runner, self._admission = Runner(lane), Admission(lane)
+        self._dispatcher, self._admission = Dispatcher(lane), Admission(lane)
         self._holds = Holds(lane, timed_retries)
         self._threads = ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="candidate")
         self._flights: deque[_Flight] = deque()
         self._parts: deque[_Part] = deque()
-        self._inquiries: dict[Inquiry, Future[Blame]] = {}
+        self._comparisons: dict[BaseComparison, Future[Blame]] = {}
         self._searching_since = 0.0
         self._unsound: str | None = None
         self._why_dropped = "The lane was restarted."
 
     @property
     def busy(self) -> bool:
-        return bool(self._flights or self._parts or self._inquiries)
+        return bool(self._flights or self._parts or self._comparisons)
 
     def review(self, trunk: str) -> None:
         """Call off the work that a cancel, a rollback or someone else's commit has made void."""
-        if self._flights and self._flights[0].attempt.base != trunk:
+        if self._flights and self._flights[0].batch.base != trunk:
             with self._lane.store.write() as writer:
                 writer.append(LANE_STREAM, [LaneOvertaken(trunk=trunk)])
             self._drop("Trunk moved while it was being verified.")
@@ -77,21 +77,21 @@ class Train:
             }
             urgent = reader.count(LANDINGS, "urgent")
 
-        def stands(attempt: Attempt) -> bool:
-            return all(verifying.get(landing) == attempt.id for landing in attempt.landings)
+        def stands(batch: Batch) -> bool:
+            return all(verifying.get(landing) == batch.id for landing in batch.landings)
 
-        void = [index for index, each in enumerate(self._flights) if not stands(each.attempt)]
-        if urgent and not (self._flights and self._flights[0].attempt.members[0].landing.rollback):
+        void = [index for index, each in enumerate(self._flights) if not stands(each.batch)]
+        if urgent and not (self._flights and self._flights[0].batch.members[0].landing.rollback):
             self._drop("The revert of a failed deploy goes first.")
         elif void:
             self._drop("A landing that it was verified with has left the queue.", keep=void[0])
-        for inquiry, blame in list(self._inquiries.items()):
-            if blame.done() or not stands(inquiry.attempt):
-                self._close(inquiry, blame)
+        for comparison, blame in list(self._comparisons.items()):
+            if blame.done() or not stands(comparison.batch):
+                self._close(comparison, blame)
 
     def admit(self, trunk: str) -> bool:
         """Start candidates while there are slots for them."""
-        policy, slots = self._lane.policy_at(trunk), self._runner.slots
+        policy, slots = self._lane.policy_at(trunk), self._dispatcher.slots
         slots.stated = policy.queue.slots or self._lane.executor.slots()
         decisions, started = self._admission.decisions, False
         while self._has_room():
@@ -100,10 +100,10 @@ class Train:
             if not members and part is None:
                 break
             started = True
-            if members and (attempt := candidates.begin(self._lane, policy, members)):
-                verifier = Verifier(self._lane, self._runner, attempt)
+            if members and (batch := candidates.begin(self._lane, policy, members)):
+                verifier = Verifier(self._lane, self._dispatcher, batch)
                 outcome = self._start(verifier.verify, part.known if part else None)
-                self._flights.append(_Flight(attempt, part, outcome))
+                self._flights.append(_Flight(batch, part, outcome))
         return started or self._admission.decisions > decisions
 
     def tidy(self) -> None:
@@ -120,38 +120,38 @@ class Train:
         try:
             failed = flight.outcome.result()
             if failed is None:
-                self._advance(flight.attempt)
+                self._advance(flight.batch)
             else:
                 self._search(flight, failed)
         except Exception:
             self._drop("The lane met an error.")
-            candidates.drop(self._lane, [flight.attempt.id], self._why_dropped)
+            candidates.drop(self._lane, [flight.batch.id], self._why_dropped)
             raise
-        if all(inquiry.attempt is not flight.attempt for inquiry in self._inquiries):
-            self._lane.repository.release(CANDIDATE_REFS, [flight.attempt.tip.commit])
+        if all(comparison.batch is not flight.batch for comparison in self._comparisons):
+            self._lane.repository.unpin(CANDIDATE_REFS, [flight.batch.tip.commit])
         return True
 
     def stop(self) -> None:
         """End every check's processes, and wait for that."""
-        for stop in (*(f.attempt.stop for f in self._flights), *(i.stop for i in self._inquiries)):
+        for stop in (*(f.batch.stop for f in self._flights), *(i.stop for i in self._comparisons)):
             stop.set()
         self._threads.shutdown()
 
     def _has_room(self) -> bool:
         if self._flights:
             last = self._flights[-1]
-            if (last.part and last.part.known) or goes_alone(last.attempt.members[0]):
+            if (last.part and last.part.known) or goes_alone(last.batch.members[0]):
                 return False
             if any(each.outcome.done() and _stumbled(each) for each in self._flights):
                 return False
         return self._free_slots() > 0 or not self._flights
 
     def _free_slots(self) -> int:
-        return self._runner.slots.for_one_check - len(self._flights) - len(self._inquiries)
+        return self._dispatcher.slots.for_one_check - len(self._flights) - len(self._comparisons)
 
     def _board(self, part: _Part | None, policy: Policy, trunk: str) -> list[Member]:
-        ahead = {landing for each in self._flights for landing in each.attempt.landings}
-        place = Place(trunk, self._flights[-1].attempt.tip.commit if ahead else trunk, ahead)
+        ahead = {landing for each in self._flights for landing in each.batch.landings}
+        place = Place(trunk, self._flights[-1].batch.tip.commit if ahead else trunk, ahead)
         with self._lane.store.read() as reader:
             if part is not None:
                 waiting = [each for each in reader.get_all(LANDINGS, part.landings) if each.waiting]
@@ -172,59 +172,61 @@ class Train:
             return 1  # every batch would fail, and only a repair can tell us anything
         with self._lane.store.read() as reader:
             recent = reader.find(LANDINGS, "judged", limit=RECENT, descending=True)
-        in_doubt = len(self._inquiries)
+        in_doubt = len(self._comparisons)
         failed = sum(each.reason == "check-failed" for each in recent) + in_doubt
-        most, slots = policy.queue.batch, self._runner.slots.for_one_check
+        most, slots = policy.queue.batch, self._dispatcher.slots.for_one_check
         size = batch_size(most, failed, len(recent) + in_doubt, slots)
         reaching = reaching_size(size, most, slots)
-        taken = any(len(each.attempt.members) >= reaching for each in self._flights)
+        taken = any(len(each.batch.members) >= reaching for each in self._flights)
         return reaching if self._free_slots() == 1 and not taken else size
 
-    def _advance(self, attempt: Attempt) -> None:
-        candidate = intend(self._lane, attempt.id)
+    def _advance(self, batch: Batch) -> None:
+        candidate = intend(self._lane, batch.id)
         setback = advance(self._lane, candidate) if candidate else None
         if candidate is None or setback is not None:
             self._drop("The batch that it was in, or stood on, did not land.")
-        if isinstance(setback, Refused) and len(attempt.members) > 1:
-            self._parts.extend(_Part((landing,)) for landing in attempt.landings)
+        if isinstance(setback, Refused) and len(batch.members) > 1:
+            self._parts.extend(_Part((landing,)) for landing in batch.landings)
 
     def _search(self, flight: _Flight, failed: Failed) -> None:
-        attempt = flight.attempt
+        batch = flight.batch
         if flight.part is None or failed.run.result.outcome != "fail":
             self._searching_since = time.time()
         planned = [*(each.part for each in self._flights if each.part), *self._parts]
         self._drop("A batch ahead of it, or that it was in, did not pass.")
-        if len(attempt.members) == 1:
-            inquiry = Inquiry(self._lane, self._runner, attempt, failed, self._searching_since)
-            self._inquiries[inquiry] = self._start(inquiry.conclude)
+        if len(batch.members) == 1:
+            comparison = BaseComparison(
+                self._lane, self._dispatcher, batch, failed, self._searching_since
+            )
+            self._comparisons[comparison] = self._start(comparison.conclude)
             if not any(part.known for part in planned):  # one suspect down; the rest still stand
                 self._parts.extend(planned)
-        elif suspects := candidates.suspects_in(attempt, failed):
-            self._parts.extend(map(_Part, culprit.suspects_first(attempt.landings, suspects)))
+        elif suspects := candidates.suspects_in(batch, failed):
+            self._parts.extend(map(_Part, culprit.suspects_first(batch.landings, suspects)))
         else:
-            *first, last = culprit.split(attempt.landings, self._runner.slots.for_one_check)
+            *first, last = culprit.split(batch.landings, self._dispatcher.slots.for_one_check)
             self._parts.extend([*map(_Part, first), _Part(last, failed)])
 
-    def _close(self, inquiry: Inquiry, blame: Future[Blame]) -> None:
-        inquiry.stop.set()
-        del self._inquiries[inquiry]
-        self._lane.repository.release(CANDIDATE_REFS, [inquiry.attempt.tip.commit])
+    def _close(self, comparison: BaseComparison, blame: Future[Blame]) -> None:
+        comparison.stop.set()
+        del self._comparisons[comparison]
+        self._lane.repository.unpin(CANDIDATE_REFS, [comparison.batch.tip.commit])
         if blame.done() and blame.result() != "check-failed":
-            self._unsound = inquiry.attempt.base
+            self._unsound = comparison.batch.base
 
     def _drop(self, why: str, keep: int = 0) -> None:
-        dropped = [self._flights.pop().attempt for _ in range(len(self._flights) - keep)]
+        dropped = [self._flights.pop().batch for _ in range(len(self._flights) - keep)]
         self._parts.clear()
         self._why_dropped = why
-        for attempt in dropped:
-            attempt.stop.set()
+        for batch in dropped:
+            batch.stop.set()
         if dropped:
-            candidates.drop(self._lane, [attempt.id for attempt in reversed(dropped)], why)
-            self._lane.repository.release(CANDIDATE_REFS, [each.tip.commit for each in dropped])
+            candidates.drop(self._lane, [batch.id for batch in reversed(dropped)], why)
+            self._lane.repository.unpin(CANDIDATE_REFS, [each.tip.commit for each in dropped])
 
     def _in_hand(self) -> Iterator[int]:
-        for attempt in (*(f.attempt for f in self._flights), *(i.attempt for i in self._inquiries)):
-            yield from attempt.landings
+        for batch in (*(f.batch for f in self._flights), *(i.batch for i in self._comparisons)):
+            yield from batch.landings
         for part in self._parts:
             yield from part.landings
 

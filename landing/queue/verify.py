@@ -6,16 +6,15 @@ from collections.abc import Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
-from landing.checks.run import Errand, Run, Runner
+from landing.checks.run import Dispatcher, Run, RunContext
 from landing.checks.slots import StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
 from landing.model.events import CandidateJudged, CheckFinished, candidate_stream
-from landing.model.jobs import Job
+from landing.model.jobs import Job, narrowed, still_fails
 from landing.model.landing import Landing
-from landing.model.verification import Outcome, PlannedCheck, Verdict, Verification
+from landing.model.verification import CheckState, PlannedCheck, Verdict, Verification
 from landing.policy.tables import Policy
-from landing.queue.rules import culprit
 from landing.selection.choose import Chooser
 
 MOST_FAILURES = 200
@@ -29,7 +28,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Batch:
     """A recorded candidate, with what it takes to verify it."""
 
     id: int
@@ -62,10 +61,10 @@ class Failed:
 
 
 class Verifier:
-    def __init__(self, lane: Lane, runner: Runner, attempt: Attempt) -> None:
-        self._lane, self._runner, self._attempt = lane, runner, attempt
-        self._errand = Errand(attempt.id, attempt.policy, attempt.stop)
-        checks = attempt.verification.checks
+    def __init__(self, lane: Lane, dispatcher: Dispatcher, batch: Batch) -> None:
+        self._lane, self._dispatcher, self._batch = lane, dispatcher, batch
+        self._context = RunContext(batch.id, batch.policy, batch.stop)
+        checks = batch.verification.checks
         self._unfinished = {check.name: check for check in checks if check.outcome == "planned"}
 
     def verify(self, known: Failed | None) -> Failed | None:
@@ -79,16 +78,16 @@ class Verifier:
         return failed
 
     def _already_failed(self, known: Failed | None) -> Failed | None:
-        if known is None or known.tree != self._attempt.tip.tree:
+        if known is None or known.tree != self._batch.tip.tree:
             return None
         planned = self._unfinished.get(known.planned.name)
-        if planned and culprit.still_fails(self._job(planned), known.run.job, known.run.result):
+        if planned and still_fails(self._job(planned), known.run.job, known.run.result):
             return self._finish(planned, replace(known.run, cached=True))
         return None
 
     def _run_checks(self) -> Failed | None:
         """Run the cheapest first and independent ones side by side, until one does not pass."""
-        order = graphlib.TopologicalSorter({c.name: c.after for c in self._attempt.policy.checks})
+        order = graphlib.TopologicalSorter({c.name: c.after for c in self._batch.policy.checks})
         order.prepare()
         ready: list[str] = []
         running: dict[Future[tuple[PlannedCheck, Run]], str] = {}
@@ -97,8 +96,8 @@ class Verifier:
                 while order.is_active():
                     for name in order.get_ready():
                         ready.append(name) if name in self._unfinished else order.done(name)
-                    ready.sort(key=lambda name: self._runner.cache.timings(name).seconds)
-                    while ready and len(running) < self._runner.slots.count:
+                    ready.sort(key=lambda name: self._dispatcher.cache.timings(name).seconds)
+                    while ready and len(running) < self._dispatcher.slots.count:
                         name = ready.pop(0)
                         running[pool.submit(self._run_check, self._unfinished[name])] = name
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -107,7 +106,7 @@ class Verifier:
                         order.done(running.pop(future))
             finally:
                 if running:
-                    self._attempt.stop.set()
+                    self._batch.stop.set()
         return None
 
     def _run_check(self, planned: PlannedCheck) -> tuple[PlannedCheck, Run]:
@@ -115,29 +114,29 @@ class Verifier:
         if job.check.judge:
             from landing.mutation.run import as_check
 
-            merges = [member.merge for member in self._attempt.members]
-            slots = self._runner.slots
-            return planned, as_check(self._lane, slots, self._errand, job, merges)
-        run = self._runner.run(job, self._errand)
+            merges = [member.merge for member in self._batch.members]
+            slots = self._dispatcher.slots
+            return planned, as_check(self._lane, slots, self._context, job, merges)
+        run = self._dispatcher.run(job, self._context)
         if run.result.outcome == "empty" and self._skipped_in_good_faith(job):
-            everything = planned.choosing(self._attempt.chooser(job.check, None))
+            everything = planned.choosing(self._batch.chooser(job.check, None))
             if everything.tests != planned.tests:
-                return everything, self._runner.run(self._job(everything), self._errand)
+                return everything, self._dispatcher.run(self._job(everything), self._context)
         return planned, run
 
     def _skipped_in_good_faith(self, job: Job) -> bool:
         """If the chosen tests never ran here anyway, the rest of the suite can still vouch."""
-        if any(member.landing.approval for member in self._attempt.members):
+        if any(member.landing.approval for member in self._batch.members):
             return True
-        base = self._attempt.base
-        on_base = culprit.narrowed(job, base, set(self._lane.repository.files(base)))
-        errand = replace(self._errand, on_base=True)
-        return on_base.only_starts or not self._runner.run(on_base, errand).passed
+        base = self._batch.base
+        on_base = narrowed(job, base, set(self._lane.repository.files(base)))
+        context = replace(self._context, on_base=True)
+        return on_base.only_starts or not self._dispatcher.run(on_base, context).passed
 
     def _job(self, planned: PlannedCheck) -> Job:
-        policy = self._attempt.policy
+        policy = self._batch.policy
         return Job(
-            commit=self._attempt.tip.commit,
+            commit=self._batch.tip.commit,
             check=policy.check(planned.name),
             setup=policy.setup,
             interpreter=policy.python.interpreter,
@@ -149,14 +148,14 @@ class Verifier:
         verdict = _verdict_of(run)
         self._record(finished(planned, run, "no-verdict" if verdict == "none" else verdict))
         del self._unfinished[planned.name]
-        return None if run.passed else Failed(self._attempt.tip.tree, planned, run)
+        return None if run.passed else Failed(self._batch.tip.tree, planned, run)
 
     def _record(self, *events: CheckFinished | CandidateJudged) -> None:
         with self._lane.store.write() as writer:
-            writer.append(candidate_stream(self._attempt.id), events)
+            writer.append(candidate_stream(self._batch.id), events)
 
 
-def finished(planned: PlannedCheck, run: Run, outcome: Outcome) -> CheckFinished:
+def finished(planned: PlannedCheck, run: Run, outcome: CheckState) -> CheckFinished:
     check = planned.but(
         outcome=outcome,
         reason="cached" if run.cached else "flaky" if run.flaky and run.passed else None,

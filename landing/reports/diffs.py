@@ -6,7 +6,8 @@ from eventstore import Frozen
 from landing.errors import RefusedError
 from landing.git.merger import Conflict
 from landing.git.patches import hunks
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.lane.merges import merge_landing
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS

@@ -5,13 +5,13 @@ from typing import Literal
 from eventstore import Frozen, StoreError
 from landing.errors import RefusedError
 from landing.lane.context import Lane
+from landing.lane.lookup import views_of
 from landing.model.candidates import CANDIDATES
 from landing.model.landing import State
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import EventView, LandingView
 from landing.reports.rules.figures import FiguresView, figures_of
 from landing.reports.rules.totals import read_totals
-from landing.reports.status import views_of
 
 PAGE = 50
 CHARTED = 100

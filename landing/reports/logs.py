@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from landing.errors import SetupError
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.model.candidates import CANDIDATES
 from landing.model.events import candidate_stream
 from landing.model.views import LogsView
@@ -19,8 +20,8 @@ def logs(
 ) -> LogsView:
     """`offset` and `limit` count bytes. Its deploy comes first, then checks that did not pass."""
     if offset < 0 or not 4 <= limit <= LARGEST_PAGE:
-        cure = f"Give an offset of 0 or more, and a limit of 4 to {LARGEST_PAGE} bytes."
-        raise SetupError("bad-page", "No such page of the logs can exist.", cure)
+        next_step = f"Give an offset of 0 or more, and a limit of 4 to {LARGEST_PAGE} bytes."
+        raise SetupError("bad-page", "No such page of the logs can exist.", next_step)
     page, size = b"", 0
     for piece in _pieces(lane, landing_id, check):
         start, room = max(0, offset - size), limit - len(page)

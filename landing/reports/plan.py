@@ -1,21 +1,15 @@
 """What would happen to this commit? Nothing is recorded."""
 
-from landing.errors import RefusedError
-from landing.git.merger import Conflict
-from landing.git.repository import Revision
 from landing.guards.gate import gate, rejection
 from landing.lane.context import Lane
-from landing.lane.merges import Merge, merge
-from landing.model.lifecycle import LANDINGS
+from landing.lane.merges import resolve, trial_merge, uncommitted_work
 from landing.model.verification import plan_verification
 from landing.model.views import PlanView
-from landing.queue.rules import replies
 from landing.rollout.plan import preview
-from landing.submit.commands import resolve, uncommitted_work
 
 
-def plan(lane: Lane, ref: str = "HEAD") -> PlanView:
-    trunk = lane.trunk.look()
+def plan_of(lane: Lane, ref: str = "HEAD") -> PlanView:
+    trunk = lane.trunk.fetch()
     policy = lane.policy_at(trunk)
     revision = resolve(lane, ref, trunk)
     merged = trial_merge(lane, revision, trunk)
@@ -30,14 +24,3 @@ def plan(lane: Lane, ref: str = "HEAD") -> PlanView:
         verification=verification.but(warnings=(*verification.warnings, *warnings)),
         deploy=preview(lane, policy, trunk, merged.commit, merged.changes),
     )
-
-
-def trial_merge(lane: Lane, revision: Revision, trunk: str) -> Merge:
-    """The merge that a landing of this commit would get now. A conflict is refused."""
-    with lane.store.read() as reader:
-        reverted = reader.find(LANDINGS, "reverted")
-    merged = merge(lane, trunk, revision.commit, revision.branch, "Trial merge", reverted)
-    if isinstance(merged, Conflict):
-        conflict = replies.conflict(merged.paths)
-        raise RefusedError(conflict.reason, conflict.message, conflict.next or "")
-    return merged

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from deploy.model.state import read_slot
-from eventstore import Reader
+from deploy.model.state import read_state
 from landing.errors import LaneError
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing, view_of, views_of
 from landing.model import subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY, Candidate, FlakyTest
 from landing.model.events import Problem
@@ -26,22 +26,7 @@ if TYPE_CHECKING:
 LATEST = 20
 
 
-def views_of(reader: Reader, landings: Sequence[Landing]) -> list[LandingView]:
-    wanted = {landing.candidate for landing in landings if landing.candidate is not None}
-    plans = {each.id: each.verification for each in reader.get_all(CANDIDATES, wanted)}
-    return [LandingView.of(landing, plans.get(landing.candidate or 0)) for landing in landings]
-
-
-def view_of(reader: Reader, landing: Landing) -> LandingView:
-    return views_of(reader, [landing])[0]
-
-
-def show(lane: Lane, landing_id: int) -> LandingView:
-    with lane.store.read() as reader:
-        return view_of(reader, get_landing(reader, landing_id))
-
-
-def status(lane: Lane, agent: str | None = None) -> StatusView:
+def status_of(lane: Lane, agent: str | None = None) -> StatusView:
     mine = [] if agent is None else [f"agent:{agent}"]
     running = lane.store.has_leader()
     with lane.store.read() as reader:
@@ -51,7 +36,7 @@ def status(lane: Lane, agent: str | None = None) -> StatusView:
         landings = views_of(reader, [*open_ones, *latest])
         in_flight = reader.find(CANDIDATES, "open") if running else []
         # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
-        trunk = lane.trunk.head()
+        trunk = lane.trunk.cached()
         live, restart, problems = deploy_status(lane, reader)
         problems += [*rules.problems(reader), *subscriptions.problems(reader)]
     activity, trouble = _activity(lane, running, in_flight)
@@ -72,7 +57,7 @@ def wait(lane: Lane, landing_id: int, timeout: float | None = None) -> LandingVi
     while True:
         with lane.store.read() as reader:
             landing, position = get_landing(reader, landing_id), reader.position()
-            view, restart_due = view_of(reader, landing), read_slot(reader).busy
+            view, restart_due = view_of(reader, landing), read_state(reader).busy
         if landing.done or landing.state == "held":
             return view
         if _holds_up_its_own_restart(lane, landing, restart_due):
@@ -147,8 +132,8 @@ def _workers(broker: str) -> tuple[list["WorkerState"], list[Problem]]:
             workers = board.workers()
     except LaneError as error:
         return [], [Problem(code=error.code, message=error.message, next=error.next)]
-    cure = "Start one with `landing worker`."
-    nobody = Problem(code="no-workers", message="No worker is there to run checks.", next=cure)
+    next_step = "Start one with `landing worker`."
+    nobody = Problem(code="no-workers", message="No worker is there to run checks.", next=next_step)
     return workers, [] if workers else [nobody]
 
 

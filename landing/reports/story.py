@@ -1,12 +1,12 @@
 """A landing's whole story, for a person to read."""
 
 from deploy.model.events import STREAM as DEPLOYS
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing, view_of
 from landing.model import events, lifecycle_deploy
 from landing.model.events import candidate_stream, landing_stream
 from landing.model.views import Moment, StoryView
 from landing.reports.rules.narration import tell
-from landing.reports.status import view_of
 
 _DEPLOY_EVENTS = 1000
 """How far past a landing we look for its deploys."""

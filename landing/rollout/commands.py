@@ -1,39 +1,39 @@
-"""What supervisors and operators ask of deploys. Every door calls these."""
+"""What supervisors and operators ask of deploys. Every entrypoint calls these."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal, get_args
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from deploy.model import decisions, events
 from deploy.model.errors import DeployRefusedError
 from deploy.model.folders import Log
 from deploy.model.problems import allowance
-from deploy.model.state import DEPLOYS, Deploy, read_slot
+from deploy.model.state import DEPLOYS, Deploy, read_state
 from deploy.releases import hot, locks
 from deploy.releases.release import Release
 from deploy.runtime.process import tail
-from deploy.supervisor.external import Outside
+from deploy.supervisor.external import ExternalSupervisor
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
 from landing.model.landing import Landing
-from landing.rollout.plan import replan, site_of, source_of
+from landing.rollout.plan import folders_of, replan, source_of
 from landing.rollout.rules.views import DeployLogsView, DeployView
-from landing.rollout.scope import Standing
+from landing.rollout.scope import DeploySnapshot
 
 _LONGEST_TEXT = 4096
 
 
 def claim(lane: Lane, wait: float = 0) -> DeployView | None:
     with operator_step(lane, "claim a deploy"):
-        deploy = _outside(lane).claim(wait)
+        deploy = _external(lane).claim(wait)
     return _view(lane, deploy) if deploy else None
 
 
 def release(lane: Lane, deploy_id: int) -> DeployView:
     with operator_step(lane, "build a release"):
-        deploy = _outside(lane).build(deploy_id)
+        deploy = _external(lane).build(deploy_id)
     if fault := deploy.fault:
         raise RefusedError(
             fault.reason,
@@ -52,7 +52,7 @@ def report(
         output=output[-_LONGEST_TEXT:],
     )
     with operator_step(lane, "report on a deploy"):
-        return _view(lane, _outside(lane).report(deploy_id, word, fault))
+        return _view(lane, _external(lane).report(deploy_id, word, fault))
 
 
 def request(lane: Lane, by: Literal["operator", "supervisor"] = "operator") -> DeployView | None:
@@ -60,60 +60,63 @@ def request(lane: Lane, by: Literal["operator", "supervisor"] = "operator") -> D
     lane.require_operator("ask for a restart")
     if lane.trunk_with_policy()[1].deploy is None:
         raise no_deploy_table()
-    ledger = Ledger(lane.store)
-    ledger.record(events.RestartRequested(by=by))
+    log = DeployLog(lane.store)
+    log.record(events.RestartRequested(by=by))
     while True:
         with lane.store.read() as reader:
-            standing = Standing.read(reader)
-        if not standing.slot.requested or not replan(lane, standing):
-            slot = standing.slot
-            asked_for = slot.open and not (slot.busy and slot.requested)
-            return _view(lane, slot.open) if slot.open and asked_for else None
+            snapshot = DeploySnapshot.read(reader)
+        if not snapshot.state.requested or not replan(lane, snapshot):
+            state = snapshot.state
+            asked_for = state.open and not (state.busy and state.requested)
+            return _view(lane, state.open) if state.open and asked_for else None
 
 
 def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
     """Return to the previous release. If `landing supervise` is up, wait until it has."""
-    ledger = Ledger(lane.store)
+    log = DeployLog(lane.store)
     with operator_step(lane, "roll a deploy back"):
-        begun = ledger.decide(lambda slot: decisions.roll_back(slot, keep_state))
-    slot = ledger.slot()
+        begun = log.decide(lambda state: decisions.roll_back(state, keep_state))
+    state = log.state()
     undone = [event.deploy for event in begun if isinstance(event, events.RollbackBegun)]
-    id = undone[0] if undone else slot.open.id if slot.open else slot.last_id
-    if locks.supervisor_is_up(site_of(lane)):
-        patience = 2 * allowance(slot, ledger.deploy(id))
-        ledger.until(lambda now: now.open is None or now.open.id != id, patience)
-        if (after := ledger.slot()).health.return_failed and not after.busy:
-            cure = "Read `landing deploy logs`. The supervisor keeps trying to start it."
-            raise RefusedError("rollback-failed", after.health.return_failed, cure)
-    return _view(lane, ledger.deploy(id))
+    id = undone[0] if undone else state.open.id if state.open else state.last_id
+    if locks.supervisor_is_up(folders_of(lane)):
+        patience = 2 * allowance(state, log.deploy(id))
+        log.until(lambda now: now.open is None or now.open.id != id, patience)
+        if (after := log.state()).health.return_failed and not after.busy:
+            next_step = "Read `landing deploy logs`. The supervisor keeps trying to start it."
+            raise RefusedError("rollback-failed", after.health.return_failed, next_step)
+    return _view(lane, log.deploy(id))
 
 
 def resolve(
     lane: Lane, deploy_id: int, outcome: Literal["completed", "not-started"], evidence: str
 ) -> DeployView:
-    ledger, evidence = Ledger(lane.store), evidence[:_LONGEST_TEXT]
+    log, evidence = DeployLog(lane.store), evidence[:_LONGEST_TEXT]
     with operator_step(lane, "say how a migration ended"):
-        ledger.decide_on(deploy_id, lambda _, now: decisions.resolve(now, outcome, evidence))
-    return _view(lane, ledger.deploy(deploy_id))
+        log.decide_on(deploy_id, lambda _, now: decisions.resolve(now, outcome, evidence))
+    return _view(lane, log.deploy(deploy_id))
 
 
 def history(lane: Lane, limit: int = 100) -> list[DeployView]:
     """The latest restarts, oldest first."""
     with lane.store.read() as reader:
-        slot, latest = read_slot(reader), reader.find(DEPLOYS, "all", limit=limit, descending=True)
-    return [DeployView.of(site_of(lane), slot, deploy) for deploy in reversed(latest)]
+        state, latest = (
+            read_state(reader),
+            reader.find(DEPLOYS, "all", limit=limit, descending=True),
+        )
+    return [DeployView.of(folders_of(lane), state, deploy) for deploy in reversed(latest)]
 
 
 def logs(lane: Lane, deploy_id: int | None, limit: int) -> DeployLogsView:
     """The ends of a deploy's logs. By default: the live release's, or else the latest deploy's."""
-    ledger = Ledger(lane.store)
-    slot = ledger.slot()
-    if deploy_id is None and not slot.last_id:
+    log = DeployLog(lane.store)
+    state = log.state()
+    if deploy_id is None and not state.last_id:
         raise RefusedError("no-deploy-yet", "Nothing has been deployed.", "Start a supervisor.")
     with _as_lane_errors():
-        default = slot.live.deploy.id if slot.live else slot.last_id
-        deploy = ledger.deploy(default if deploy_id is None else deploy_id)
-    ends = {kind: tail(site_of(lane).log(deploy.id, kind), limit) for kind in get_args(Log)}
+        default = state.live.deploy.id if state.live else state.last_id
+        deploy = log.deploy(default if deploy_id is None else deploy_id)
+    ends = {kind: tail(folders_of(lane).log(deploy.id, kind), limit) for kind in get_args(Log)}
     return DeployLogsView(id=deploy.id, logs={kind: end for kind, end in ends.items() if end})
 
 
@@ -121,20 +124,20 @@ def logs_of_landing(lane: Lane, landing: Landing) -> list[tuple[str, Path]]:
     """A title and a file for each log of the restarts that carried a landing."""
     with lane.store.read() as reader:
         ids = [deploy.id for deploy in reader.find(DEPLOYS, f"landing:{landing.id}")]
-        live = read_slot(reader).live
+        live = read_state(reader).live
     if live and landing.id in live.skipped:
         ids.append(live.deploy.id)
-    files = ((id, kind, site_of(lane).log(id, kind)) for id in ids for kind in get_args(Log))
+    files = ((id, kind, folders_of(lane).log(id, kind)) for id in ids for kind in get_args(Log))
     return [(f"deploy {id}: {kind}", file) for id, kind, file in files if file.is_file()]
 
 
 def live_differences(lane: Lane) -> list[str] | None:
     """The paths at which the live release differs from the live commit. None with no release."""
-    slot = Ledger(lane.store).slot()
-    if slot.live is None:
+    state = DeployLog(lane.store).state()
+    if state.live is None:
         return None
-    found = hot.differences(Release.of(site_of(lane), slot.live), source_of(lane))
-    under_way = source_of(lane).changed(slot.live.commit, slot.skip.target) if slot.skip else ()
+    found = hot.differences(Release.of(folders_of(lane), state.live), source_of(lane))
+    under_way = source_of(lane).changed(state.live.commit, state.skip.target) if state.skip else ()
     return sorted(set(found) - set(under_way))
 
 
@@ -162,9 +165,9 @@ def _as_lane_errors() -> Iterator[None]:
         raise kind(error.code, error.message, error.next) from error
 
 
-def _outside(lane: Lane) -> Outside:
-    return Outside(site_of(lane), source_of(lane), Ledger(lane.store))
+def _external(lane: Lane) -> ExternalSupervisor:
+    return ExternalSupervisor(folders_of(lane), source_of(lane), DeployLog(lane.store))
 
 
 def _view(lane: Lane, deploy: Deploy) -> DeployView:
-    return DeployView.of(site_of(lane), Ledger(lane.store).slot(), deploy)
+    return DeployView.of(folders_of(lane), DeployLog(lane.store).state(), deploy)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from deploy.model import events, planner
-from deploy.model.folders import Site
+from deploy.model.folders import Folders
 from deploy.model.problems import problems
-from deploy.model.state import Failure, Slot, read_slot
+from deploy.model.state import DeployState, FailedDeploy, read_state
 from deploy.releases import locks
 from eventstore import Event, Reader
 from landing.errors import RefusedError, SetupError
@@ -20,7 +20,7 @@ from landing.model.views import LiveView
 from landing.policy.classify import Change
 from landing.policy.tables import Policy
 from landing.rollout.rules.views import DeployView, live_view
-from landing.rollout.scope import Standing, effects, revert_of, scope_of
+from landing.rollout.scope import DeploySnapshot, effects, revert_of, scope_of
 
 if TYPE_CHECKING:
     from landing.rollout.source import ReleaseSource
@@ -29,35 +29,35 @@ if TYPE_CHECKING:
 def plan_deploy(lane: Lane, trunk: str) -> bool:
     """The last step of each tick. Return whether anything was recorded."""
     with lane.store.read() as reader:
-        standing = Standing.read(reader)
-    slot = standing.slot
-    if slot.skip:
-        _finish_skip(lane, slot)
+        snapshot = DeploySnapshot.read(reader)
+    state = snapshot.state
+    if state.skip:
+        _finish_skip(lane, state)
         return True
-    if slot.failure and slot.failure.revert_is_due:
-        _ask_for_revert(lane, slot.failure)
+    if state.failure and state.failure.revert_is_due:
+        _ask_for_revert(lane, state.failure)
         return True
-    if standing.is_planned_up_to(trunk) or not replan(lane, standing):
+    if snapshot.is_planned_up_to(trunk) or not replan(lane, snapshot):
         return False
     with lane.store.read() as reader:
-        slot = read_slot(reader)
-    if slot.skip:
-        _finish_skip(lane, slot)
+        state = read_state(reader)
+    if state.skip:
+        _finish_skip(lane, state)
     return True
 
 
-def replan(lane: Lane, standing: Standing) -> bool:
+def replan(lane: Lane, snapshot: DeploySnapshot) -> bool:
     """Record what the planner decides. True also if the log moved on, so look again."""
     # Trunk is read after the log, so that it is never older than the live commit.
-    slot, scope = standing.slot, scope_of(lane, standing, lane.trunk.head())
-    decided = planner.plan(slot, scope, lane.now()) if scope else planner.stand_down(slot)
-    waived = [] if scope or slot.busy else standing.waiting
+    state, scope = snapshot.state, scope_of(lane, snapshot, lane.trunk.cached())
+    decided = planner.plan(state, scope, lane.now()) if scope else planner.stand_down(state)
+    waived = [] if scope or state.busy else snapshot.waiting
     if not (decided or waived):
         return False
     if scope:
-        source_of(lane).hold_only({scope.target, scope.live, *slot.commits})
+        source_of(lane).pin_only({scope.target, scope.live, *state.commits})
     with lane.store.write() as writer:
-        if writer.version(events.STREAM) == standing.version:
+        if writer.version(events.STREAM) == snapshot.version:
             writer.append(events.STREAM, decided)
             for landing in waived:
                 writer.append(landing_stream(landing.id), [lifecycle_deploy.DeployWaived()])
@@ -69,16 +69,16 @@ def preview(
 ) -> DeployPlan | None:
     """The deploy plan, were `merged` to land on `trunk` now."""
     with lane.store.read() as reader:
-        standing = Standing.read(reader)
+        snapshot = DeploySnapshot.read(reader)
     try:
-        scope = scope_of(lane, standing.once_settled(trunk), merged)
+        scope = scope_of(lane, snapshot.once_settled(trunk), merged)
     except SetupError:
         return None  # Its policy is invalid, so it would not land.
     if scope is None or not changes:
         return None
     own = effects(lane, lane.policy_at(merged), trunk, merged)
     because = planner.having("restart", own, scope.diff, *scope.own.values())
-    restarts = because or standing.slot.requested
+    restarts = because or snapshot.state.requested
     return DeployPlan(action="restart" if restarts else "skip", because=because)
 
 
@@ -86,18 +86,18 @@ def deploy_status(
     lane: Lane, reader: Reader
 ) -> tuple[LiveView | None, DeployView | None, list[Problem]]:
     """What is live, the unsettled restart, and what needs a person."""
-    site, slot = site_of(lane), read_slot(reader)
-    obstacle = _obstacle(revert_of(reader, slot))
-    found = problems(slot, lane.now(), locks.supervisor_is_up(site), obstacle)
+    folders, state = folders_of(lane), read_state(reader)
+    obstacle = _obstacle(revert_of(reader, state))
+    found = problems(state, lane.now(), locks.supervisor_is_up(folders), obstacle)
     return (
-        live_view(site, slot.live),
-        DeployView.of(site, slot, slot.open) if slot.open else None,
+        live_view(folders, state.live),
+        DeployView.of(folders, state, state.open) if state.open else None,
         [Problem(**problem._asdict()) for problem in found],
     )
 
 
-def site_of(lane: Lane) -> Site:
-    return Site(lane.manifest.home, lane.manifest.folder, os.environ)
+def folders_of(lane: Lane) -> Folders:
+    return Folders(lane.manifest.home, lane.manifest.folder, os.environ)
 
 
 def source_of(lane: Lane) -> "ReleaseSource":
@@ -106,10 +106,10 @@ def source_of(lane: Lane) -> "ReleaseSource":
     return ReleaseSource(lane.manifest, lane.repository)
 
 
-def _finish_skip(lane: Lane, slot: Slot) -> None:
+def _finish_skip(lane: Lane, state: DeployState) -> None:
     from deploy.releases.skip import perform
 
-    results = perform(site_of(lane), source_of(lane), slot)
+    results = perform(folders_of(lane), source_of(lane), state)
     with lane.store.write() as writer:
         writer.append(events.STREAM, results)
         if isinstance(skip := results[0], events.SkipFinished):
@@ -117,7 +117,7 @@ def _finish_skip(lane: Lane, slot: Slot) -> None:
                 writer.append(landing_stream(landing.id), [lifecycle_deploy.skipped(landing, skip)])
 
 
-def _ask_for_revert(lane: Lane, failure: Failure) -> None:
+def _ask_for_revert(lane: Lane, failure: FailedDeploy) -> None:
     from landing.submit.reverts import submit_revert  # It imports status, which imports us.
 
     with lane.store.read() as reader:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from deploy.model.events import STREAM
 from deploy.model.planner import Changes, Effect, Revert, Scope
 from deploy.model.spec import ReleaseSpec
-from deploy.model.state import Slot, read_slot
+from deploy.model.state import DeployState, read_state
 from eventstore import Reader
 from landing.errors import SetupError
 from landing.lane.context import Lane
@@ -20,44 +20,44 @@ _EFFECTS: dict[PathClass, Effect] = {"core": "restart", "ui": "restart", "hot": 
 
 
 @dataclass(frozen=True)
-class Standing:
+class DeploySnapshot:
     """What the log says of deploys, at one moment."""
 
     version: int
-    slot: Slot
+    state: DeployState
     live: str | None
     """The live commit. Before any release: trunk when the lane began."""
     waiting: Sequence[Landing]
     revert: Landing | None
 
     @classmethod
-    def read(cls, reader: Reader) -> "Standing":
-        slot = read_slot(reader)
+    def read(cls, reader: Reader) -> "DeploySnapshot":
+        state = read_state(reader)
         return cls(
             version=reader.version(STREAM),
-            slot=slot,
-            live=slot.live.commit if slot.live else slot.skipped_to or lane_state(reader).began,
+            state=state,
+            live=state.live.commit if state.live else state.skipped_to or lane_state(reader).began,
             waiting=reader.find(LANDINGS, "undeployed"),
-            revert=revert_of(reader, slot),
+            revert=revert_of(reader, state),
         )
 
-    def once_settled(self, trunk: str) -> "Standing":
+    def once_settled(self, trunk: str) -> "DeploySnapshot":
         """As it will be for a landing that comes now, if the restart under way goes well."""
-        deploy = self.slot.open
-        if deploy is None or not self.slot.busy or deploy.fault:
+        deploy = self.state.open
+        if deploy is None or not self.state.busy or deploy.fault:
             return replace(self, live=self.live or trunk)
         waiting = [landing for landing in self.waiting if landing.id not in deploy.landings]
         return replace(self, live=deploy.target, waiting=waiting)
 
     def is_planned_up_to(self, trunk: str) -> bool:
-        slot, ids = self.slot, tuple(landing.id for landing in self.waiting)
-        if slot.open:
-            return slot.busy or (slot.open.target, slot.open.landings) == (trunk, ids)
-        return self.live == trunk and not (ids or slot.requested or slot.failure)
+        state, ids = self.state, tuple(landing.id for landing in self.waiting)
+        if state.open:
+            return state.busy or (state.open.target, state.open.landings) == (trunk, ids)
+        return self.live == trunk and not (ids or state.requested or state.failure)
 
 
-def revert_of(reader: Reader, slot: Slot) -> Landing | None:
-    revert = slot.failure.revert if slot.failure else None
+def revert_of(reader: Reader, state: DeployState) -> Landing | None:
+    revert = state.failure.revert if state.failure else None
     return None if revert is None else reader.get(LANDINGS, revert)
 
 
@@ -69,12 +69,12 @@ def release_spec(policy: Policy) -> ReleaseSpec | None:
     )
 
 
-def scope_of(lane: Lane, standing: Standing, target: str) -> Scope | None:
+def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
     """None if the target's policy deploys nothing. That policy classifies every path."""
     policy = lane.policy_at(target)
     if (spec := release_spec(policy)) is None:
         return None
-    live, failure = standing.live or target, standing.slot.failure
+    live, failure = snapshot.live or target, snapshot.state.failure
     return Scope(
         live=live,
         target=target,
@@ -82,11 +82,11 @@ def scope_of(lane: Lane, standing: Standing, target: str) -> Scope | None:
         diff=effects(lane, policy, live, target),
         own={
             landing.id: {} if landing.rollback else effects(lane, policy, f"{merged}^1", merged)
-            for landing in standing.waiting
+            for landing in snapshot.waiting
             if (merged := landing.merged) and lane.repository.contains(target, merged)
         },
         since_failure=effects(lane, policy, failure.target, target) if failure else {},
-        revert=_standing_of(standing.revert),
+        revert=_progress_of(snapshot.revert),
     )
 
 
@@ -105,7 +105,7 @@ def _spec_at(lane: Lane, commit: str) -> ReleaseSpec | None:
         return None
 
 
-def _standing_of(revert: Landing | None) -> Revert:
+def _progress_of(revert: Landing | None) -> Revert:
     if revert is None:
         return "none"
     if revert.waiting:

@@ -10,7 +10,7 @@ from landing.git.isolated import TreeError, borrow, git
 from landing.git.repository import Repository
 from landing.lane.manifest import Manifest
 
-_HELD = "refs/landing/releases"
+_PINS = "refs/landing/releases"
 _PATHS_PER_CALL = 200
 
 
@@ -40,12 +40,12 @@ class ReleaseSource:
         except GitError as error:
             raise OSError(str(error)) from error
 
-    def hold_only(self, commits: Collection[str]) -> None:
+    def pin_only(self, commits: Collection[str]) -> None:
         """Keep these from `git gc`, even if trunk is rewritten, and let the earlier ones go."""
-        held = set(self._repository.held(_HELD))
-        for commit in set(commits) - held:
-            self._repository.hold(_HELD, commit)
-        self._repository.release(_HELD, held - set(commits))
+        pinned = set(self._repository.pinned(_PINS))
+        for commit in set(commits) - pinned:
+            self._repository.pin(_PINS, commit)
+        self._repository.unpin(_PINS, pinned - set(commits))
 
 
 def _check_out(directory: Path, into: Path, paths: Sequence[str]) -> None:

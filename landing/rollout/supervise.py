@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from deploy.model.decisions import may_gather
 from deploy.model.narration import tell
-from deploy.model.state import Slot
-from deploy.runtime.process import Flag
+from deploy.model.state import DeployState
+from deploy.runtime.steps import Flag
 from deploy.supervisor.loop import Supervisor
 from eventstore import Event, StoreUnavailableError
 from landing.errors import LaneError, SetupError
@@ -16,7 +16,7 @@ from landing.lane.context import Lane
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.rollout.commands import no_deploy_table, operator_step, request
-from landing.rollout.plan import deploy_status, site_of, source_of
+from landing.rollout.plan import deploy_status, folders_of, source_of
 
 Say = Callable[[str], None]
 _COMING = ("queued", "verifying", "landed")
@@ -35,13 +35,13 @@ class Supervision:
         """Take one step. With no release yet, that is to ask for one of trunk."""
         if self.supervisor.tick(self._may_claim):
             return True
-        if self.supervisor.slot.needs_first_release and is_supervised(self.lane):
+        if self.supervisor.state.needs_first_release and is_supervised(self.lane):
             return request(self.lane, by="supervisor") is not None
         return False
 
-    def _may_claim(self, slot: Slot) -> bool:
+    def _may_claim(self, state: DeployState) -> bool:
         """A burst's first restart goes at once. The next waits, for a while, for the rest of it."""
-        if not may_gather(slot, self.lane.now()) or not self.lane.store.has_leader():
+        if not may_gather(state, self.lane.now()) or not self.lane.store.has_leader():
             return True
         with self.lane.store.read() as reader:
             coming = any(reader.count(LANDINGS, f"state:{state}") for state in _COMING)
@@ -62,14 +62,14 @@ def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Super
         if text := tell(event):
             say(text)
 
-    ledger = Ledger(lane.store, narrate)
+    log = DeployLog(lane.store, narrate)
     with operator_step(lane, "run the supervisor"):
-        _require_a_process(lane, ledger)
-        with Supervisor(site_of(lane), source_of(lane), ledger, stopping) as supervisor:
+        _require_a_process(lane, log)
+        with Supervisor(folders_of(lane), source_of(lane), log, stopping) as supervisor:
             yield Supervision(lane, supervisor)
 
 
-def supervise(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
+def run_supervisor(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
     """Run until `stopping` is set. It outlives trouble, since the agent ends when it does.
 
     Without `narrate`, `say` gets only what the log does not hold.
@@ -93,9 +93,9 @@ def supervise(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = Tru
                 running.supervisor.rest(1)
 
 
-def _require_a_process(lane: Lane, ledger: Ledger) -> None:
+def _require_a_process(lane: Lane, log: DeployLog) -> None:
     """The live release runs by its own table, whatever has become of trunk's."""
-    live = ledger.slot().live
+    live = log.state().live
     if (live and live.deploy.settings.supervised) or is_supervised(lane):
         return
     if lane.trunk_with_policy()[1].deploy is None:

@@ -10,13 +10,12 @@ from contextlib import suppress
 
 from landing.checks.slots import StoppedError
 from landing.errors import RefusedError
-from landing.lane.background import Chore
+from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Job, Result, job_for
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.policy.tables import Check
-from landing.selection.choose import job_for
 from landing.selection.rules import (
     AUDIT_STREAM,
     Audited,
@@ -49,7 +48,7 @@ def record(lane: Lane, progress: Callable[[str], None] = lambda text: None) -> A
 
 def _in_a_thread(lane: Lane, progress: Callable[[str], None]) -> AuditView:
     """So that Ctrl-C ends the check's processes in good order."""
-    audit = Audit(lane, lane.trunk.look(), progress)
+    audit = Audit(lane, lane.trunk.fetch(), progress)
     if not audit.checks:
         raise RefusedError(
             "no-tests",
@@ -63,7 +62,7 @@ def _in_a_thread(lane: Lane, progress: Callable[[str], None]) -> AuditView:
             audit.stop.set()
 
 
-class Auditor(Chore):
+class Auditor(BackgroundTask):
     """Audits on the policy's cadence while the lane is idle, and gives way when it is not."""
 
     _running: "tuple[Audit, Future[AuditView]] | None" = None

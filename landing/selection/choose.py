@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landing.checks.right_of_way import RightOfWay
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Job, Result, job_for
 from landing.model.verification import Choice
 from landing.policy.tables import Check, Policy
 
 if TYPE_CHECKING:
     from affected_tests import Selector, Settings, Tree
     from affected_tests.evidence.cache import EvidenceCache
-    from affected_tests.evidence.choice import Explained, Witness
+    from affected_tests.evidence.choice import EvidenceSelector, Explained
 
-Lessons = Mapping[str, Collection[str]]
+KnownEscapes = Mapping[str, Collection[str]]
 """For a test file, the paths whose change once broke it unnoticed."""
 
 
@@ -26,9 +26,9 @@ class Selections:
         repository: Path,
         cache: Path,
         environment: Callable[[Job], str | None] = lambda job: None,
-        lessons: Callable[[str], Lessons] = lambda check: {},
+        known_escapes: Callable[[str], KnownEscapes] = lambda check: {},
     ) -> None:
-        self.repository, self.cache, self.lessons = repository, cache, lessons
+        self.repository, self.cache, self.known_escapes = repository, cache, known_escapes
         self.right_of_way = RightOfWay(cache)
         self._environment = environment
         self._running = threading.local()
@@ -100,7 +100,7 @@ class Chooser:
         self, selections: Selections, policy: Policy, base: "str | Tree", head: "str | Tree"
     ) -> None:
         self._selections, self._policy, self._sides = selections, policy, (base, head)
-        self._witnesses: dict[str, Witness] = {}
+        self._by_check: dict[str, EvidenceSelector] = {}
 
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
         """Choose the check's tests for some of the changed paths. None asks for all of them."""
@@ -119,8 +119,8 @@ class Chooser:
         )
 
     def explain(self, check: Check, changed: Sequence[str]) -> "Explained":
-        lessons = self._selections.lessons(check.name)
-        return self._witness(check).select(changed, self._settings(check), lessons)
+        known_escapes = self._selections.known_escapes(check.name)
+        return self._by_evidence(check).select(changed, self._settings(check), known_escapes)
 
     def _settings(self, check: Check) -> "Settings":
         from affected_tests import Settings
@@ -128,15 +128,17 @@ class Chooser:
         affected = self._policy.affected
         return Settings(affected.guards, affected.foundations, check.runner, check.cwd)
 
-    def _witness(self, check: Check) -> "Witness":
-        from affected_tests.evidence.choice import Witness
+    def _by_evidence(self, check: Check) -> "EvidenceSelector":
+        from affected_tests.evidence.choice import EvidenceSelector
 
-        if check.name not in self._witnesses:
+        if check.name not in self._by_check:
             cache = self._selections.evidence(self._policy, check, self._trees[1])
             evidence = cache.read() if cache else None
             is_built = isinstance(check.run, str) or any(not s.inputs for s in self._policy.setup)
-            self._witnesses[check.name] = Witness(evidence, self._selector, *self._trees, is_built)
-        return self._witnesses[check.name]
+            self._by_check[check.name] = EvidenceSelector(
+                evidence, self._selector, *self._trees, is_built
+            )
+        return self._by_check[check.name]
 
     @cached_property
     def _trees(self) -> "tuple[Tree, Tree]":
@@ -151,10 +153,3 @@ class Chooser:
         from affected_tests import Selector
 
         return Selector(*self._trees, self._selections.cache / "selection")
-
-
-def job_for(policy: Policy, check: Check, commit: str, tests: Sequence[str] = ()) -> Job:
-    interpreter = policy.python.interpreter
-    return Job(
-        commit=commit, check=check, setup=policy.setup, interpreter=interpreter, tests=tuple(tests)
-    )

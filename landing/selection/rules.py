@@ -57,7 +57,7 @@ class Audits(Frozen):
     passed_at: dict[str, str] = {}
     """For each check, the last commit on which all of its tests passed."""
     unmended: tuple[Escaped, ...] = ()
-    lessons: dict[str, dict[str, tuple[str, ...]]] = {}
+    known_escapes: dict[str, dict[str, tuple[str, ...]]] = {}
     """For each check and test file, the paths whose change once broke it unnoticed."""
 
     @property
@@ -82,10 +82,10 @@ def _evolve(audits: Audits | None, recorded: Recorded) -> Audits:
     audits = audits or Audits(since=recorded.at)
     match event := recorded.event:
         case Escaped():
-            known = audits.lessons.get(event.check, {})
+            known = audits.known_escapes.get(event.check, {})
             paths = tuple(sorted({*known.get(event.test, ()), *event.paths}))
-            lessons = audits.lessons | {event.check: known | {event.test: paths}}
-            return audits.but(unmended=(*audits.unmended, event), lessons=lessons)
+            known_escapes = audits.known_escapes | {event.check: known | {event.test: paths}}
+            return audits.but(unmended=(*audits.unmended, event), known_escapes=known_escapes)
         case Audited():
             passed = {each.name: event.commit for each in event.checks if each.outcome == "pass"}
             return audits.but(
@@ -110,7 +110,7 @@ def _keys(recorded: Recorded) -> list[str]:
 
 
 EVENTS = (Escaped, Audited)
-AUDITS = Projection("audits", Audits, _keys, _evolve)
+AUDITS = Projection("audits", Audits, _keys, _evolve, version=2)
 
 
 def audits_of(reader: Reader) -> Audits:

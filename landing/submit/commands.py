@@ -4,17 +4,16 @@ from collections.abc import Callable, Mapping, Sequence
 
 from eventstore import Event, Writer
 from landing.errors import RefusedError, SetupError
-from landing.git.gateway import QuickGit
-from landing.git.repository import PINS, Repository, Revision
-from landing.lane.context import Lane, get_landing
+from landing.git.repository import PINS
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing, view_of
+from landing.lane.merges import resolve, uncommitted_work
 from landing.model import events
 from landing.model.events import LANE_STREAM, Submitted, landing_stream
 from landing.model.landing import Landing
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
-from landing.queue.rules.replies import listed
-from landing.reports.status import view_of
 from landing.submit.rules import requests
 
 MOST_PRIORITY = 1_000_000
@@ -46,32 +45,10 @@ def submit(
     return view.but(warnings=uncommitted_work(lane, revision))
 
 
-def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
-    """Find the caller's ref, and make sure that the lane's repository has its commit."""
-    revision = Repository(QuickGit(lane.caller.directory)).resolve(ref)
-    if lane.caller.separate_clone and lane.repository.commit_of(revision.commit) is None:
-        lane.repository.fetch_from(lane.caller.directory, revision.commit)
-    if lane.repository.merge_base(trunk, revision.commit) is None:
-        raise RefusedError(
-            "unrelated-history",
-            f"{ref} shares no history with {lane.trunk.branch}.",
-            f"Make the change on a branch that starts from {lane.trunk.branch}.",
-        )
-    return revision
-
-
-def uncommitted_work(lane: Lane, revision: Revision) -> tuple[str, ...]:
-    checkout = Repository(QuickGit(lane.caller.directory))
-    paths = checkout.uncommitted()
-    if not paths or checkout.commit_of("HEAD") != revision.commit:
-        return ()
-    return (f"Uncommitted work is not included: {listed(paths)}. Only commits land.",)
-
-
 def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
     """Record a submission, unless a landing that was not cancelled already stands for it."""
     _within_limits(submitted)
-    lane.repository.hold(PINS, submitted.commit)
+    lane.repository.pin(PINS, submitted.commit)
     with lane.store.write() as writer:
         return view_of(writer, _same_as(writer, submitted) or _record(writer, submitted))
 
@@ -89,7 +66,7 @@ def retry(lane: Lane, landing_id: int) -> LandingView:
             f"The commit of landing {landing_id} is no longer in the repository.",
             "Make the change again, and submit that.",
         )
-    lane.repository.hold(PINS, commit)
+    lane.repository.pin(PINS, commit)
     fell_off = _fell_off_trunk(lane, landing_id)
 
     def decide(writer: Writer, landing: Landing) -> list[Event]:
@@ -104,7 +81,7 @@ def retry(lane: Lane, landing_id: int) -> LandingView:
 
 
 def approve(lane: Lane, landing_id: int, gate: Mapping[str, str] | None = None) -> LandingView:
-    """`gate` is that of the hold which the operator looked at, if the door knows it."""
+    """`gate` is that of the hold which the operator looked at, if the entrypoint knows it."""
     lane.require_operator("approve a landing")
     return _request(lane, landing_id, lambda _, landing: requests.approve(landing, gate))
 
@@ -128,7 +105,7 @@ def _fell_off_trunk(lane: Lane, landing_id: int) -> bool:
         landing = get_landing(reader, landing_id)
     if not landing.on_trunk or landing.merged is None:
         return False
-    return not lane.repository.contains(lane.trunk.look(), landing.merged)
+    return not lane.repository.contains(lane.trunk.fetch(), landing.merged)
 
 
 def _request(

@@ -2,11 +2,11 @@
 
 from landing.git.editing import edited_tree, modes_in, read_files
 from landing.lane.context import Lane
+from landing.lane.lookup import show
 from landing.model.events import Submitted
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
-from landing.reports.status import show
 from landing.submit.commands import enqueue
 from landing.submit.rules import proposals
 from landing.submit.rules.proposals import PLAIN_FILE, Proposal, digest_of, parse_proposal
@@ -22,7 +22,7 @@ def propose(
 ) -> LandingView:
     """Queue a proposal, given as JSON. The same one again gives the same landing."""
     proposal = parse_proposal(content)
-    trunk = lane.trunk.look()
+    trunk = lane.trunk.fetch()
     lane.policy_at(trunk)
     earlier, name = _history(lane, proposal)
     if earlier is not None and not _since_undone(lane, trunk, earlier, proposal):

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from landing.errors import RefusedError
 from landing.git.merger import Conflict
-from landing.lane.context import Lane, get_landing
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing, show
 from landing.model.events import Submitted
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
-from landing.queue.rules.replies import listed
-from landing.reports.status import show
 from landing.submit.commands import enqueue
+from landing.text import listed
 
 
 def submit_revert(
@@ -29,7 +29,7 @@ def submit_revert(
         in_force = all(each.reverted_by == revert.id and each.revert_commit for each in landings)
         if revert.reverts == ids and (in_force or (revert.waiting and revert.rollback >= rollback)):
             return show(lane, revert.id)
-    trunk = lane.trunk.look()
+    trunk = lane.trunk.fetch()
     title = f"Revert landing{'s' * (len(ids) > 1)} {listed(ids, 10)}: {landings[-1].title}"[:200]
     commit = lane.merger.commit(_without(lane, trunk, landings), title, trunk)
     return enqueue(

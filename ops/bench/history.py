@@ -26,10 +26,10 @@ from deploy.runtime.setup import own_interpreter
 from landing.git.gateway import QuickGit
 from landing.git.history import Step, last_steps
 from landing.lane.errors import EXPECTED
+from landing.lane.lookup import show
 from landing.loop import Loop
 from landing.onboarding.replay import read_policy
 from landing.policy.tables import POLICY_FILE, Paths, Policy
-from landing.reports.status import show
 from landing.rollout import commands
 from landing.selection import audit
 from landing.submit.commands import approve, cancel, submit
@@ -69,7 +69,7 @@ class Contender:
 
     def land(self, step: Step) -> Landed:
         """After a rejection, the next commit brings the rejected one's changes with it."""
-        commit = self._commit(step.commit, self.lane.trunk.head(), step.title)
+        commit = self._commit(step.commit, self.lane.trunk.cached(), step.title)
         started, cpu = time.perf_counter(), _cpu()
         id = submit(self.lane, commit).id
         if approved := self._run(id) in _GATES:

@@ -23,7 +23,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from landing.reports import status as queries
+from landing.reports.status import status_of
 from landing.rollout.commands import history
 from landing.submit.commands import submit
 from ops.bench.support import LANDING, Scratch, print_table, resident
@@ -127,7 +127,7 @@ class Agent:
 
     def settle(self) -> None:
         def quiet() -> bool:
-            status = queries.status(self.lane)
+            status = status_of(self.lane)
             return bool(status.live and not status.deploy and all(x.done for x in status.landings))
 
         until(quiet, 0.2)
@@ -181,7 +181,7 @@ def measure_burst(probation: float, apart: float) -> int:
             time.sleep(max(0, began + number * apart - time.monotonic()))
             agent.submit()
         agent.settle()
-        if [each.state for each in queries.status(agent.lane).landings] != ["running"] * BURST:
+        if [each.state for each in status_of(agent.lane).landings] != ["running"] * BURST:
             sys.exit("Not every landing of the burst is running.")
         restarts = [each for each in history(agent.lane) if each.state != "superseded"]
         return len(restarts) - 1  # The first release is not the burst's.

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import click
 
+from landing.lane.lookup import show
 from landing.model.views import EventView
 from landing.reports import status
 from landing.submit.commands import submit
@@ -33,7 +34,7 @@ def land_all(
     with scratch.init() as lane:
         ids = [submit(lane, branch).id for branch in branches]
         took = seconds(lambda: scratch.landing("run", "--once"))
-        states = {each: status.show(lane, each).state for each in ids}
+        states = {each: show(lane, each).state for each in ids}
         events = list(status.events(lane))
     assert states == {each: "rejected" if each in bad else "landed" for each in ids}
     return (changes - len(bad)) / took * 60, *_runs(events)

@@ -79,7 +79,7 @@ def resident(scratch: Scratch) -> Iterator[subprocess.Popen[bytes]]:
 
 def fill(lane: Lane, count: int) -> None:
     """Give a lane a past: `count` landings, each with the events of a real one."""
-    trunk = lane.trunk.head()
+    trunk = lane.trunk.cached()
     with lane.store.read() as reader:
         first = reader.count(LANDINGS, "all") + 1
     for start in range(first, first + count, 1000):

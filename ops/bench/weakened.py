@@ -21,7 +21,7 @@ from landing.guards.rules.pairing import tests_of
 from landing.guards.rules.weakening import weakenings
 from landing.lane.merges import Merge
 from landing.policy.tables import Policy
-from landing.queue.rules.replies import listed
+from landing.text import listed
 from ops.bench.support import print_table
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from deploy.log import Ledger
+from deploy.log import DeployLog
 from landing.rollout import commands
 from landing.rollout.supervise import supervise
 from landing.submit.commands import approve
@@ -134,7 +134,7 @@ class Deployment:
 
     def settled(self):
         """Wait until no restart is open, and return the last one."""
-        assert self.ledger.until(lambda slot: slot.last_id and not slot.open, 60)
+        assert self.log.until(lambda state: state.last_id and not state.open, 60)
         return self.history()[-1]
 
     def deploy_by_command(self, *words):
@@ -145,8 +145,8 @@ class Deployment:
         return deploy
 
     @property
-    def ledger(self):
-        return Ledger(self.project.lane.store)
+    def log(self):
+        return DeployLog(self.project.lane.store)
 
     @property
     def live(self):

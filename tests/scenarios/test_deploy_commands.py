@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from landing.reports.status import status
+from landing.reports.status import status_of
 from landing.rollout.commands import claim, release, report
 from landing.submit.commands import set_paused
 from landing.wiring import open_lane
@@ -86,7 +86,7 @@ def test_an_overdue_claim_shows_in_status(agent, project):
     assert agent.problems() == {}
 
     with open_lane(project.path, lambda: datetime.now(UTC) + timedelta(hours=1)) as later:
-        assert [each.code for each in status(later).problems] == ["supervisor-silent"]
+        assert [each.code for each in status_of(later).problems] == ["supervisor-silent"]
 
 
 def test_a_failure_reverts_those_who_forced_the_restart_and_deploys_the_rest(agent, project):

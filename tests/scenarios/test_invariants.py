@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from landing.errors import RefusedError
-from landing.reports import status as queries
+from landing.reports.status import status_of
 from landing.rollout.commands import claim, release, report, request
 from landing.submit.commands import cancel
 from tests.support.checks import check
@@ -95,7 +95,7 @@ class Lane(RuleBasedStateMachine):
 
     @invariant()
     def nobody_is_wrongly_blamed_and_running_is_true(self):
-        status = queries.status(self.project.lane)
+        status = status_of(self.project.lane)
         for view in map(self.project.show, self.kinds):
             assert view.reason != "check-failed" or self.kinds[view.id] == "bad"
             assert view.state != "rolled-back" or self.kinds[view.id] != "hot"

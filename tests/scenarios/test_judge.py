@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from landing.guards.readers.syntax import Syntax
-from landing.mutation import run as judging
-from landing.mutation.mutants import faults_in, seeded
+from landing.mutation import run as mutation
+from landing.mutation.mutants import mutants_in, seeded
 from landing.mutation.rules import choose
 from tests.landing.checks.workers.fleet import Fleet
 from tests.support.project import PYTEST, SHOP
@@ -57,16 +57,16 @@ def test_tests_that_fail_anyway_catch_nothing(project):
 
 
 def test_a_fault_that_loops_for_ever_is_stopped_and_counts_as_caught(project, monkeypatch):
-    monkeypatch.setattr(judging, "_SLOWER", 1)
-    monkeypatch.setattr(judging, "_GRACE", 2)
+    monkeypatch.setattr(mutation, "_SLOWER", 1)
+    monkeypatch.setattr(mutation, "_GRACE", 2)
     code = "import time\ndef wait(done):\n    while not done:\n        time.sleep(1)\n"
     test = "from shop.post import wait\ndef test_wait():\n    wait(True)\n"
     project.start().branch("wait", {CODE: code, TESTS: test})
 
-    [trial] = judging.judge(project.lane, "wait").caught
+    [tried] = mutation.judge(project.lane, "wait").caught
 
-    assert trial.after == "while done:"
-    assert "limit" in trial.caught_by
+    assert tried.after == "while done:"
+    assert "limit" in tried.caught_by
 
 
 def test_moved_code_and_tests_take_no_faults(project):
@@ -93,7 +93,7 @@ def test_it_needs_a_check_that_runs_tests(project, policy, code):
 
 
 def faults(new, old=""):
-    return list(faults_in(CODE, old.encode(), Syntax(CODE, new.encode())))
+    return list(mutants_in(CODE, old.encode(), Syntax(CODE, new.encode())))
 
 
 @pytest.mark.parametrize(

@@ -13,8 +13,9 @@ from functools import cached_property
 from pathlib import Path
 
 from landing.entrypoints import cli
+from landing.lane.lookup import show
 from landing.loop import Loop
-from landing.reports.status import events, show, status
+from landing.reports.status import events, status_of
 from landing.submit.commands import submit
 from landing.wiring import open_lane
 
@@ -162,7 +163,7 @@ class Project:
         return view.state, view.reason
 
     def status(self):
-        return status(self.lane)
+        return status_of(self.lane)
 
     def events(self, *types):
         return [each for each in events(self.lane) if not types or each.type in types]

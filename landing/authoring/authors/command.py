@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 
 from deploy.runtime import process, setup
+from deploy.runtime.steps import Flag
 from landing.checks.local import environment, output
 from landing.checks.local.pool import Pool
 from landing.checks.local.preparation import prepare, surroundings
@@ -17,7 +18,7 @@ _LOG_LIMIT = 1024 * 1024
 
 
 def run_repair(
-    manifest: Manifest, policy: Policy, trunk: str, request: str, log: Path, cancel: process.Flag
+    manifest: Manifest, policy: Policy, trunk: str, request: str, log: Path, cancel: Flag
 ) -> tuple[process.Exit, bytes]:
     """Return how the command ended, and its stdout. The tree is trunk's, like the policy."""
     repair = policy.repair

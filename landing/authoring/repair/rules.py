@@ -12,8 +12,8 @@ from landing.model.landing import Landing
 from landing.model.lifecycle_repair import RepairStopped, StopReason
 from landing.policy.classify import Change, protected
 from landing.policy.tables import Policy
-from landing.queue.rules.replies import listed
 from landing.submit.rules.proposals import Proposal, digest_of
+from landing.text import listed
 
 MOST_TEXT = 1024 * 1024
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from deploy.runtime.process import Flag
+from deploy.runtime.steps import Flag
 from eventstore import Event, Reader, Recorded, Writer, codec
 from landing.authoring.authors.command import run_repair
 from landing.authoring.repair import rules as rules
@@ -11,21 +11,22 @@ from landing.checks.local.outcomes import TRY_AGAIN
 from landing.errors import LaneError, RefusedError
 from landing.git.editing import read_files
 from landing.git.repository import PINS
-from landing.lane.context import Lane, get_landing
-from landing.lane.subscriptions import BacklogChore
+from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
+from landing.lane.subscriptions import Subscriber
 from landing.model.candidates import CANDIDATES
 from landing.model.events import Submitted, candidate_stream, landing_stream, number_in
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.lifecycle_repair import RepairProposed, RepairStarted
 from landing.model.subscriptions import REPAIRS
-from landing.queue.rules.replies import clipped
 from landing.submit.proposals import commit_proposal
 from landing.submit.rules.proposals import Proposal, parse_proposal
+from landing.text import clipped
 
 
-class Repairer(BacklogChore):
-    backlog = REPAIRS
+class Repairer(Subscriber):
+    subscription = REPAIRS
 
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
         attempt = _Round(self.lane, recorded, trunk)
@@ -73,8 +74,12 @@ class _Round:
             lane.manifest, self._policy, self._trunk, codec.dumps(request) + "\n", log, cancel
         )
         if ended.code == TRY_AGAIN:
-            cure = f"The lane does that by itself. `landing logs {landing.id}` shows its output."
-            raise RefusedError("repair-failed", "The repair command asks to be run later.", cure)
+            next_step = (
+                f"The lane does that by itself. `landing logs {landing.id}` shows its output."
+            )
+            raise RefusedError(
+                "repair-failed", "The repair command asks to be run later.", next_step
+            )
         if not ended.ok or not answer.strip():
             how = "gave no answer" if ended.ok else ended.describe()
             raise NoRepairError("no-proposal", f"The command {how}.")
@@ -133,7 +138,7 @@ class _Round:
             raise NoRepairError("no-proposal", error.message) from error
         tree = lane.repository.tree_of(commit)
         _require_new(self._chain, lambda earlier: lane.repository.tree_of(earlier.commit) == tree)
-        lane.repository.hold(PINS, commit)
+        lane.repository.pin(PINS, commit)
         return Submitted(
             commit=commit,
             trunk=self._trunk,

@@ -7,7 +7,7 @@ from threading import Event
 
 from deploy.runtime import process, python, setup
 from landing.checks.local import environment, leaks, output
-from landing.checks.local.invocation import Attempt, is_full, note
+from landing.checks.local.invocation import Invocation, is_full, note
 from landing.checks.local.outcomes import TRY_AGAIN
 from landing.checks.local.output import Origin
 from landing.checks.local.pool import Pool
@@ -78,15 +78,15 @@ class LocalExecutor:
                 detail=str(error),
                 excerpt=output.excerpt(origin.plain(process.tail(log))),
             )
-        return self._attempt(scratch, origin, job, log, cancelled)
+        return self._invoke(scratch, origin, job, log, cancelled)
 
-    def _attempt(
+    def _invoke(
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
         temp, env = surroundings(scratch, job.check, self._checkout)
         env[python.STRAYS] = str(temp / "strays")
         lock = [scratch.lock.fileno()]
-        result = Attempt(job, origin, temp, env, log, cancelled, lock).run()
+        result = Invocation(job, origin, temp, env, log, cancelled, lock).run()
         if result.outcome != "unavailable" and (stray := self._stray(origin, temp)):
             return Result(
                 outcome="broken",

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from deploy.runtime import process
-from deploy.runtime.process import Flag
-from deploy.runtime.steps import argv
+from deploy.runtime.steps import Flag, argv
 from landing.checks.local import commands, outcomes, output
 from landing.checks.local.outcomes import Ran
 from landing.checks.local.output import Origin
@@ -29,7 +28,7 @@ _Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True)
-class Attempt:
+class Invocation:
     job: Job
     origin: Origin
     temp: Path

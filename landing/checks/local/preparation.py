@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deploy.runtime import setup
-from deploy.runtime.process import Flag
-from deploy.runtime.steps import SetupStep
+from deploy.runtime.steps import Flag, SetupStep
 from landing.checks.local import environment
 from landing.checks.local.scratch import Scratch
 from landing.policy.tables import Check

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from deploy.runtime import process, python
-from deploy.runtime.process import Flag
+from deploy.runtime.steps import Flag
 from landing.checks.workers import address
 from landing.git.isolated import TreeError, git
 

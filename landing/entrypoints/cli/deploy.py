@@ -25,15 +25,15 @@ deploy_id = click.argument("id", metavar="ID", type=int)
 @click.pass_obj
 def supervise(context: Context, as_json: bool) -> None:
     """Run the agent: build, restart, watch and roll back. --json ends with the status."""
-    from landing.entrypoints.cli.loops.run import on_stop_signals
-    from landing.reports.status import status
-    from landing.rollout import supervise as supervising
+    from landing.entrypoints.cli.signals import on_stop_signals
+    from landing.reports.status import status_of
+    from landing.rollout.supervise import run_supervisor
 
     stopping = threading.Event()
     with on_stop_signals(stopping.set):
-        supervising.supervise(context.lane, stopping, show_progress)
+        run_supervisor(context.lane, stopping, show_progress)
     if as_json:
-        emit(status(context.lane))
+        emit(status_of(context.lane))
 
 
 def show_progress(text: str) -> None:

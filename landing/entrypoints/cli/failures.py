@@ -13,16 +13,16 @@ def explain(error: Exception, as_json: bool) -> int:
             error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else ""
         )
         code, message = "usage", error.format_message()
-        cure, exit_code = f"Run `{command or 'landing'} --help`.", WRONG_CALL
+        next_step, exit_code = f"Run `{command or 'landing'} --help`.", WRONG_CALL
     else:
         from landing.errors import RefusedError
         from landing.lane.errors import as_lane_error
 
         known = as_lane_error(error)
-        code, message, cure = known.code, known.message, known.next
+        code, message, next_step = known.code, known.message, known.next
         exit_code = REFUSED if isinstance(known, RefusedError) else WRONG_CALL
     if as_json:
-        emit({"error": {"code": code, "message": message, "next": cure}})
+        emit({"error": {"code": code, "message": message, "next": next_step}})
     else:
-        say(f"Error ({code}): {message}\nNext: {cure}", err=True)
+        say(f"Error ({code}): {message}\nNext: {next_step}", err=True)
     return exit_code

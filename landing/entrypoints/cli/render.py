@@ -14,9 +14,9 @@ from landing.model.landing import DeployPlan
 from landing.model.verification import Choice, PlannedCheck, Verification
 from landing.model.views import LandingView, StoryView
 from landing.policy.classify import TIERS
-from landing.queue.rules.replies import listed
 from landing.reports.rules.narration import outcome_of
 from landing.reports.rules.status import StatusView
+from landing.text import listed
 
 _MOST_ROWS = 12
 _COLOURS = {

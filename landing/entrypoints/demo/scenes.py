@@ -2,9 +2,10 @@
 
 from landing.entrypoints.demo.narrator import Narrator
 from landing.entrypoints.demo.stage import DemoFailedError, Edit, Stage
+from landing.lane.lookup import show
 from landing.model.verification import PlannedCheck
 from landing.model.views import LandingView, LiveView
-from landing.reports import status as queries
+from landing.reports.status import status_of
 
 _PROMPT, _STYLE = "prompts/2-manner.md", "ui/style.css"
 _SUMS, _SERVER, _SKILL = "agent/sums.py", "agent/server.py", "skills/home.md"
@@ -34,7 +35,7 @@ class Play:
         self._tell.scene("start", "The supervisor builds trunk, and starts Ada")
 
         def first_release() -> LiveView | None:
-            status = queries.status(stage.lane)
+            status = status_of(stage.lane)
             if status.problems:
                 raise DemoFailedError(f"Ada did not start. {status.problems[0].message}")
             return None if status.deploy else status.live
@@ -44,7 +45,7 @@ class Play:
         self._claim(
             "deploy",
             f"Release {live.release} is trunk, and serves {stage.url} as process {pid}.",
-            live.commit == stage.lane.trunk.head(),
+            live.commit == stage.lane.trunk.cached(),
         )
         self._hear("hello", "Hello, I am Ada.")
 
@@ -91,7 +92,7 @@ class Play:
 
     def broken_edit(self) -> None:
         self._tell.scene("broken", "A broken edit never reaches trunk")
-        trunk, pid = self._stage.lane.trunk.head(), self._pid()
+        trunk, pid = self._stage.lane.trunk.cached(), self._pid()
         edit = Edit(_SUMS, _ADD, '    "+": operator.or_,\n')
         landing = self._land("add-faster", "Add without carrying", edit)
         failures = landing.failure.failures if landing.failure else ()
@@ -106,7 +107,7 @@ class Play:
         self._claim(
             "deploy",
             f"None. Trunk has not moved, and Ada is still process {pid}.",
-            self._stage.lane.trunk.head() == trunk and self._pid() == pid,
+            self._stage.lane.trunk.cached() == trunk and self._pid() == pid,
         )
         self._hear("20 + 22", "42")
 
@@ -114,7 +115,7 @@ class Play:
         stage = self._stage
         self._tell.scene("fatal", "A fatal edit passes its tests, and is rolled back")
         self._tell.aside("The tests are given ADA_TOWN, and the live process is not.")
-        good, release = stage.lane.trunk.head(), self._release()
+        good, release = stage.lane.trunk.cached(), self._release()
         skill = Edit(_SKILL, "", f"When: {_WHERE}\nSay: I live in {{home}}.\n")
         landing = self._land("home", "Know home", Edit(_SERVER, _FACTS, _FACTS + _FATAL), skill)
         self._tier(landing, 3, _SERVER, "core", "The tests passed.", passed=["tests"])
@@ -126,13 +127,13 @@ class Play:
         )
         self._tell.detail(crash)
         revert = stage.outcome(
-            stage.until(lambda: queries.show(stage.lane, landing.id).reverted_by, "No revert came")
+            stage.until(lambda: show(stage.lane, landing.id).reverted_by, "No revert came")
         )
         self._tell.about(stage.outcome(landing.id))
         self._claim(
             "revert",
             f"The lane took it off trunk by itself, as landing {revert.id}.",
-            revert.succeeded and not stage.lane.repository.changes(good, stage.lane.trunk.head()),
+            revert.succeeded and not stage.lane.repository.changes(good, stage.lane.trunk.cached()),
         )
         self._hear(_WHERE, "I do not know.")
 
@@ -209,7 +210,7 @@ class Play:
         return self._stage.ask("hello").pid
 
     def _release(self) -> str | None:
-        live = queries.status(self._stage.lane).live
+        live = status_of(self._stage.lane).live
         return live.release if live else None
 
 

@@ -17,11 +17,12 @@ from urllib.parse import urlencode
 
 from deploy.runtime import process
 from deploy.runtime.files import remove
+from deploy.runtime.steps import Flag
 from landing.errors import RefusedError
 from landing.git.gateway import QuickGit, require_recent_git
+from landing.lane.lookup import show
 from landing.model.views import LandingView
 from landing.reports.rules.narration import tell
-from landing.reports.status import show
 from landing.reports.story import story
 from landing.submit.commands import submit
 from landing.wiring import open_lane
@@ -39,8 +40,10 @@ _AUTHOR = {
 
 class DemoFailedError(RefusedError):
     def __init__(self, what: str) -> None:
-        cure = "Run `landing demo --keep`, then read `landing status` and the logs that it leaves."
-        super().__init__("demo-failed", what, cure)
+        next_step = (
+            "Run `landing demo --keep`, then read `landing status` and the logs that it leaves."
+        )
+        super().__init__("demo-failed", what, next_step)
 
 
 class Edit(NamedTuple):
@@ -57,7 +60,7 @@ class Answer(NamedTuple):
 
 @contextmanager
 def staged(
-    folder: Path, stopping: process.Flag, news: Callable[[str], None] = lambda _: None
+    folder: Path, stopping: Flag, news: Callable[[str], None] = lambda _: None
 ) -> Iterator["Stage"]:
     """Run Ada in an empty folder. Once `stopping` is set, each wait raises KeyboardInterrupt."""
     require_recent_git()
@@ -77,7 +80,7 @@ def temporary_folder(keep: bool) -> Iterator[Path]:
 
 class Stage:
     def __init__(
-        self, folder: Path, stopping: process.Flag, news: Callable[[str], None], cleanup: ExitStack
+        self, folder: Path, stopping: Flag, news: Callable[[str], None], cleanup: ExitStack
     ) -> None:
         self.repository, self.port = folder / "ada", _free_port()
         self._folder, self._stopping, self._news, self._told = folder, stopping, news, 0

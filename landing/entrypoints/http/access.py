@@ -102,8 +102,10 @@ class Guard:
     def _objection(self, request: Request) -> LaneError | None:
         path, reads = request.scope["path"], request.method in ("GET", "HEAD")
         if _from_another_site(request) and not (reads and path == "/"):
-            cure = "Open the lane's own page, or call the API from a program."
-            return RefusedError("cross-site", "Another site's page may not use the lane.", cure)
+            next_step = "Open the lane's own page, or call the API from a program."
+            return RefusedError(
+                "cross-site", "Another site's page may not use the lane.", next_step
+            )
         if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
             return too_large()
         if reads and (path in _OPEN or path.startswith("/static/") or self._door.may_read(request)):

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Depends, Query, Request
 from landing.entrypoints.http import bodies
 from landing.entrypoints.http.access import ForAgents, ForOperators, ToRead
 from landing.entrypoints.http.replies import Reply
+from landing.lane import lookup
 from landing.model.views import LandingView, LogsView, StoryView
-from landing.reports import diffs, logs, status
+from landing.reports import diffs, logs
 from landing.reports.history import PAGE, LandingsPage, StateFilter, page
 from landing.reports.story import story
 from landing.submit import commands, proposals, reverts
@@ -33,7 +34,7 @@ def list_landings(
 
 @router.get("/landings/{id}", response_model=LandingView)
 def show(lane: ToRead, id: int) -> Reply:
-    return Reply(status.show(lane, id))
+    return Reply(lookup.show(lane, id))
 
 
 @router.get("/landings/{id}/story", response_model=StoryView)

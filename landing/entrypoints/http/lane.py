@@ -10,9 +10,9 @@ from landing.entrypoints.http import metrics
 from landing.entrypoints.http.access import ForOperators, TheDoor, ToRead
 from landing.entrypoints.http.replies import Reply
 from landing.reports import history
-from landing.reports import status as queries
 from landing.reports.rules.figures import FiguresView
 from landing.reports.rules.status import StatusView
+from landing.reports.status import status_of
 from landing.submit.commands import set_paused
 
 router = APIRouter(tags=["lane"])
@@ -36,7 +36,7 @@ class HealthView(Frozen):
 
 @router.get("/api/status", response_model=StatusView)
 def status(lane: ToRead, agent: str | None = None) -> Reply:
-    return Reply(queries.status(lane, agent))
+    return Reply(status_of(lane, agent))
 
 
 @router.get("/api/figures", response_model=FiguresView)
@@ -75,5 +75,5 @@ def health(lane: ToRead) -> Reply:
 
 @router.get("/metrics", response_class=Response)
 def prometheus_metrics(lane: ToRead) -> Response:
-    text = metrics.exposition(queries.status(lane), history.figures(lane), lane.now())
+    text = metrics.exposition(status_of(lane), history.figures(lane), lane.now())
     return Response(text, media_type=metrics.MEDIA_TYPE)

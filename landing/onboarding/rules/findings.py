@@ -9,7 +9,7 @@ from landing.model.jobs import Result
 from landing.onboarding.rules.drafting.survey import CODE
 from landing.policy.classify import Change, classify
 from landing.policy.tables import POLICY_FILE, Check, Policy
-from landing.queue.rules.replies import listed
+from landing.text import listed
 
 
 class Finding(Frozen):
@@ -35,12 +35,12 @@ def sound(subject: str, message: str) -> Finding:
     return Finding(subject=subject, outcome="ok", message=message)
 
 
-def warning(subject: str, code: str, message: str, cure: str) -> Finding:
-    return Finding(subject=subject, outcome="warning", code=code, message=message, next=cure)
+def warning(subject: str, code: str, message: str, next_step: str) -> Finding:
+    return Finding(subject=subject, outcome="warning", code=code, message=message, next=next_step)
 
 
-def problem(subject: str, code: str, message: str, cure: str) -> Finding:
-    return Finding(subject=subject, outcome="problem", code=code, message=message, next=cure)
+def problem(subject: str, code: str, message: str, next_step: str) -> Finding:
+    return Finding(subject=subject, outcome="problem", code=code, message=message, next=next_step)
 
 
 def of_class(policy: Policy, files: Sequence[str], kind: str) -> list[str]:
@@ -72,26 +72,28 @@ def of_result(check: Check, result: Result, passed: str) -> Finding:
     said = " ".join(filter(None, [result.detail, failed or last_words]))
     if result.outcome == "fail":
         again = f" To see it fail: {result.reproduce}" if result.reproduce else ""
-        cure = f"Land a repair, or correct the check; until then it holds what it judges.{again}"
-        return problem(subject, "trunk-red", f"It fails on trunk. {said}", cure)
+        next_step = (
+            f"Land a repair, or correct the check; until then it holds what it judges.{again}"
+        )
+        return problem(subject, "trunk-red", f"It fails on trunk. {said}", next_step)
     if result.outcome == "empty":
-        cure = "If the tests skip for want of a variable, give it in `env` or `pass_env`."
-        return problem(subject, "no-test-ran", "Its tests were found, but none ran.", cure)
-    cure = (
+        next_step = "If the tests skip for want of a variable, give it in `env` or `pass_env`."
+        return problem(subject, "no-test-ran", "Its tests were found, but none ran.", next_step)
+    next_step = (
         "Install what it needs, or correct it or its [[setup]]. It runs on a clean copy "
         "of the commit, without ignored files and with an empty HOME."
     )
-    return problem(subject, "no-verdict", f"It gives no verdict on trunk. {said}", cure)
+    return problem(subject, "no-verdict", f"It gives no verdict on trunk. {said}", next_step)
 
 
 def _unchecked(policy: Policy) -> Iterator[Finding]:
     tiers = {tier for check in policy.checks for tier in check.tiers}
     if 3 not in tiers:
-        cure = f"Add a [[check]] to {POLICY_FILE}."
-        yield warning("policy", "unchecked", "No check runs on a change to core.", cure)
+        next_step = f"Add a [[check]] to {POLICY_FILE}."
+        yield warning("policy", "unchecked", "No check runs on a change to core.", next_step)
     if policy.paths.ui and 2 not in tiers:
-        cure = "Add a [[check]] that builds it, with `tiers = [2, 3]` and `paths`."
-        yield warning("policy", "unchecked", "No check runs on a change to the UI.", cure)
+        next_step = "Add a [[check]] that builds it, with `tiers = [2, 3]` and `paths`."
+        yield warning("policy", "unchecked", "No check runs on a change to the UI.", next_step)
     for check in (check for check in policy.checks if 3 not in check.tiers):
         yield warning(
             "policy",
@@ -108,6 +110,6 @@ def _idle_globs(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
     for key, globs in keys.items():
         idle = [g for g in globs if not g.startswith("!") and not any(map(matcher([g]), files))]
         if idle:
-            cure = "Globs start at the root, and a folder's files are `folder/**`."
+            next_step = "Globs start at the root, and a folder's files are `folder/**`."
             message = f"In {key}, no file of trunk matches {listed(idle)}."
-            yield warning("policy", "idle-glob", message, cure)
+            yield warning("policy", "idle-glob", message, next_step)

@@ -2,21 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from eventstore import Frozen
-from landing.policy.classify import Change, classify, protected, tier_of
+from landing.policy.classify import PastCommit, classify, protected, tier_of
 from landing.policy.tables import Paths, Tier
 
 MOST_CAUSES = 10
-
-
-@dataclass(frozen=True)
-class PastCommit:
-    commit: str
-    title: str
-    changes: Sequence[Change]
-    """Against its first parent, so that a merge counts as all that it brought."""
 
 
 class ReplayedCommit(Frozen):

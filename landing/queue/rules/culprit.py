@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal
 
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Result
 
 Blame = Literal["check-failed", "trunk-red", "no-verdict"]
 
@@ -40,29 +40,3 @@ def blame(candidate: Result, base: Result) -> Blame:
     red = {failure.id for failure in base.failures}
     new = [each for each in candidate.failures if each.id not in red and each.test not in red]
     return "check-failed" if red and new else "trunk-red"
-
-
-def again(job: Job, failed: Result) -> Job:
-    """The job that retries a failure: only the failed tests, if they have names."""
-    if job.check.runner is None or any(each.id == each.test for each in failed.failures):
-        return job
-    return job.but(only=tuple(failure.id for failure in failed.failures))
-
-
-def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
-    """The same job on another commit, with only the tests and files that it has."""
-    return job.but(
-        commit=commit,
-        tests=tuple(test for test in job.tests if test in has),
-        files=tuple(file for file in job.files if file in has),
-    )
-
-
-def still_fails(planned: Job, earlier: Job, result: Result) -> bool:
-    """Whether a failure on the same tree settles a job, without running it."""
-    if result.outcome != "fail" or planned.check != earlier.check:
-        return False
-    subjects = {*planned.tests, *planned.files}
-    if result.failures:
-        return any(failure.test in subjects for failure in result.failures)
-    return subjects >= {*earlier.tests, *earlier.files}

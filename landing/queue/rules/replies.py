@@ -6,46 +6,10 @@ from datetime import datetime
 from landing.model.events import FailureReport, Held, Rejected
 from landing.model.jobs import Result
 from landing.model.landing import Landing
+from landing.model.wording import RESUBMIT
 from landing.queue.rules.culprit import Blame
 from landing.queue.rules.order import MOST_REFUSALS, retry_time
-
-_RESUBMIT = "commit, and submit the branch again."
-
-
-def listed(items: Sequence[object], most: int = 3) -> str:
-    """Name the first few, and count the rest."""
-    named = ", ".join(clipped(str(item), 160) for item in items[:most])
-    return named if len(items) <= most else f"{named} and {len(items) - most} more"
-
-
-def clipped(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 1]}…"
-
-
-def for_its_author(cure: str, landing: Landing) -> str:
-    """Whoever made a proposal has no branch to commit on."""
-    if landing.proposal is None or landing.branch is not None or not cure.endswith(_RESUBMIT):
-        return cure
-    return "Propose the whole change again, corrected, with the digests of trunk's files."
-
-
-def conflict(paths: Sequence[str]) -> Rejected:
-    return Rejected(
-        reason="conflict",
-        message=f"It conflicts with trunk in {listed(paths)}."
-        if paths
-        else "It shares no history with trunk.",
-        next=f"Merge trunk into the branch, resolve the conflict, {_RESUBMIT}",
-        failure=FailureReport(files=tuple(paths[:10])),
-    )
-
-
-def no_change() -> Rejected:
-    return Rejected(
-        reason="no-change",
-        message="Merging it changes nothing on trunk.",
-        next="Commit the change that you meant, and submit that.",
-    )
+from landing.text import clipped, listed
 
 
 def commit_gone() -> Rejected:
@@ -121,19 +85,19 @@ def blamed(
         return Rejected(
             reason="check-failed",
             message=f"The check {failure.check} failed: {what}{company}",
-            next=f"{start} what {logs} shows, {_RESUBMIT}",
+            next=f"{start} what {logs} shows, {RESUBMIT}",
             failure=failure,
         )
     if blame == "trunk-red":
         message = f"The check {failure.check} fails on trunk too: {what}"
-        cure = "Submit a repair of trunk. This landing is then tried again by itself."
+        next_step = "Submit a repair of trunk. This landing is then tried again by itself."
     else:
         message = f"The check {failure.check} gave no verdict: {clipped(result.detail, 300)}"
-        cure = f"Mend what {logs} shows. It is tried again by itself, or by `landing retry`."
+        next_step = f"Mend what {logs} shows. It is tried again by itself, or by `landing retry`."
     return Held(
         reason=blame,
         message=message,
-        next=cure,
+        next=next_step,
         trunk=base,
         retry_at=retry_time(landing, now),
         failure=failure.but(retry_can_help=True),

@@ -5,7 +5,7 @@ import deploy.model.narration
 from eventstore import Event
 from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.verification import PlannedCheck
-from landing.queue.rules.replies import listed
+from landing.text import listed
 
 _SKIPPED = {
     "policy": "not run, by policy",

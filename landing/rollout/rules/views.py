@@ -3,15 +3,15 @@
 from datetime import datetime
 
 from deploy.model.events import Step
-from deploy.model.folders import Site
-from deploy.model.state import Deploy, Live, Slot, State
+from deploy.model.folders import Folders
+from deploy.model.state import Deploy, DeployState, DeployStatus, Live
 from eventstore import Frozen
 from landing.model.views import LiveView
 
 
 class DeployView(Frozen):
     id: int
-    state: State
+    state: DeployStatus
     target: str
     landings: tuple[int, ...]
     because: tuple[str, ...]
@@ -38,17 +38,17 @@ class DeployView(Frozen):
     updated_at: datetime
 
     @classmethod
-    def of(cls, site: Site, slot: Slot, deploy: Deploy) -> "DeployView":
+    def of(cls, folders: Folders, state: DeployState, deploy: Deploy) -> "DeployView":
         release, fault = deploy.release, deploy.fault
-        is_open = slot.open is not None and slot.open.id == deploy.id
+        is_open = state.open is not None and state.open.id == deploy.id
         same = ("id", "state", "target", "landings", "because", "step", "blocked", "cut_off")
         return cls(
             **{name: getattr(deploy, name) for name in same},
             release=release,
-            path=str(site.releases / release) if release else None,
-            launch=str(site.launcher(release)) if release else None,
+            path=str(folders.releases / release) if release else None,
+            launch=str(folders.launcher(release)) if release else None,
             rolling_back=is_open and fault is not None,
-            previous=live_view(site, slot.fallback(deploy)) if is_open else None,
+            previous=live_view(folders, state.fallback(deploy)) if is_open else None,
             reason=fault.reason if fault else None,
             detail=fault.detail if fault else None,
             output=fault.output if fault else None,
@@ -67,8 +67,8 @@ class DeployLogsView(Frozen):
     """The end of each log that the deploy has."""
 
 
-def live_view(site: Site, live: Live | None) -> LiveView | None:
+def live_view(folders: Folders, live: Live | None) -> LiveView | None:
     if live is None:
         return None
-    path, launch = site.releases / live.release, site.launcher(live.release)
+    path, launch = folders.releases / live.release, folders.launcher(live.release)
     return LiveView(commit=live.commit, release=live.release, path=str(path), launch=str(launch))

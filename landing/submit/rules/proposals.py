@@ -11,7 +11,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 from eventstore import Frozen
 from landing.errors import RefusedError, SetupError
 from landing.policy.validation import describe
-from landing.queue.rules.replies import clipped, listed
+from landing.text import clipped, listed
 
 LARGEST_PROPOSAL = 2 * 1024 * 1024
 MOST_FILES = 1000

@@ -74,8 +74,8 @@ def reject(landing: Landing, why: str | None) -> list[Event]:
         return []
     _still_waiting(landing)
     message = f"An operator rejected it: {why}" if why else "An operator rejected it."
-    cure = "Submit a commit without the part that was objected to."
-    return [events.Rejected(reason="by-operator", message=message, next=cure)]
+    next_step = "Submit a commit without the part that was objected to."
+    return [events.Rejected(reason="by-operator", message=message, next=next_step)]
 
 
 def supersedes(new: events.Submitted, old: Landing) -> bool:

@@ -15,7 +15,7 @@ import click
 
 from affected_tests import GitTree, Selector, WorkingTree
 from affected_tests.evidence.cache import Evidence
-from affected_tests.evidence.choice import Witness
+from affected_tests.evidence.choice import EvidenceSelector
 from ops.bench.evidence.mutations import Change, Mutator
 from ops.bench.selection.contenders import record
 from ops.bench.selection.projects import DATA, Project, restore, work_option
@@ -121,7 +121,10 @@ def _apply(project: Project, change: Change) -> None:
 def _judge(project: Project, evidence: Evidence, base: GitTree, title: str) -> Trial:
     head = WorkingTree(project.checkout)
     selector = Selector(base, head)
-    chosen, tests = Witness(evidence, selector, base, head).select().selection, selector.tests()
+    chosen, tests = (
+        EvidenceSelector(evidence, selector, base, head).select().selection,
+        selector.tests(),
+    )
     options = ("-rfE", "--tb=no", "--continue-on-collection-errors")
     run = project.pytest(project.python(), *options)
     # A conftest that cannot be imported stops pytest before any test.

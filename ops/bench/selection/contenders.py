@@ -15,7 +15,7 @@ import networkx
 
 from affected_tests import GitTree, Selector, WorkingTree, select
 from affected_tests.evidence.cache import Evidence
-from affected_tests.evidence.choice import Witness
+from affected_tests.evidence.choice import EvidenceSelector
 from affected_tests.evidence.recording import Recorder, Recording
 from ops.bench.selection.projects import Fault, Project
 
@@ -39,7 +39,7 @@ def evidence(project: Project) -> Choose:
 
     def choose(_: Fault) -> Collection[str]:
         head = WorkingTree(project.checkout)
-        return Witness(known, Selector(base, head), base, head).select().selection.tests
+        return EvidenceSelector(known, Selector(base, head), base, head).select().selection.tests
 
     return choose
 

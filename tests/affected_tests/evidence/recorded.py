@@ -10,7 +10,7 @@ from textwrap import dedent
 
 from affected_tests import Selector, Settings
 from affected_tests.evidence.cache import Evidence
-from affected_tests.evidence.choice import Witness
+from affected_tests.evidence.choice import EvidenceSelector
 from affected_tests.evidence.recording import Recorder, Recording
 from tests.affected_tests.support import MemoryTree, write
 
@@ -50,12 +50,16 @@ class Recorded:
         assert self.files[path].count(old) == 1
         return {path: self.files[path].replace(old, new)}
 
-    def explain(self, change, since=None, evidence=None, lessons=None, built=False, **settings):
+    def explain(
+        self, change, since=None, evidence=None, known_escapes=None, built=False, **settings
+    ):
         """`since` is what has changed on trunk after the recording."""
         before = self.files | (since or {})
         base, head = MemoryTree(before), MemoryTree(before | change)
-        witness = Witness(evidence or self.evidence, Selector(base, head), base, head, built)
-        return witness.select(None, Settings(**settings), lessons)
+        witness = EvidenceSelector(
+            evidence or self.evidence, Selector(base, head), base, head, built
+        )
+        return witness.select(None, Settings(**settings), known_escapes)
 
     def names(self, change, **options):
         """The selected test files, each by what stands between `test_` and `.py`."""

@@ -255,6 +255,9 @@ def test_evidence_outlives_a_landing_that_reran_only_some_files(shop, tmp_path):
 
 
 def test_a_lesson_adds_its_test_file(shop):
-    lessons = {"tests/test_apart.py": ["data/motto.txt"], "tests/test_gone.py": ["data/motto.txt"]}
+    known_escapes = {
+        "tests/test_apart.py": ["data/motto.txt"],
+        "tests/test_gone.py": ["data/motto.txt"],
+    }
 
-    assert shop.names({"data/motto.txt": "Bye"}, lessons=lessons) == {"motto", "apart"}
+    assert shop.names({"data/motto.txt": "Bye"}, known_escapes=known_escapes) == {"motto", "apart"}

@@ -12,7 +12,7 @@ from deploy.model.errors import DeployRefusedError
 from deploy.model.planner import Scope
 from deploy.model.problems import problems
 from deploy.model.spec import DeploySettings, ReleaseSpec
-from deploy.model.state import Slot, evolve_slot
+from deploy.model.state import DeployState, evolve_state
 from deploy.supervisor.respawn import back_off
 from eventstore import Recorded
 
@@ -22,33 +22,35 @@ CORE, HOT, DOCS = {"a.py": "restart"}, {"p.md": "reload"}, {"README.md": "none"}
 CRASH = ev.Fault(reason="crashed", detail="It crashed.")
 
 
-def after(slot, events):
+def after(state, events):
     for event in events:
-        slot = evolve_slot(slot, Recorded(1, ev.STREAM, 1, NOW, event))
-    return slot
+        state = evolve_state(state, Recorded(1, ev.STREAM, 1, NOW, event))
+    return state
 
 
 def scope(diff, own, target="new", **more):
     return Scope(live="old", target=target, spec=SPEC, diff=diff, own=own, **more)
 
 
-def kinds(slot, scope, now=NOW):
-    return [event.type for event in planner.plan(slot, scope, now)]
+def kinds(state, scope, now=NOW):
+    return [event.type for event in planner.plan(state, scope, now)]
 
 
 def pending(own={1: CORE, 2: HOT}):  # noqa: B006
-    return after(Slot(), planner.plan(Slot(), scope(CORE, own), NOW))
+    return after(DeployState(), planner.plan(DeployState(), scope(CORE, own), NOW))
 
 
 def built():
-    slot = after(pending(), decisions.claim(pending()))
-    return after(slot, [ev.ReleaseBuilt(deploy=1, release="r1")])
+    state = after(pending(), decisions.claim(pending()))
+    return after(state, [ev.ReleaseBuilt(deploy=1, release="r1")])
 
 
 def failed(fault=CRASH, revert=9):
-    slot = after(built(), [decisions.fail(built(), built().open, fault)])
-    asked = [ev.RevertRequested(deploy=1, landing=revert)] if slot.failure.blamed and revert else []
-    return after(slot, asked)
+    state = after(built(), [decisions.fail(built(), built().open, fault)])
+    asked = (
+        [ev.RevertRequested(deploy=1, landing=revert)] if state.failure.blamed and revert else []
+    )
+    return after(state, asked)
 
 
 changes = st.dictionaries(st.sampled_from("abcdef"), st.sampled_from(["restart", "reload", "none"]))
@@ -59,7 +61,7 @@ changes = st.dictionaries(st.sampled_from("abcdef"), st.sampled_from(["restart",
 def test_one_forcing_path_anywhere_in_the_scope_restarts(diff, own):
     forcing = {path for each in (diff, *own.values()) for path in each if each[path] == "restart"}
 
-    (decision,) = planner.plan(Slot(), scope(diff, own), NOW)
+    (decision,) = planner.plan(DeployState(), scope(diff, own), NOW)
 
     assert decision.landings == tuple(sorted(own))
     assert decision.type == ("restart-planned" if forcing else "skip-begun")
@@ -67,13 +69,13 @@ def test_one_forcing_path_anywhere_in_the_scope_restarts(diff, own):
 
 
 def test_nothing_is_planned_twice():
-    assert kinds(Slot(), scope({}, {}, target="old")) == []
+    assert kinds(DeployState(), scope({}, {}, target="old")) == []
     assert kinds(pending(), scope(CORE, {1: CORE, 2: HOT})) == []
 
 
 def test_only_a_hot_path_asks_for_a_reload():
-    assert planner.plan(Slot(), scope(HOT, {1: HOT}), NOW)[0].hot
-    assert not planner.plan(Slot(), scope(DOCS, {1: DOCS}), NOW)[0].hot
+    assert planner.plan(DeployState(), scope(HOT, {1: HOT}), NOW)[0].hot
+    assert not planner.plan(DeployState(), scope(DOCS, {1: DOCS}), NOW)[0].hot
 
 
 def test_only_the_landings_that_forced_a_restart_are_blamed():
@@ -91,56 +93,56 @@ def test_no_deploy_is_planned_until_the_revert_has_ended(revert):
 
 
 def test_an_operator_overrides_a_held_revert_but_not_one_that_is_under_way():
-    slot = after(failed(), [ev.RestartRequested(by="operator")])
+    state = after(failed(), [ev.RestartRequested(by="operator")])
 
-    assert kinds(slot, scope(CORE, {}, revert="under-way")) == []
-    assert kinds(slot, scope(CORE, {}, revert="held")) == ["failure-cleared", "restart-planned"]
+    assert kinds(state, scope(CORE, {}, revert="under-way")) == []
+    assert kinds(state, scope(CORE, {}, revert="held")) == ["failure-cleared", "restart-planned"]
 
 
 def test_the_lane_cannot_talk_itself_into_deploying_failed_content():
-    slot = after(failed(), [ev.RestartRequested(by="lane")])
+    state = after(failed(), [ev.RestartRequested(by="lane")])
 
-    assert kinds(slot, scope(CORE, {2: HOT}, since_failure=HOT)) == []
+    assert kinds(state, scope(CORE, {2: HOT}, since_failure=HOT)) == []
 
 
 def test_a_revert_that_leaves_the_failed_code_in_place_blocks():
-    slot = after(failed(), planner.plan(failed(), scope(CORE, {9: {}}, revert="landed"), NOW))
+    state = after(failed(), planner.plan(failed(), scope(CORE, {9: {}}, revert="landed"), NOW))
 
-    assert slot.open is None
-    assert [each.code for each in problems(slot, NOW, True, None)] == ["revert-blocked"]
+    assert state.open is None
+    assert [each.code for each in problems(state, NOW, True, None)] == ["revert-blocked"]
 
 
 def test_a_setback_is_tried_again_after_a_pause_that_grows():
     full, again = ev.Fault(reason="disk-full", detail="Full."), scope(CORE, {1: CORE})
-    slot = failed(full)
-    assert kinds(slot, again, NOW + timedelta(seconds=29)) == []
+    state = failed(full)
+    assert kinds(state, again, NOW + timedelta(seconds=29)) == []
 
-    slot = after(slot, planner.plan(slot, again, NOW + timedelta(seconds=30)))
-    slot = after(slot, decisions.claim(slot))
-    slot = after(slot, [decisions.fail(slot, slot.open, full)])
+    state = after(state, planner.plan(state, again, NOW + timedelta(seconds=30)))
+    state = after(state, decisions.claim(state))
+    state = after(state, [decisions.fail(state, state.open, full)])
 
-    assert slot.failure.retry_at == NOW + timedelta(seconds=60)
+    assert state.failure.retry_at == NOW + timedelta(seconds=60)
 
 
 def test_a_request_made_during_a_restart_is_still_owed_after_it():
-    slot = after(built(), [ev.RestartRequested(by="operator")])
+    state = after(built(), [ev.RestartRequested(by="operator")])
     for word in ("ready", "live"):
-        slot = after(slot, decisions.report(slot, slot.open, word, CRASH))
+        state = after(state, decisions.report(state, state.open, word, CRASH))
 
-    assert kinds(slot, scope({}, {}, target="old")) == ["restart-planned"]
+    assert kinds(state, scope({}, {}, target="old")) == ["restart-planned"]
 
 
 def test_no_report_gets_round_a_migration_of_unknown_outcome():
-    slot = after(built(), [ev.MigrationBegun(deploy=1), ev.MigrationLost(deploy=1)])
+    state = after(built(), [ev.MigrationBegun(deploy=1), ev.MigrationLost(deploy=1)])
 
     for word in ("ready", "live", "failed"):
         with pytest.raises(DeployRefusedError, match="outcome is not known"):
-            decisions.report(slot, slot.open, word, CRASH)
+            decisions.report(state, state.open, word, CRASH)
 
 
 def test_a_claim_is_overdue_by_the_limits_of_its_step():
-    def codes(slot, seconds, supervised=False):
-        found = problems(slot, NOW + timedelta(seconds=seconds), supervised, None)
+    def codes(state, seconds, supervised=False):
+        found = problems(state, NOW + timedelta(seconds=seconds), supervised, None)
         return [each.code for each in found]
 
     building = after(built(), [ev.BuildBegun(deploy=1)])

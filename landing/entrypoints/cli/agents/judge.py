@@ -5,7 +5,7 @@ import click
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.output import emit, json_option, one_line, say
 from landing.mutation import run
-from landing.mutation.rules import Trial
+from landing.mutation.rules import MutantResult
 
 _MISSED = 1
 
@@ -22,7 +22,7 @@ def judge(
 ) -> int:
     """Seed small faults in the Python lines that REF changes. Exits 1 if the tests miss one."""
     judgement = run.judge(
-        context.lane, ref, check=check, faults=faults, seed=seed, on_trial=_show_progress
+        context.lane, ref, check=check, faults=faults, seed=seed, on_result=_show_progress
     )
     if as_json:
         emit(judgement)
@@ -38,6 +38,6 @@ def judge(
     return _MISSED if judgement.missed else 0
 
 
-def _show_progress(trial: Trial) -> None:
-    verdict = "caught" if trial.caught_by else "missed"
-    say(one_line(f"{verdict}  {trial.file}:{trial.line}  {trial.after}"), err=True)
+def _show_progress(tried: MutantResult) -> None:
+    verdict = "caught" if tried.caught_by else "missed"
+    say(one_line(f"{verdict}  {tried.file}:{tried.line}  {tried.after}"), err=True)

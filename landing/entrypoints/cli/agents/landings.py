@@ -5,6 +5,7 @@ import click
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.options import agent_option, landing_id, timeout_option, wait_option
 from landing.entrypoints.cli.output import emit, json_option, printable, say
+from landing.lane import lookup
 from landing.lane.context import Lane
 from landing.model.views import LandingView
 from landing.reports import status
@@ -46,9 +47,9 @@ def answer_or_wait(
 @click.pass_obj
 def plan(context: Context, ref: str, as_json: bool) -> None:
     """Show what REF would have to prove, and how it would deploy. Nothing is recorded."""
-    from landing.reports import plan as planning
+    from landing.reports.plan import plan_of
 
-    view = planning.plan(context.lane, ref)
+    view = plan_of(context.lane, ref)
     if as_json:
         emit(view)
     else:
@@ -88,7 +89,7 @@ def submit(
 @click.pass_obj
 def wait(context: Context, landing: int, timeout: float | None, as_json: bool) -> int:
     """Wait for a landing. Exits 0 if it succeeded, 1 if it failed, 3 if held, 4 if under way."""
-    return answer_or_wait(context.lane, status.show(context.lane, landing), True, timeout, as_json)
+    return answer_or_wait(context.lane, lookup.show(context.lane, landing), True, timeout, as_json)
 
 
 @click.command()
@@ -98,7 +99,7 @@ def wait(context: Context, landing: int, timeout: float | None, as_json: bool) -
 def show(context: Context, landing: int, as_json: bool) -> None:
     """Tell a landing's story, with the path behind each decision."""
     if as_json:
-        emit(status.show(context.lane, landing))
+        emit(lookup.show(context.lane, landing))
     else:
         from landing.entrypoints.cli import render
         from landing.reports.story import story

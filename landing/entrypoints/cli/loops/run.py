@@ -1,17 +1,14 @@
 """`landing run`."""
 
-import signal
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-
 import click
 
 from eventstore import Recorded
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.output import emit, json_option, one_line
+from landing.entrypoints.cli.signals import on_stop_signals
 from landing.loop import Loop
 from landing.reports.rules.narration import tell
-from landing.reports.status import status
+from landing.reports.status import status_of
 
 
 @click.command()
@@ -27,7 +24,7 @@ def run(context: Context, once: bool, as_json: bool) -> None:
             click.echo("The lane is running. Ctrl-C stops it.", err=True)
         loop.run(show_progress)
     if as_json:
-        emit(status(context.lane))
+        emit(status_of(context.lane))
 
 
 def show_progress(recorded: Recorded) -> None:
@@ -38,17 +35,3 @@ def show_progress(recorded: Recorded) -> None:
 
 
 _COLOURS = {"landing-landed": "green", "landing-rejected": "red", "landing-held": "yellow"}
-
-
-@contextmanager
-def on_stop_signals(stop: Callable[[], None]) -> Iterator[None]:
-    """Have Ctrl-C, SIGTERM and a closed terminal ask for a clean stop."""
-    numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # nohup
-        numbers.append(signal.SIGHUP)
-    before = {number: signal.signal(number, lambda *_: stop()) for number in numbers}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

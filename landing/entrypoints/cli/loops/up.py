@@ -9,14 +9,15 @@ import click
 
 from landing.entrypoints.cli import deploy
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.loops.run import on_stop_signals, show_progress
+from landing.entrypoints.cli.signals import on_stop_signals
+from landing.entrypoints.cli.loops.run import show_progress
 from landing.entrypoints.cli.operators.serve import announce, web_options
 from landing.entrypoints.cli.output import say
 from landing.entrypoints.http.server import WebServer
 from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.loop import Loop
-from landing.rollout.supervise import supervise
+from landing.rollout.supervise import run_supervisor
 
 _LOOK_EVERY = 2.0
 _NOTHING_TO_SUPERVISE = {
@@ -60,7 +61,7 @@ def _supervise_when_asked(lane: Lane, stopping: threading.Event) -> None:
     said = None
     while not stopping.is_set():
         try:
-            supervise(lane, stopping, deploy.show_progress, narrate=False)
+            run_supervisor(lane, stopping, deploy.show_progress, narrate=False)
         except SetupError as error:
             why = _NOTHING_TO_SUPERVISE.get(error.code, f"The supervisor waits. {error.message}")
             if why != said:

@@ -11,7 +11,7 @@ import platformdirs
 
 from landing.checks.workers import address
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.loops.run import on_stop_signals
+from landing.entrypoints.cli.signals import on_stop_signals
 from landing.lane.context import operator_only
 from landing.wiring import is_agent
 

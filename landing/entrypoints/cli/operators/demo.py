@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from landing.entrypoints.cli.loops.run import on_stop_signals
+from landing.entrypoints.cli.signals import on_stop_signals
 from landing.entrypoints.cli.output import emit, json_option
 from landing.entrypoints.demo.narrator import Narrator
 from landing.entrypoints.demo.scenes import Play

@@ -9,10 +9,10 @@ import click
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.output import emit, json_option, one_line, say
 from landing.errors import SetupError
-from landing.onboarding import replay as replaying
-from landing.onboarding.replay import Line
-from landing.onboarding.rules.replay import Cause, PastCommit, ReplayView
-from landing.queue.rules.replies import listed
+from landing.onboarding.replay import Line, replay_of
+from landing.onboarding.rules.replay import Cause, ReplayView
+from landing.policy.classify import PastCommit
+from landing.text import listed
 
 _MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy"}
 
@@ -44,7 +44,7 @@ def replay(
     """Classify past commits by a policy: their tiers, and the restarts that they would need."""
     if file and committed:
         raise click.UsageError("Give --policy or --committed, not both.")
-    view = replaying.replay(_line(context), last, file, committed, _with_bar)
+    view = replay_of(_line(context), last, file, committed, _with_bar)
     if as_json:
         emit(view)
     else:

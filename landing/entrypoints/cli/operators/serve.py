@@ -47,7 +47,7 @@ def web_options(command: _Command) -> _Command:
 @click.pass_obj
 def serve(context: Context, host: str, port: int, private: bool, as_json: bool) -> None:
     """Serve the page and the HTTP API. The lane itself is run by `run` or `up`."""
-    from landing.entrypoints.cli.loops.run import on_stop_signals
+    from landing.entrypoints.cli.signals import on_stop_signals
     from landing.entrypoints.http.server import WebServer
 
     web = WebServer(context.lane, host, port, private)

@@ -5,7 +5,7 @@ import click
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.output import emit, json_option
 from landing.lane.context import Lane
-from landing.reports import status as queries
+from landing.reports.status import status_of
 
 
 @click.command()
@@ -18,15 +18,13 @@ def status(context: Context, agent: str | None, watch: bool, as_json: bool) -> N
     if watch and as_json:
         raise click.UsageError("--watch is for people. Programs can use `landing events --follow`.")
     if as_json:
-        emit(queries.status(context.lane, agent))
+        emit(status_of(context.lane, agent))
     elif watch:
         _watch(context.lane, agent)
     else:
         from landing.entrypoints.cli import render
 
-        render.console().print(
-            render.status(queries.status(context.lane, agent), context.lane.now())
-        )
+        render.console().print(render.status(status_of(context.lane, agent), context.lane.now()))
 
 
 def _watch(lane: Lane, agent: str | None) -> None:
@@ -38,5 +36,5 @@ def _watch(lane: Lane, agent: str | None) -> None:
         while True:
             with lane.store.read() as reader:
                 position = reader.position()
-            live.update(render.status(queries.status(lane, agent), lane.now()), refresh=True)
+            live.update(render.status(status_of(lane, agent), lane.now()), refresh=True)
             lane.store.wait(position, timeout=1)

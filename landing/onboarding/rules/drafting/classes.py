@@ -7,7 +7,7 @@ from affected_tests.globs import matcher
 from landing.onboarding.rules.drafting.packages import Package
 from landing.onboarding.rules.drafting.sections import Section, Value
 from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS, Survey, folder_of, is_aside
-from landing.policy.tables import Paths, Runner
+from landing.policy.tables import Paths, RunnerName
 
 _HOT_FOLDER = re.compile(r"(?:[^/]+/)*?(?:skills|prompts)(?=/)")
 _DOCS = ("docs/**", "doc/**", "*.md", "*.rst", "LICENSE*")
@@ -47,7 +47,9 @@ def sources_of(survey: Survey, package: Package) -> list[str]:
     return [f"{package.folder}/**", *(glob for glob in parts if _is_front_end(survey, glob))]
 
 
-def when_tests_run(survey: Survey, classes: Paths, runner: Runner, cwd: str) -> dict[str, Value]:
+def when_tests_run(
+    survey: Survey, classes: Paths, runner: RunnerName, cwd: str
+) -> dict[str, Value]:
     """Nothing, or the keys that make a runner's check serve the hot files that its tests read.
 
     One check serves both: a second would repeat the first's tests on a mixed change.

@@ -6,9 +6,9 @@ from landing.onboarding.rules.drafting.classes import sources_of, when_tests_run
 from landing.onboarding.rules.drafting.packages import Lock, Package
 from landing.onboarding.rules.drafting.sections import Section, Value, check
 from landing.onboarding.rules.drafting.survey import Survey, inside
-from landing.policy.tables import Paths, Runner
+from landing.policy.tables import Paths, RunnerName
 
-_RUNNERS: tuple[Runner, ...] = ("vitest", "jest")
+_RUNNERS: tuple[RunnerName, ...] = ("vitest", "jest")
 _TYPE_SCRIPTS = ("typecheck", "type-check", "check-types", "check:types")
 _INSTALL = {
     "npm": "npm ci --prefer-offline --no-audit --no-fund",
@@ -36,7 +36,7 @@ def sections(
         yield from (_unless(each, obstacle, vital) for each in checks[package.folder])
 
 
-def runner_of(package: Package) -> Runner | None:
+def runner_of(package: Package) -> RunnerName | None:
     return next((runner for runner in _RUNNERS if runner in package.dependencies), None)
 
 

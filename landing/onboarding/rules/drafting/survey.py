@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from affected_tests.globs import matcher
-from landing.policy.tables import Runner
+from landing.policy.tables import RunnerName
 
 SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 CODE = (".py", *SCRIPTS)
@@ -35,7 +35,7 @@ class Survey:
     files: Collection[str]
     text: Callable[[str], str]
     """A file's text; empty if there is no such file."""
-    tests: Callable[[Runner, str], Sequence[str]]
+    tests: Callable[[RunnerName, str], Sequence[str]]
     """The test files that a runner finds from a folder."""
     reached_by: Callable[[str], Collection[str]]
     """The files that a test may load or read."""

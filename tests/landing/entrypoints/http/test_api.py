@@ -5,8 +5,8 @@ import re
 import jsonschema
 from prometheus_client.parser import text_string_to_metric_families
 
+from landing.entrypoints.http import lane as routes
 from landing.reports import diffs
-from landing.reports import status as queries
 from landing.rollout import commands
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR, refused, sent_events
 from tests.support.project import PYTEST
@@ -236,7 +236,7 @@ def test_bad_requests_are_explained(project, site):
 
 
 def test_a_fault_of_ours_is_an_error_document(site, monkeypatch):
-    monkeypatch.setattr(queries, "status", lambda *_: 1 / 0)
+    monkeypatch.setattr(routes, "status_of", lambda *_: 1 / 0)
 
     assert refused(site.get("/api/status")) == (500, "internal-error")
 

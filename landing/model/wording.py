@@ -1,0 +1,35 @@
+"""What a landing is told, where more than the queue has to say it."""
+
+from collections.abc import Sequence
+
+from landing.model.events import FailureReport, Rejected
+from landing.model.landing import Landing
+from landing.text import listed
+
+RESUBMIT = "commit, and submit the branch again."
+
+
+def for_its_author(next_step: str, landing: Landing) -> str:
+    """Whoever made a proposal has no branch to commit on."""
+    if landing.proposal is None or landing.branch is not None or not next_step.endswith(RESUBMIT):
+        return next_step
+    return "Propose the whole change again, corrected, with the digests of trunk's files."
+
+
+def conflict(paths: Sequence[str]) -> Rejected:
+    return Rejected(
+        reason="conflict",
+        message=f"It conflicts with trunk in {listed(paths)}."
+        if paths
+        else "It shares no history with trunk.",
+        next=f"Merge trunk into the branch, resolve the conflict, {RESUBMIT}",
+        failure=FailureReport(files=tuple(paths[:10])),
+    )
+
+
+def no_change() -> Rejected:
+    return Rejected(
+        reason="no-change",
+        message="Merging it changes nothing on trunk.",
+        next="Commit the change that you meant, and submit that.",
+    )
