@@ -5,14 +5,16 @@ WORKERS ?= $(shell expr $$(nproc) + 2)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test lint pins
+.PHONY: demo test test-slow lint pins
 
 demo: .venv/product
 	$(BIN)/landing demo
 
-test: .venv/tools
+test: MARKS := not slow
+test-slow: MARKS := slow
+test test-slow: .venv/tools
 	@$(BIN)/python -m compileall -q affected_tests deploy eventstore landing
-	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal -m '$(MARKS)' $(ARGS)
 
 lint: .venv/tools
 	$(BIN)/ruff check .

@@ -13,10 +13,8 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """Return a copy with some fields replaced."""
-        if unknown := changes.keys() - type(self).model_fields.keys():
-            raise TypeError(f"{type(self).__name__} has no field {min(unknown)}")
-        return self.model_copy(update=changes)
+        """A copy with some fields replaced. It is validated, and a plugin has mypy check it too."""
+        return self.model_validate(vars(self) | changes, extra="forbid", by_name=True)
 
 
 class Event(Frozen):

@@ -1,6 +1,5 @@
 """The default backend: one SQLite file in WAL mode."""
 
-import fcntl
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -11,6 +10,7 @@ from typing import BinaryIO
 from sqlalchemy import Connection, Engine, QueuePool, create_engine
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
+from eventstore import locks
 from eventstore.errors import StoreError, StoreUnavailableError
 
 _PATIENCE = 60.0
@@ -64,11 +64,7 @@ class SQLite:
         return self._leadership is not None
 
     def has_leader(self) -> bool:
-        try:
-            with self._beside("leader").open("rb") as lock:
-                return not _try_lock(lock, fcntl.LOCK_SH)
-        except FileNotFoundError:
-            return False
+        return locks.is_taken(self._beside("leader"))
 
     def resign(self) -> None:
         if self._leadership is not None:
@@ -117,17 +113,10 @@ class SQLite:
             yield
 
     def _take(self, suffix: str, patience: float) -> BinaryIO | None:
-        deadline = time.monotonic() + patience
         try:
-            lock = self._beside(suffix).open("ab")
+            return locks.take(self._beside(suffix), patience)
         except OSError as error:
             raise self._unusable(str(error)) from error
-        while not _try_lock(lock, fcntl.LOCK_EX):
-            if time.monotonic() > deadline:
-                lock.close()
-                return None
-            time.sleep(0.002)
-        return lock
 
     def _beside(self, suffix: str) -> Path:
         return self.path.with_name(f"{self.path.name}.{suffix}")
@@ -154,11 +143,3 @@ class SQLite:
             f"The store {self.path} cannot be used: {cause}.",
             "Check that its disk has room, and that you may write to its folder: readers must too.",
         )
-
-
-def _try_lock(file: BinaryIO, kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -3,13 +3,11 @@
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from affected_tests import SelectionError
 from eventstore import Recorded, StoreError, StoreUnavailableError
-from landing.admin.housekeeping import Housekeeper
-from landing.authoring.repair.worker import Repairer
 from landing.errors import LaneError, SetupError
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.lane.background import BackgroundTask
@@ -18,15 +16,12 @@ from landing.model import events
 from landing.model.candidates import CANDIDATES
 from landing.model.events import LANE_STREAM, Problem
 from landing.model.lane_state import lane_state
-from landing.notify.command import Notifier
 from landing.policy.tables import POLICY_FILE
 from landing.queue import candidates
 from landing.queue.advance import recover
 from landing.queue.train import Train
 from landing.rollout.plan import plan_deploy
-from landing.selection.audit import Auditor
 
-_TASKS: tuple[type[BackgroundTask], ...] = (Repairer, Notifier, Auditor, Housekeeper)
 _LOOK_EVERY = 2.0
 """Seconds between looks for what makes no event, such as a commit made straight on trunk."""
 _FETCH_EVERY = 10.0
@@ -35,9 +30,9 @@ _FETCH_EVERY = 10.0
 class Loop:
     """Leads one lane. Use it as a context manager; `stop` may be called from a signal handler."""
 
-    def __init__(self, lane: Lane, once: bool = False) -> None:
+    def __init__(self, lane: Lane, tasks: Sequence[type[BackgroundTask]], once: bool) -> None:
         lane.require_operator("run the lane")
-        self._lane, self._once = lane, once
+        self._lane, self._kinds, self._once = lane, tasks, once
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping = False
         self._train: Train | None = None
@@ -115,7 +110,7 @@ class Loop:
             self._begin()
             self._clear_up("The lane was restarted.")
             self._train = Train(self._lane, self._wake, timed_retries=not self._once)
-            self._tasks = [task(self._lane, self._wake) for task in _TASKS]
+            self._tasks = [task(self._lane, self._wake) for task in self._kinds]
         return self._train
 
     def _step_down(self) -> None:

@@ -4,12 +4,11 @@ import os
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import deploy.model.events
-import deploy.model.state
-from eventstore import Store
-from landing import catalog
+from deploy.model import events as deploy_events
+from deploy.model.state import DEPLOY_STATE, DEPLOYS
+from eventstore import Projection, Store
 from landing.errors import SetupError
 from landing.git.gateway import QuickGit
 from landing.git.merger import Merger
@@ -18,12 +17,24 @@ from landing.git.trunk import trunk_of
 from landing.lane.context import Caller, Lane, operator_only
 from landing.lane.manifest import Manifest, read_manifest
 from landing.lane.ports import Executor
-from landing.model.jobs import Job
-from landing.selection.choose import KnownEscapes, Selections
-from landing.selection.rules import audits_of
+from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
+from landing.model.candidates import CANDIDATES, FLAKY
+from landing.model.lane_state import LANE
+from landing.model.lifecycle import LANDINGS
+from landing.reports.rules.totals import TOTALS
+from landing.selection import rules as audits
+from landing.selection.choose import LaneSelections
 
 if TYPE_CHECKING:
+    from landing.loop import Loop
     from landing.onboarding.init import InitView, Options
+
+_SOURCES = (events, lifecycle_deploy, lifecycle_repair, subscriptions, audits, deploy_events)
+EVENTS = tuple(kind for module in _SOURCES for kind in module.EVENTS)
+PROJECTIONS: tuple[Projection[Any], ...] = (
+    *(LANDINGS, CANDIDATES, FLAKY, LANE, audits.AUDITS, TOTALS, DEPLOY_STATE, DEPLOYS),
+    *subscriptions.PROJECTIONS,
+)
 
 
 def open_lane(
@@ -33,34 +44,33 @@ def open_lane(
     manifest, caller = _locate(directory)
     repository = Repository(QuickGit(manifest.repository))
     store = open_store(manifest.store, now=now)
-
-    def known_escapes(check: str) -> KnownEscapes:
-        with store.read() as reader:
-            return audits_of(reader).known_escapes.get(check, {})
-
-    def environment(job: Job) -> str | None:
-        return lane.executor.environment(job)
-
-    lane = Lane(
+    return Lane(
         manifest=manifest,
         caller=caller,
         store=store,
         repository=repository,
         trunk=trunk_of(repository, manifest.repository, manifest.trunk, manifest.remote),
         merger=Merger(manifest.repository, manifest.home / "merge.git"),
-        selections=Selections(manifest.repository, manifest.cache, environment, known_escapes),
+        new_selections=LaneSelections,
         new_executor=lambda: _executor(manifest),
         now=now,
     )
-    return lane
+
+
+def loop_of(lane: Lane, once: bool = False) -> "Loop":
+    from landing.admin.housekeeping import Housekeeper
+    from landing.authoring.repair.worker import Repairer
+    from landing.loop import Loop
+    from landing.notify.command import Notifier
+    from landing.selection.audit import Auditor
+
+    return Loop(lane, (Repairer, Notifier, Auditor, Housekeeper), once)
 
 
 def open_store(
     url: str, create: bool = False, now: Callable[[], datetime] = lambda: datetime.now(UTC)
 ) -> Store:
-    events = (*catalog.EVENTS, *deploy.model.events.EVENTS)
-    projections = (*catalog.PROJECTIONS, *deploy.model.state.PROJECTIONS)
-    return Store(url, events, projections, create=create, clock=now)
+    return Store(url, EVENTS, PROJECTIONS, create=create, clock=now)
 
 
 def create_store(url: str) -> Store:

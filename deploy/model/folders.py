@@ -48,7 +48,7 @@ class Folders:
 
     @property
     def aside(self) -> Path:
-        """DeployStatus and files that a deploy has displaced. Only a person deletes them."""
+        """State and files that a deploy has displaced. Only a person deletes them."""
         return self.home / "aside"
 
     @property

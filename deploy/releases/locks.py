@@ -1,11 +1,9 @@
 """One of each. The kernel frees these locks however their holder ends."""
 
-import fcntl
-import time
 from typing import BinaryIO, Literal
 
 from deploy.model.folders import Folders
-from deploy.runtime.files import try_lock
+from eventstore import locks
 
 
 def acquire(
@@ -14,16 +12,8 @@ def acquire(
     """Return a file that holds the lock until it is closed, or None if another keeps it."""
     path = folders.work(f"{name}.lock")
     path.parent.mkdir(parents=True, exist_ok=True)
-    deadline = time.monotonic() + patience
-    while (lock := try_lock(path)) is None and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return lock
+    return locks.take(path, patience)
 
 
 def supervisor_is_up(folders: Folders) -> bool:
-    try:
-        with folders.work("supervisor.lock").open("rb") as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-    return False
+    return locks.is_taken(folders.work("supervisor.lock"))

@@ -1,11 +1,9 @@
-"""Deleting and locking, for folders in which other people's commands have run."""
+"""Deleting folders in which other people's commands have run."""
 
-import fcntl
 import os
 import shutil
 import stat
 from pathlib import Path
-from typing import BinaryIO
 
 
 def remove(path: Path) -> None:
@@ -18,17 +16,6 @@ def remove(path: Path) -> None:
     except PermissionError:
         _open_up(path)
         shutil.rmtree(path)
-
-
-def try_lock(path: Path) -> BinaryIO | None:
-    """Return an open file that holds the lock until it is closed, or None if another holds it."""
-    file = path.open("ab")
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        return None
-    return file
 
 
 def _open_up(folder: Path) -> None:

@@ -11,8 +11,9 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from deploy.runtime.files import remove, try_lock
+from deploy.runtime.files import remove
 from deploy.runtime.python import repoint
+from eventstore import locks
 
 KEEP = 3
 """Entries kept for each step."""
@@ -92,12 +93,12 @@ def _rewrite(path: Path, origin: Path, tree: Path) -> None:
 
 
 def _prune(step: Path) -> None:
-    if (pruning := try_lock(step / "prune.lock")) is None:
+    if (pruning := locks.take(step / "prune.lock")) is None:
         return
     with pruning:
         entries = sorted(filter(Path.is_dir, step.iterdir()), key=os.path.getmtime, reverse=True)
         for entry in entries[KEEP:]:
-            if lock := try_lock(entry.with_suffix(".lock")):
+            if lock := locks.take(entry.with_suffix(".lock")):
                 with lock:
                     remove(entry / "entry.json")
                     remove(entry)

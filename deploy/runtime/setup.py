@@ -13,9 +13,10 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from deploy.runtime import outputs, process, python
-from deploy.runtime.files import remove, try_lock
+from deploy.runtime.files import remove
 from deploy.runtime.process import Exit
 from deploy.runtime.steps import Flag, SetupStep
+from eventstore import locks
 
 
 class SetupFailed(Exception):  # noqa: N818
@@ -212,7 +213,7 @@ def _lock(entry: Path, step: SetupStep, cancel: Flag | None) -> BinaryIO:
     """Wait for whoever is running the same step on the same inputs."""
     entry.parent.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + 2 * step.timeout
-    while (lock := try_lock(entry.with_suffix(".lock"))) is None:
+    while (lock := locks.take(entry.with_suffix(".lock"))) is None:
         cancelled = cancel is not None and cancel.is_set()
         if cancelled or time.monotonic() > deadline:
             raise _failed(step, Exit(1, cancelled=cancelled, timed_out=not cancelled))

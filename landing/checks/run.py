@@ -1,16 +1,22 @@
-"""Getting one check's result for one commit: from the cache, or by running it."""
+"""The one way to run a job, for the queue, the audit, the judge, `doctor` and repairs."""
 
 import itertools
 import re
 import threading
 import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Protocol
 
+from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache
 from landing.checks.rules import combine, shard
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
+from landing.lane.merges import Merge
 from landing.model.events import CheckStarted, candidate_stream
 from landing.model.jobs import Job, Result, again
 from landing.policy.tables import Policy
@@ -33,24 +39,74 @@ class Run:
 class RunContext:
     """On whose behalf jobs run."""
 
-    candidate: int
     policy: Policy
-    stop: threading.Event
+    stop: threading.Event = field(default_factory=threading.Event)
+    candidate: int = 0
+    merges: Sequence[Merge] = ()
+    """Those of the candidate's landings."""
     on_base: bool = False
     """The job runs for comparison, on something other than the candidate."""
     since: float = 0
     """A cached pass counts only if its run began after this time."""
+    idle: bool = False
+    """The job gives way to any other, by being called off."""
+
+
+class CheckKind(Protocol):
+    @property
+    def judges_a_change(self) -> bool:
+        """Whether it looks at a change, not a commit. Then a base has no result to compare with."""
+
+    def run(self, dispatcher: "Dispatcher", job: Job, context: RunContext) -> Run: ...
+
+
+class CommandCheck:
+    """The usual kind: a command that passes or fails on one commit."""
+
+    judges_a_change = False
+
+    def run(self, dispatcher: "Dispatcher", job: Job, context: RunContext) -> Run:
+        return dispatcher.run(job, context)
 
 
 class Dispatcher:
+    """Each method raises StoppedError if it is called off before there is a result."""
+
     def __init__(self, lane: Lane) -> None:
-        self._lane = lane
+        self.lane = lane
         self._serial = itertools.count(1)
-        self.slots = Slots()
+        self._slots = Slots(lane.manifest.home / "slots")
         self.cache = ResultCache(lane.manifest.cache / "results")
 
+    def slots(self, policy: Policy) -> Slots:
+        self._slots.stated = policy.queue.slots or self.lane.executor.slots()
+        return self._slots
+
+    def execute(
+        self, job: Job, log: Path, context: RunContext, starting: Callable[[], None] = lambda: None
+    ) -> Result:
+        """Run a job once, in a slot."""
+        slots = self.slots(context.policy)
+        with slots.take(job.check.name, context.candidate, context.stop, context.idle):
+            starting()
+            result = self.lane.executor.run(job, log, context.stop)
+        if context.stop.is_set() and result.outcome not in ("pass", "fail"):
+            raise StoppedError
+        return result
+
+    def ask(self, job: Job, request: str, log: Path, context: RunContext) -> tuple[Exit, bytes]:
+        """Give a job's command some input, on this machine, and return its output."""
+        from landing.checks.local.executor import LocalExecutor
+
+        manifest = self.lane.manifest
+        with (
+            self.slots(context.policy).take(job.check.name, 0, context.stop, context.idle),
+            closing(LocalExecutor(manifest.repository, manifest.checkout, manifest.home)) as local,
+        ):
+            return local.ask(job, request, log, context.stop)
+
     def run(self, job: Job, context: RunContext) -> Run:
-        """Raises StoppedError if it is called off before there is a result."""
+        """A candidate's result: from the cache, or in shards and with retries."""
         key, subjects = self._key(job, context.policy), frozenset({*job.tests, *job.files})
         if key and (earlier := self.cache.find(key, subjects, context.since)):
             return Run(job, Result(outcome="pass"), earlier.logs, cached=True)
@@ -63,14 +119,14 @@ class Dispatcher:
         return run
 
     def _key(self, job: Job, policy: Policy) -> str | None:
-        environment = self._lane.executor.environment(job)
+        environment = self.lane.executor.environment(job)
         if environment is None:
             return None
-        return self.cache.key(job, self._lane.repository.tree_of(job.commit), policy, environment)
+        return self.cache.key(job, self.lane.repository.tree_of(job.commit), policy, environment)
 
     def _in_shards(self, job: Job, context: RunContext) -> Run:
         seconds = self.cache.timings(job.check.name).tests
-        parts = shard(job.tests, seconds, self.slots.spare())
+        parts = shard(job.tests, seconds, self._slots.spare())
         if len(parts) == 1:
             return self._with_retries(job, context)
         with ThreadPoolExecutor(len(parts)) as pool:
@@ -102,17 +158,15 @@ class Dispatcher:
         return Run(job, result, last.logs, flaky=failed if last.passed else ())
 
     def _once(self, job: Job, context: RunContext) -> Run:
-        lane, name = self._lane, job.check.name
+        lane, name, stream = self.lane, job.check.name, candidate_stream(context.candidate)
         slug = re.sub(r"[^A-Za-z0-9]+", "-", name)[:40].strip("-")
-        log = f"{candidate_stream(context.candidate)}/{next(self._serial)}-{slug}.log"
-        with self.slots.take(name, context.candidate, context.stop):
-            (lane.manifest.logs / log).parent.mkdir(parents=True, exist_ok=True)
+        log = f"{stream}/{next(self._serial)}-{slug}.log"
+
+        def note_start() -> None:
             with lane.store.write() as writer:
-                started = CheckStarted(check=name, log=log, on_base=context.on_base)
-                writer.append(candidate_stream(context.candidate), [started])
-            prepared = lane.selections.prepare(context.policy, job)
-            result = lane.executor.run(prepared, lane.manifest.logs / log, context.stop)
-        if context.stop.is_set() and result.outcome not in ("pass", "fail"):
-            raise StoppedError
-        lane.selections.learn(context.policy, prepared, result)
-        return Run(job, result, (log,))
+                writer.append(stream, [CheckStarted(check=name, log=log, on_base=context.on_base)])
+
+        def execute(job: Job) -> Result:
+            return self.execute(job, lane.manifest.logs / log, context, note_start)
+
+        return Run(job, lane.selections.recording(context.policy, job, execute)[0], (log,))

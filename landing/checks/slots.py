@@ -1,10 +1,20 @@
-"""How many jobs run at once, and which goes next."""
+"""How many jobs run at once, in all of a lane's processes together, and which goes next.
 
+A slot is a file lock, so the kernel frees it however its holder ends.
+"""
+
+import hashlib
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from eventstore import locks
+
+_LOOK_EVERY = 0.05
 
 
 class StoppedError(Exception):
@@ -21,8 +31,9 @@ class Slots:
     """Unless someone has stated their number, no check ever runs beside a copy of itself:
     two copies might want the same port or database, and the loser would be blamed."""
 
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
         self.stated: int | None = None
+        self._folder = folder
         self._changed = threading.Condition()
         self._running: list[_Claim] = []
         self._waiting: list[_Claim] = []
@@ -41,9 +52,32 @@ class Slots:
             return min(self.for_one_check, self.count - len(self._running) - len(self._waiting))
 
     @contextmanager
-    def take(self, check: str, rank: int, stop: threading.Event) -> Iterator[None]:
-        """Wait for a slot. The lowest rank is served first."""
-        claim = _Claim(check, rank)
+    def take(self, check: str, rank: int, stop: threading.Event, idle: bool) -> Iterator[None]:
+        """Wait for a slot. A job for `idle` times is stopped as soon as any other wants one."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        wanted = self._folder / "wanted"
+        with ExitStack() as held:
+            held.enter_context(_giving_way(wanted, stop) if idle else locks.shared(wanted))
+            held.enter_context(self._turn(_Claim(check, rank), stop))
+            if not self.stated:
+                held.enter_context(self._lock([hashlib.sha256(check.encode()).hexdigest()], stop))
+            held.enter_context(self._lock([str(number) for number in range(self.count)], stop))
+            yield
+
+    def _lock(self, names: Sequence[str], stop: threading.Event) -> BinaryIO:
+        # Whoever waits holds the place in line, so a busy holder's next job cannot get in first.
+        with self._first_free([f"{names[0]}-next"], stop):
+            return self._first_free(names, stop)
+
+    def _first_free(self, names: Sequence[str], stop: threading.Event) -> BinaryIO:
+        while not (lock := next(filter(None, (locks.take(self._folder / n) for n in names)), None)):
+            if stop.wait(_LOOK_EVERY):
+                raise StoppedError
+        return lock
+
+    @contextmanager
+    def _turn(self, claim: _Claim, stop: threading.Event) -> Iterator[None]:
+        """Among this process's own jobs, the lowest rank is served first."""
         with self._changed:
             self._waiting.append(claim)
             while not stop.is_set() and self._next() is not claim:
@@ -66,3 +100,21 @@ class Slots:
         taken = set() if self.stated else {claim.check for claim in self._running}
         free = (claim for claim in self._waiting if claim.check not in taken)
         return min(free, key=lambda claim: claim.rank, default=None)
+
+
+@contextmanager
+def _giving_way(wanted: Path, stop: threading.Event) -> Iterator[None]:
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(_LOOK_EVERY):
+            if locks.is_shared(wanted):
+                stop.set()
+
+    if locks.is_shared(wanted):
+        raise StoppedError
+    threading.Thread(target=watch, name="give-way", daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()

@@ -1,4 +1,4 @@
-"""One repository's lane: the adapters that the application works through."""
+"""One repository's lane: its store, its git and its caller."""
 
 import os
 from collections.abc import Callable
@@ -14,9 +14,8 @@ from landing.git.merger import Merger
 from landing.git.repository import Repository
 from landing.git.trunk import Trunk
 from landing.lane.manifest import Manifest
-from landing.lane.ports import Executor
+from landing.lane.ports import Executor, Selections
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
-from landing.selection.choose import Selections
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Lane:
     repository: Repository
     trunk: Trunk
     merger: Merger
-    selections: Selections
+    new_selections: Callable[["Lane"], Selections]
     new_executor: Callable[[], Executor]
     now: Callable[[], datetime]
     policy_at: Callable[[str], Policy] = field(init=False)
@@ -51,6 +50,10 @@ class Lane:
     @cached_property
     def executor(self) -> Executor:
         return self.new_executor()
+
+    @cached_property
+    def selections(self) -> Selections:
+        return self.new_selections(self)
 
     def trunk_with_policy(self) -> tuple[str, Policy]:
         """Trunk and its policy, with no use of the network unless that policy is unusable."""

@@ -1,4 +1,4 @@
-"""One run of one check on one commit, and the interface of whatever runs it."""
+"""One run of one check on one commit, and its result."""
 
 from collections.abc import Collection, Sequence
 from typing import Literal
@@ -8,6 +8,9 @@ from eventstore import Frozen
 from landing.policy.tables import Check, Policy
 
 Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
+TRY_AGAIN = 75
+"""EX_TEMPFAIL, by which a command says that it has no verdict."""
+LARGEST_ANSWER = 2 * 1024 * 1024
 
 
 class Job(Frozen):

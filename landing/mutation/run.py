@@ -2,16 +2,16 @@
 
 import shlex
 import tempfile
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from affected_tests.globs import matcher
 from affected_tests.paths import name_of
-from landing.checks.run import Run, RunContext
-from landing.checks.slots import Slots, StoppedError
+from landing.checks.run import Dispatcher, Run, RunContext
+from landing.checks.slots import StoppedError
 from landing.errors import RefusedError, SetupError
 from landing.git.editing import edited_tree
 from landing.guards.readers.syntax import Syntax
@@ -50,49 +50,55 @@ def judge(
     revision = resolve(lane, ref, trunk)
     merged = trial_merge(lane, revision, trunk)
     with tempfile.TemporaryDirectory(prefix="landing-judge-") as folder:
-        log, never = Path(folder, "log"), threading.Event()
-        mutation = MutationRun(
-            lane, policy, asked, merged, lambda job: lane.executor.run(job, log, never)
-        )
+        log, context = Path(folder, "log"), RunContext(policy)
+        execute = partial(Dispatcher(lane).execute, log=log, context=context)
+        mutation = MutationRun(lane, policy, asked, merged, execute)
         judgement = mutation.run(faults or asked.faults, seed, on_result)
     return judgement.but(warnings=(*judgement.warnings, *uncommitted_work(lane, revision)))
 
 
-def as_check(
-    lane: Lane, slots: Slots, context: RunContext, job: Job, merges: Sequence[Merge]
-) -> Run:
+class MutationCheck:
     """Each landing is judged on its own merge, so that a batch cannot thin out the faults."""
-    check, began, stream = job.check, time.monotonic(), candidate_stream(context.candidate)
-    name = f"{stream}/judge-{context.policy.checks.index(check)}.log"
-    log = lane.manifest.logs / name
-    log.parent.mkdir(parents=True, exist_ok=True)
-    log.touch()
-    with lane.store.write() as writer:
-        writer.append(stream, [CheckStarted(check=check.name, log=name)])
 
-    def execute(tests: Job) -> Result:
-        with slots.take(tests.check.name, context.candidate, context.stop):
-            lane.selections.right_of_way.claim()
-            result = lane.executor.run(tests, log, context.stop)
-        if context.stop.is_set():
-            raise StoppedError
-        if time.monotonic() - began > check.timeout:
-            return Result(outcome="unavailable", detail=f"It took over {check.timeout:g} s.")
-        return result
+    judges_a_change = True
 
-    def note(tried: MutantResult) -> None:
-        with log.open("a", errors="backslashreplace") as file:
-            verdict = f"Caught by {tried.caught_by}" if tried.caught_by else "Not caught"
-            file.write(f"{verdict}: {tried.file}:{tried.line}: {tried.after}\n")
+    def run(self, dispatcher: Dispatcher, job: Job, context: RunContext) -> Run:
+        lane = dispatcher.lane
+        check, began, stream = job.check, time.monotonic(), candidate_stream(context.candidate)
+        name = f"{stream}/judge-{context.policy.checks.index(check)}.log"
+        log = lane.manifest.logs / name
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.touch()
+        with lane.store.write() as writer:
+            writer.append(stream, [CheckStarted(check=check.name, log=name)])
 
-    reproduce = shlex.join(["landing", "judge", "--check", check.name])
-    mutations = (MutationRun(lane, context.policy, check, each, execute) for each in merges)
-    results = (as_result(mutation.run(check.faults, 0, note), reproduce) for mutation in mutations)
-    try:
-        result = next((each for each in results if each.outcome != "pass"), Result(outcome="pass"))
-    except RefusedError as error:
-        result = Result(outcome="broken", detail=error.message)
-    return Run(job, result.but(seconds=time.monotonic() - began), (name,))
+        def execute(tests: Job) -> Result:
+            result = dispatcher.execute(tests, log, context)
+            if context.stop.is_set():
+                raise StoppedError
+            if time.monotonic() - began > check.timeout:
+                return Result(outcome="unavailable", detail=f"It took over {check.timeout:g} s.")
+            return result
+
+        def note(tried: MutantResult) -> None:
+            with log.open("a", errors="backslashreplace") as file:
+                verdict = f"Caught by {tried.caught_by}" if tried.caught_by else "Not caught"
+                file.write(f"{verdict}: {tried.file}:{tried.line}: {tried.after}\n")
+
+        reproduce = shlex.join(["landing", "judge", "--check", check.name])
+        mutations = (
+            MutationRun(lane, context.policy, check, each, execute) for each in context.merges
+        )
+        results = (
+            as_result(mutation.run(check.faults, 0, note), reproduce) for mutation in mutations
+        )
+        try:
+            result = next(
+                (each for each in results if each.outcome != "pass"), Result(outcome="pass")
+            )
+        except RefusedError as error:
+            result = Result(outcome="broken", detail=error.message)
+        return Run(job, result.but(seconds=time.monotonic() - began), (name,))
 
 
 def _judge_named(policy: Policy, name: str | None) -> Check:

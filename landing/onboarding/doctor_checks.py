@@ -1,18 +1,19 @@
 """Running trunk's checks as the lane would, to learn whether they can be trusted."""
 
 import re
-import threading
 from collections.abc import Iterator, Sequence
 
 from affected_tests import GitTree, Selector, Settings
 from affected_tests.globs import matcher
 from deploy.runtime.steps import SetupStep
+from landing.checks.run import Dispatcher, RunContext
 from landing.lane.context import Lane
 from landing.model.jobs import Job, Result, job_for
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import Check, Policy
+from landing.queue.kinds import kind_of
 from landing.text import listed
 
 _MOST_FILES = 20
@@ -31,10 +32,8 @@ class CheckExaminer:
 
     def of(self, check: Check, quick: bool) -> Iterator[Finding]:
         """`quick`: of a suite, run only the few tests that show which code it uses."""
-        if check.judge is not None:
-            yield sound(
-                f"check {check.name}", f"It needs a change to judge, and runs {check.judge}."
-            )
+        if kind_of(check).judges_a_change:
+            yield sound(f"check {check.name}", "It needs a change to judge.")
             return
         settings = Settings(runner=check.runner, cwd=check.cwd)
         suite = self._selector.tests(settings) if check.takes_tests else ()
@@ -90,7 +89,7 @@ class CheckExaminer:
         slug = re.sub(r"[^A-Za-z0-9]+", "-", job.check.name)[:40]
         log = self._lane.manifest.logs / "doctor" / f"{number}-{slug}-{kind}.log"
         log.unlink(missing_ok=True)
-        return self._lane.executor.run(job, log, threading.Event()), str(log)
+        return Dispatcher(self._lane).execute(job, log, RunContext(self._policy)), str(log)
 
 
 def _passed(job: Job, total: int, seconds: float) -> str:

@@ -10,6 +10,7 @@ from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.model.events import CandidateJudged, FailureReport, candidate_stream, landing_stream
 from landing.model.jobs import narrowed
+from landing.queue.kinds import kind_of
 from landing.queue.rules import culprit, replies
 from landing.queue.rules.culprit import Blame
 from landing.queue.verify import Batch, Failed, finished
@@ -24,13 +25,14 @@ class BaseComparison:
         self._lane, self._dispatcher, self._failed = lane, dispatcher, failed
         self.batch, self.stop = batch, threading.Event()
         self._landing = batch.members[0].landing
-        self._context = RunContext(batch.id, batch.policy, self.stop, on_base=True, since=since)
+        self._context = RunContext(batch.policy, self.stop, batch.id, on_base=True, since=since)
 
     def conclude(self) -> Blame:
         run = self._failed.run
         blame: Blame = "no-verdict"
         telling = run.result
-        if run.job.check.judge:  # it has seen the tests pass without its faults, so needs no base
+        needs_base = not kind_of(run.job.check).judges_a_change
+        if not needs_base:
             blame = "check-failed" if run.result.outcome == "fail" else "no-verdict"
         elif run.result.outcome != "unavailable":
             base = self._run_on(self.batch.base).result
@@ -38,7 +40,7 @@ class BaseComparison:
             if blame == "no-verdict" and run.result.outcome == "fail":
                 telling = run.result.but(detail=f"it failed, but on the base: {base.detail}")
         report = replies.report(run.job.check.name, telling, list(self._implicated()))
-        if blame == "check-failed" and not run.job.check.judge:
+        if blame == "check-failed" and needs_base:
             report = report.but(together_with=self._partner())
         self._record(blame, report, telling.detail)
         return blame

@@ -58,6 +58,7 @@ class Train:
         self._parts: deque[_Part] = deque()
         self._comparisons: dict[BaseComparison, Future[Blame]] = {}
         self._searching_since = 0.0
+        self._slots = 1
         self._unsound: str | None = None
         self._why_dropped = "The lane was restarted."
 
@@ -91,8 +92,8 @@ class Train:
 
     def admit(self, trunk: str) -> bool:
         """Start candidates while there are slots for them."""
-        policy, slots = self._lane.policy_at(trunk), self._dispatcher.slots
-        slots.stated = policy.queue.slots or self._lane.executor.slots()
+        policy = self._lane.policy_at(trunk)
+        self._slots = self._dispatcher.slots(policy).for_one_check
         decisions, started = self._admission.decisions, False
         while self._has_room():
             part = self._parts.popleft() if self._parts else None
@@ -147,7 +148,7 @@ class Train:
         return self._free_slots() > 0 or not self._flights
 
     def _free_slots(self) -> int:
-        return self._dispatcher.slots.for_one_check - len(self._flights) - len(self._comparisons)
+        return self._slots - len(self._flights) - len(self._comparisons)
 
     def _board(self, part: _Part | None, policy: Policy, trunk: str) -> list[Member]:
         ahead = {landing for each in self._flights for landing in each.batch.landings}
@@ -174,7 +175,7 @@ class Train:
             recent = reader.find(LANDINGS, "judged", limit=RECENT, descending=True)
         in_doubt = len(self._comparisons)
         failed = sum(each.reason == "check-failed" for each in recent) + in_doubt
-        most, slots = policy.queue.batch, self._dispatcher.slots.for_one_check
+        most, slots = policy.queue.batch, self._slots
         size = batch_size(most, failed, len(recent) + in_doubt, slots)
         reaching = reaching_size(size, most, slots)
         taken = any(len(each.batch.members) >= reaching for each in self._flights)
@@ -204,7 +205,7 @@ class Train:
         elif suspects := candidates.suspects_in(batch, failed):
             self._parts.extend(map(_Part, culprit.suspects_first(batch.landings, suspects)))
         else:
-            *first, last = culprit.split(batch.landings, self._dispatcher.slots.for_one_check)
+            *first, last = culprit.split(batch.landings, self._slots)
             self._parts.extend([*map(_Part, first), _Part(last, failed)])
 
     def _close(self, comparison: BaseComparison, blame: Future[Blame]) -> None:

@@ -11,11 +11,11 @@ from landing.checks.slots import StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
 from landing.model.events import CandidateJudged, CheckFinished, candidate_stream
-from landing.model.jobs import Job, narrowed, still_fails
+from landing.model.jobs import Job, job_for, narrowed, still_fails
 from landing.model.landing import Landing
-from landing.model.verification import CheckState, PlannedCheck, Verdict, Verification
+from landing.model.verification import CheckState, Choose, PlannedCheck, Verdict, Verification
 from landing.policy.tables import Policy
-from landing.selection.choose import Chooser
+from landing.queue.kinds import kind_of
 
 MOST_FAILURES = 200
 """How many failed tests are named in the log of events. A check's own log has them all."""
@@ -35,7 +35,7 @@ class Batch:
     members: Sequence[Member]
     policy: Policy
     verification: Verification
-    chooser: Chooser
+    chooser: Choose
     stop: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -63,7 +63,9 @@ class Failed:
 class Verifier:
     def __init__(self, lane: Lane, dispatcher: Dispatcher, batch: Batch) -> None:
         self._lane, self._dispatcher, self._batch = lane, dispatcher, batch
-        self._context = RunContext(batch.id, batch.policy, batch.stop)
+        self._context = RunContext(
+            batch.policy, batch.stop, batch.id, [each.merge for each in batch.members]
+        )
         checks = batch.verification.checks
         self._unfinished = {check.name: check for check in checks if check.outcome == "planned"}
 
@@ -97,7 +99,7 @@ class Verifier:
                     for name in order.get_ready():
                         ready.append(name) if name in self._unfinished else order.done(name)
                     ready.sort(key=lambda name: self._dispatcher.cache.timings(name).seconds)
-                    while ready and len(running) < self._dispatcher.slots.count:
+                    while ready and len(running) < self._dispatcher.slots(self._batch.policy).count:
                         name = ready.pop(0)
                         running[pool.submit(self._run_check, self._unfinished[name])] = name
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
@@ -111,13 +113,7 @@ class Verifier:
 
     def _run_check(self, planned: PlannedCheck) -> tuple[PlannedCheck, Run]:
         job = self._job(planned)
-        if job.check.judge:
-            from landing.mutation.run import as_check
-
-            merges = [member.merge for member in self._batch.members]
-            slots = self._dispatcher.slots
-            return planned, as_check(self._lane, slots, self._context, job, merges)
-        run = self._dispatcher.run(job, self._context)
+        run = kind_of(job.check).run(self._dispatcher, job, self._context)
         if run.result.outcome == "empty" and self._skipped_in_good_faith(job):
             everything = planned.choosing(self._batch.chooser(job.check, None))
             if everything.tests != planned.tests:
@@ -135,14 +131,8 @@ class Verifier:
 
     def _job(self, planned: PlannedCheck) -> Job:
         policy = self._batch.policy
-        return Job(
-            commit=self._batch.tip.commit,
-            check=policy.check(planned.name),
-            setup=policy.setup,
-            interpreter=policy.python.interpreter,
-            tests=planned.tests,
-            files=planned.files,
-        )
+        job = job_for(policy, policy.check(planned.name), self._batch.tip.commit, planned.tests)
+        return job.but(files=planned.files)
 
     def _finish(self, planned: PlannedCheck, run: Run) -> Failed | None:
         verdict = _verdict_of(run)

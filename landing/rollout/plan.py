@@ -9,7 +9,7 @@ from deploy.model.folders import Folders
 from deploy.model.problems import problems
 from deploy.model.state import DeployState, FailedDeploy, read_state
 from deploy.releases import locks
-from eventstore import Event, Reader
+from eventstore import Reader
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
 from landing.model import lifecycle_deploy
@@ -124,7 +124,7 @@ def _ask_for_revert(lane: Lane, failure: FailedDeploy) -> None:
         blamed = reader.get_all(LANDINGS, failure.blamed)
     # An operator may have reverted one of them meanwhile.
     ids = [each.id for each in blamed if each.state == "rolled-back" and not each.revert_commit]
-    asked: Event = events.RevertRequested(
+    asked = events.RevertRequested(
         deploy=failure.deploy, landing=None, refusal="There is nothing left to revert."
     )
     try:

@@ -7,6 +7,7 @@ from affected_tests import Selection, Tree
 from affected_tests.evidence.choice import Grounds
 from landing.lane.context import Lane
 from landing.policy.tables import Policy
+from landing.selection.choose import LaneSelections
 
 
 def narrowed(
@@ -18,7 +19,7 @@ def narrowed(
     by_graph: Selection,
 ) -> tuple[Selection, dict[str, Grounds]]:
     """A test file is selected if any check would run it. Those of no check stay the graph's."""
-    chooser = lane.selections.between(policy, *trees)
+    chooser = LaneSelections(lane).between(policy, *trees)
     answers = [chooser.explain(check, changed) for check in policy.checks if check.runner]
     grounds = {test: each for answer in answers for test, each in answer.grounds.items()}
     why = {test: chain for test, chain in by_graph.why.items() if test not in grounds}

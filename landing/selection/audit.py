@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
+from eventstore import locks
+from landing.checks.run import Dispatcher, RunContext
 from landing.checks.slots import StoppedError
 from landing.errors import RefusedError
 from landing.lane.background import BackgroundTask
@@ -111,6 +113,7 @@ class Audit:
         self._lane, self._trunk, self._progress = lane, trunk, progress
         self._policy = lane.policy_at(trunk)
         self._logs = (f"audit/{trunk[:12]}-{number}.log" for number in itertools.count(1))
+        self._dispatcher = Dispatcher(lane)
         self._escapes: list[Escaped] = []
         self.checks = [check for check in self._policy.checks if check.takes_tests]
         self.stop = threading.Event()
@@ -118,7 +121,9 @@ class Audit:
     def run(self) -> AuditView:
         """Raises StoppedError if it is called off. Evidence that it has made by then is kept."""
         lane = self._lane
-        with lane.selections.right_of_way.borrow(self.stop):
+        if (alone := locks.take(lane.manifest.home / "audit.lock")) is None:
+            raise StoppedError
+        with alone:
             self._clear_logs()
             checks = tuple(map(self._audit, self.checks))
         with lane.store.write() as writer:
@@ -132,7 +137,7 @@ class Audit:
         with self._lane.store.read() as reader:
             latest = audits_of(reader).latest
         kept = latest.commit[:12] if latest and latest.commit != self._trunk else None
-        for log in () if self.stop.is_set() else self._lane.manifest.logs.glob("audit/*.log"):
+        for log in self._lane.manifest.logs.glob("audit/*.log"):
             if log.name.partition("-")[0] != kept:
                 log.unlink(missing_ok=True)
 
@@ -205,17 +210,11 @@ class Audit:
         return () if result.outcome in ("pass", "empty") else _failing(result, job) or job.tests
 
     def _run_and_learn(self, job: Job, log: str | None) -> tuple[Result, int]:
-        job = self._lane.selections.recorded(self._policy, job)
-        result = self._run(job, log)
-        return result, self._lane.selections.learn(self._policy, job, result)
+        return self._lane.selections.recording(self._policy, job, lambda job: self._run(job, log))
 
     def _run(self, job: Job, log: str | None = None) -> Result:
-        if not self.stop.is_set():
-            path = self._lane.manifest.logs / (log or next(self._logs))
-            result = self._lane.executor.run(job, path, self.stop)
-            if result.outcome in ("pass", "fail") or not self.stop.is_set():
-                return result
-        raise StoppedError
+        path = self._lane.manifest.logs / (log or next(self._logs))
+        return self._dispatcher.execute(job, path, RunContext(self._policy, self.stop, idle=True))
 
 
 def _failing(result: Result, job: Job) -> tuple[str, ...]:

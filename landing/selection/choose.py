@@ -1,67 +1,48 @@
 """The lane's one way to choose tests, and to learn from the runs that pass."""
 
 import threading
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from landing.checks.right_of_way import RightOfWay
+from landing.lane.context import Lane
 from landing.model.jobs import Job, Result, job_for
 from landing.model.verification import Choice
 from landing.policy.tables import Check, Policy
+from landing.selection.rules import audits_of
 
 if TYPE_CHECKING:
     from affected_tests import Selector, Settings, Tree
     from affected_tests.evidence.cache import EvidenceCache
     from affected_tests.evidence.choice import EvidenceSelector, Explained
 
-KnownEscapes = Mapping[str, Collection[str]]
-"""For a test file, the paths whose change once broke it unnoticed."""
 
-
-class Selections:
-    def __init__(
-        self,
-        repository: Path,
-        cache: Path,
-        environment: Callable[[Job], str | None] = lambda job: None,
-        known_escapes: Callable[[str], KnownEscapes] = lambda check: {},
-    ) -> None:
-        self.repository, self.cache, self.known_escapes = repository, cache, known_escapes
-        self.right_of_way = RightOfWay(cache)
-        self._environment = environment
-        self._running = threading.local()
+class LaneSelections:
+    def __init__(self, lane: Lane) -> None:
+        self.lane = lane
         self._writing = threading.Lock()
 
     def between(self, policy: Policy, base: "str | Tree", head: "str | Tree") -> "Chooser":
         return Chooser(self, policy, base, head)
 
-    def prepare(self, policy: Policy, job: Job) -> Job:
-        """Called for each of the queue's jobs, just before it runs."""
-        self.right_of_way.claim()
-        return self.recorded(policy, job)
-
-    def recorded(self, policy: Policy, job: Job) -> Job:
-        """The job, asked to record if its recording could be used."""
-        self._running.environment = self._environment_of(policy, job)
-        return job.but(record=bool(job.tests and self._running.environment and not job.only))
-
-    def learn(self, policy: Policy, job: Job, result: Result) -> int:
-        """Keep the evidence of a job that this thread prepared. Count the test files it covers."""
+    def recording(
+        self, policy: Policy, job: Job, execute: Callable[[Job], Result]
+    ) -> tuple[Result, int]:
+        environment = self._environment_of(policy, job)
+        result = execute(job.but(record=bool(job.tests and environment and not job.only)))
         if result.outcome != "pass" or not result.recording:
-            return 0
+            return result, 0
         from affected_tests import GitTree
         from affected_tests.evidence.recording import Recording
 
         recording = Recording.decode(result.recording)
-        if recording is None or self._environment_of(policy, job) != self._running.environment:
-            return 0  # damaged, or a package was installed while it ran
-        tree = GitTree(self.repository, job.commit)
+        if recording is None or self._environment_of(policy, job) != environment:
+            return result, 0  # damaged, or a package was installed while it ran
+        tree = GitTree(self.lane.manifest.repository, job.commit)
         cache = self.evidence(policy, job.check, tree)
         with self._writing:
             is_kept = cache is not None and cache.write(cache.read().learning(recording, tree))
-        return len(recording.facts.keys() & set(job.tests)) if is_kept else 0
+        return result, len(recording.facts.keys() & set(job.tests)) if is_kept else 0
 
     def evidence(self, policy: Policy, check: Check, tree: "Tree") -> "EvidenceCache | None":
         """Where evidence is kept for a run of `check` as it would be set up in `tree`."""
@@ -81,7 +62,7 @@ class Selections:
         ]
         command = check.run, check.cwd, sorted(check.env.items()), policy.python.interpreter
         return EvidenceCache(
-            self.cache / "evidence", repr((environment, command, policy.setup, files))
+            self.lane.manifest.cache / "evidence", repr((environment, command, policy.setup, files))
         )
 
     def _environment_of(self, policy: Policy, job: Job) -> str | None:
@@ -90,16 +71,17 @@ class Selections:
         from deploy.runtime.setup import own_interpreter
 
         # What remote workers have installed is known only if the set-up steps install it.
-        return self._environment(job) or own_interpreter(job.setup, job.interpreter)
+        return self.lane.executor.environment(job) or own_interpreter(job.setup, job.interpreter)
 
 
 class Chooser:
     """Chooses tests for changes between two trees. It reads nothing until it is asked."""
 
     def __init__(
-        self, selections: Selections, policy: Policy, base: "str | Tree", head: "str | Tree"
+        self, selections: LaneSelections, policy: Policy, base: "str | Tree", head: "str | Tree"
     ) -> None:
         self._selections, self._policy, self._sides = selections, policy, (base, head)
+        self._lane = selections.lane
         self._by_check: dict[str, EvidenceSelector] = {}
 
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
@@ -119,7 +101,8 @@ class Chooser:
         )
 
     def explain(self, check: Check, changed: Sequence[str]) -> "Explained":
-        known_escapes = self._selections.known_escapes(check.name)
+        with self._lane.store.read() as reader:
+            known_escapes = audits_of(reader).known_escapes.get(check.name, {})
         return self._by_evidence(check).select(changed, self._settings(check), known_escapes)
 
     def _settings(self, check: Check) -> "Settings":
@@ -144,7 +127,7 @@ class Chooser:
     def _trees(self) -> "tuple[Tree, Tree]":
         from affected_tests import GitTree
 
-        repository = self._selections.repository
+        repository = self._lane.manifest.repository
         base, head = (GitTree(repository, s) if isinstance(s, str) else s for s in self._sides)
         return base, head
 
@@ -152,4 +135,4 @@ class Chooser:
     def _selector(self) -> "Selector":
         from affected_tests import Selector
 
-        return Selector(*self._trees, self._selections.cache / "selection")
+        return Selector(*self._trees, self._lane.manifest.cache / "selection")

@@ -46,11 +46,9 @@ def submit(
 
 
 def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
-    """Record a submission, unless a landing that was not cancelled already stands for it."""
-    _within_limits(submitted)
     lane.repository.pin(PINS, submitted.commit)
     with lane.store.write() as writer:
-        return view_of(writer, _same_as(writer, submitted) or _record(writer, submitted))
+        return view_of(writer, record(writer, submitted))
 
 
 def cancel(lane: Lane, landing_id: int) -> LandingView:
@@ -124,7 +122,11 @@ def _same_as(writer: Writer, submitted: Submitted) -> Landing | None:
     return next((each for each in reversed(same) if each.state != "cancelled"), None)
 
 
-def _record(writer: Writer, submitted: Submitted) -> Landing:
+def record(writer: Writer, submitted: Submitted) -> Landing:
+    """The one place that gives out ids. A landing that stands for the submission keeps its own."""
+    _within_limits(submitted)
+    if same := _same_as(writer, submitted):
+        return same
     last = writer.find(LANDINGS, "all", limit=1, descending=True)
     landing_id = last[0].id + 1 if last else 1
     if submitted.after is not None:

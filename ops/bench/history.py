@@ -27,13 +27,12 @@ from landing.git.gateway import QuickGit
 from landing.git.history import Step, last_steps
 from landing.lane.errors import EXPECTED
 from landing.lane.lookup import show
-from landing.loop import Loop
 from landing.onboarding.replay import read_policy
 from landing.policy.tables import POLICY_FILE, Paths, Policy
 from landing.rollout import commands
 from landing.selection import audit
 from landing.submit.commands import approve, cancel, submit
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 from ops.bench.support import LANDING, call, print_table
 
 _GATES = ("protected-path", "tests-weakened")
@@ -95,7 +94,7 @@ class Contender:
         )
 
     def _run(self, id: int) -> str | None:
-        with Loop(self.lane, once=True) as loop:
+        with loop_of(self.lane, once=True) as loop:
             loop.run()
         return show(self.lane, id).reason
 
@@ -122,7 +121,7 @@ def for_a_clone(policy: Policy, source: Path) -> Policy:
     named = policy.python.interpreter
     if not own_interpreter(policy.setup, named):
         found = python.find_interpreter(named, source, os.environ["PATH"])
-        policy = policy.but(python=policy.python.but(interpreter=found and str(found)))
+        policy = policy.but(python=policy.python.but(interpreter=str(found) if found else None))
     return policy.but(
         affected=policy.affected.but(audit=0),
         deploy=DeploySettings(probation=0, keep=2),

@@ -12,7 +12,7 @@ import psutil
 
 from deploy.log import DeployLog
 from landing.rollout import commands
-from landing.rollout.supervise import supervise
+from landing.rollout.supervise import run_supervisor
 from landing.submit.commands import approve
 from landing.wiring import open_lane
 from tests.support.project import PATHS, until
@@ -107,7 +107,7 @@ class Deployment:
 
         def loop():
             with open_lane(self.project.path) as lane:
-                supervise(lane, self._stopping)
+                run_supervisor(lane, self._stopping)
 
         self._thread = threading.Thread(target=loop)
         self._thread.start()

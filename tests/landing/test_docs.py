@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-import deploy.model.events
-from landing import catalog
 from landing.entrypoints.cli.index import COMMANDS
 from landing.policy.tables import parse_policy
+from landing.wiring import EVENTS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -16,8 +15,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def test_every_event_is_documented():
     page = (ROOT / "docs/events.md").read_text()
-    kinds = (*catalog.EVENTS, *deploy.model.events.EVENTS)
-    assert [kind.type for kind in kinds if f"`{kind.type}`" not in page] == []
+    assert [kind.type for kind in EVENTS if f"`{kind.type}`" not in page] == []
 
 
 def test_every_command_is_documented():

@@ -5,10 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from landing.checks.right_of_way import RightOfWay
-from landing.loop import Loop
-from landing.reports.plan import plan
-from landing.wiring import open_lane
+from landing.reports.plan import plan_of
+from landing.wiring import loop_of, open_lane
 from tests.support import project as support
 from tests.support.project import until
 
@@ -38,7 +36,7 @@ def cart(old, new):
 
 def planned(project, files):
     project.branch("trial", files)
-    return plan(project.lane, "trial").verification.checks[0]
+    return plan_of(project.lane, "trial").verification.checks[0]
 
 
 def problems(project):
@@ -133,26 +131,13 @@ def test_an_idle_lane_audits_when_the_time_has_come(project):
     project.start(PYTEST + "[affected]\naudit = 3600\n", FILES)
     ahead = timedelta()
 
-    with open_lane(project.path, lambda: datetime.now(UTC) + ahead) as lane, Loop(lane) as loop:
+    with open_lane(project.path, lambda: datetime.now(UTC) + ahead) as lane, loop_of(lane) as loop:
         loop.tick()
         assert not any(thread.name.startswith("audit") for thread in threading.enumerate())
         ahead = timedelta(hours=1)
         until(lambda: (loop.tick(), project.events("trunk-audited"))[1])
 
     assert planned(project, cart("120", "121")).tests == ("tests/test_total.py",)
-
-
-def test_an_audit_has_ended_before_a_check_of_the_queue_starts(tmp_path):
-    stop, order = threading.Event(), []
-    queue = threading.Thread(target=lambda: (RightOfWay(tmp_path).claim(), order.append("check")))
-
-    with RightOfWay(tmp_path).borrow(stop):
-        queue.start()
-        assert stop.wait(30)
-        order.append("audit ended")
-    queue.join()
-
-    assert order == ["audit ended", "check"]
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from landing.lane import subscriptions
-from landing.loop import Loop
+from landing.wiring import loop_of
 from tests.support.project import PATHS, until
 
 RATE = """
@@ -91,7 +91,7 @@ def test_what_happened_while_the_policy_had_no_command_is_not_told(project, inbo
 
 def test_a_verdict_in_the_tick_that_first_sees_the_command_is_told(project, inbox):
     project.start(RATE)
-    with Loop(project.lane, once=True) as loop:
+    with loop_of(project.lane, once=True) as loop:
         loop.tick()
         project.commit({"landing.toml": PATHS + RATE + inbox.policy()})
         project.submit("unsafe", {"SAFETY.md": "None.\n"})
@@ -123,7 +123,7 @@ def test_a_resident_lane_tries_again_by_itself(project, inbox, monkeypatch):
     project.start(inbox.policy("test -e tried || { touch tried; exit 1; }"))
     project.submit("unsafe", {"SAFETY.md": "None.\n"})
 
-    with Loop(project.lane) as loop:
+    with loop_of(project.lane) as loop:
         until(lambda: (loop.tick(), inbox.notices())[1])
 
     assert inbox.news() == [("held", "protected-path")]

@@ -4,8 +4,8 @@ import textwrap
 import pytest
 
 from landing.authoring.repair.rules import MOST_TEXT, hand_over, off_limits
-from landing.loop import Loop
 from landing.policy.tables import parse_policy
+from landing.wiring import loop_of
 from tests.support.project import PATHS, PYTEST, SHOP, until
 from tests.support.proposals import digest
 
@@ -189,7 +189,7 @@ def test_the_command_is_trunks_and_sees_only_the_variables_it_is_passed(project,
 def test_a_slow_repair_holds_nothing_up_and_yields_to_the_authors_own_fix(project):
     start(project, WHEN_TOLD).submit("vat", BROKEN)
 
-    with Loop(project.lane, once=True) as loop:
+    with loop_of(project.lane, once=True) as loop:
         tick_until(loop, lambda: requests(project))
         own = project.submit("vat", {TAX: "RATE = 20  # mine\n"}, start="vat")
         tick_until(loop, lambda: project.show(own).succeeded)
@@ -203,7 +203,7 @@ def test_a_slow_repair_holds_nothing_up_and_yields_to_the_authors_own_fix(projec
 def test_the_authors_next_commit_supersedes_a_repair_that_waits(project):
     start(project, WHEN_TOLD).submit("vat", BROKEN)
 
-    with Loop(project.lane, once=True) as loop:
+    with loop_of(project.lane, once=True) as loop:
         tick_until(loop, lambda: requests(project))
         project.cli("pause")
         (project.folder / "go").touch()

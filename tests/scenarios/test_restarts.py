@@ -7,9 +7,8 @@ import sys
 import pytest
 
 from eventstore import Store, StoreUnavailableError
-from landing.loop import Loop
 from landing.rollout.commands import request
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 from tests.deploy.deployment import traits
 from tests.support.project import LANDING, until
 
@@ -302,7 +301,7 @@ def test_a_burst_costs_two_restarts_though_it_lands_one_by_one(agent, project):
     agent.start(tables="[queue]\nbatch = 1")
     burst = [project.submit(f"part-{n}", {f"agent/part_{n}.py": ""}) for n in range(8)]
 
-    with open_lane(project.path) as lane, Loop(lane) as loop:
+    with open_lane(project.path) as lane, loop_of(lane) as loop:
         until(lambda: not loop.tick() and all(project.show(each).done for each in burst))
 
     assert {project.fate(each) for each in burst} == {RELEASED}
@@ -315,7 +314,7 @@ def test_a_restart_waits_for_the_queue_only_as_long_as_gather_allows(agent, proj
     second = project.submit("second", traits("v3"))
     slow = project.submit("slow", {"agent/slow.py": ""})
 
-    with open_lane(project.path) as lane, Loop(lane) as loop:
+    with open_lane(project.path) as lane, loop_of(lane) as loop:
         until(lambda: not loop.tick() and project.fate(second) == RELEASED)
 
         assert project.fate(slow) == ("verifying", None)

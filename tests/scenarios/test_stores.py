@@ -3,9 +3,8 @@
 import pytest
 
 from eventstore import DeposedError
-from landing.loop import Loop
 from landing.queue.advance import advance, intend
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 from tests.support.checks import Gate, check
 from tests.support.postgres import PASSWORD
 from tests.support.project import SHOP, until
@@ -92,7 +91,7 @@ def test_losing_the_database_in_mid_check_loses_nothing(project, postgres, misha
 def test_a_deposed_leader_can_neither_move_trunk_nor_append(project, postgres):
     project.start("", SHOP, "--store", postgres.database()).submit("work", {"shop/a": ""})
     before = project.trunk()
-    with open_lane(project.path) as old, Loop(old) as loop:
+    with open_lane(project.path) as old, loop_of(old) as loop:
         loop.tick()
         until(lambda: project.events("candidate-judged"))
         candidate = intend(old, 1)

@@ -13,8 +13,7 @@ import landing.checks.local.executor  # noqa: F401
 from eventstore import Store
 from landing.git import trunk
 from landing.git.gateway import Git
-from landing.loop import Loop
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 
 _ACTS = ("update-ref", "read-tree", "push")
 
@@ -67,5 +66,5 @@ def _run(path, at_boundary, after_seconds):
         timer = threading.Timer(after_seconds, die)
         timer.daemon = True
         timer.start()
-    with open_lane(path) as lane, Loop(lane, once=True) as loop:
+    with open_lane(path) as lane, loop_of(lane, once=True) as loop:
         loop.run()

@@ -14,10 +14,9 @@ from pathlib import Path
 
 from landing.entrypoints import cli
 from landing.lane.lookup import show
-from landing.loop import Loop
 from landing.reports.status import events, status_of
 from landing.submit.commands import submit
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 
 LANDING = [sys.executable, "-m", "landing_launcher"]
 
@@ -152,7 +151,7 @@ class Project:
 
     def run(self):
         """What `landing run --once` does."""
-        with open_lane(self.path) as lane, Loop(lane, once=True) as loop:
+        with open_lane(self.path) as lane, loop_of(lane, once=True) as loop:
             loop.run()
 
     def show(self, landing_id):

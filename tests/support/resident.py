@@ -3,15 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from landing.loop import Loop
-from landing.wiring import open_lane
+from landing.wiring import loop_of, open_lane
 from tests.support.project import until
 
 
 @contextmanager
 def resident(project, **options):
     with open_lane(project.path, **options) as lane, ThreadPoolExecutor(1) as thread:
-        loop = Loop(lane)
+        loop = loop_of(lane)
 
         def run():
             with loop:

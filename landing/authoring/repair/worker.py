@@ -1,13 +1,13 @@
 """Handing a landing that a check rejected to the policy's repair command."""
 
+import threading
 from collections.abc import Callable, Sequence
 
-from deploy.runtime.steps import Flag
 from eventstore import Event, Reader, Recorded, Writer, codec
-from landing.authoring.authors.command import run_repair
 from landing.authoring.repair import rules as rules
 from landing.authoring.repair.rules import NoRepairError, RepairRequest
-from landing.checks.local.outcomes import TRY_AGAIN
+from landing.checks.run import Dispatcher, RunContext
+from landing.checks.slots import StoppedError
 from landing.errors import LaneError, RefusedError
 from landing.git.editing import read_files
 from landing.git.repository import PINS
@@ -16,10 +16,13 @@ from landing.lane.lookup import get_landing
 from landing.lane.subscriptions import Subscriber
 from landing.model.candidates import CANDIDATES
 from landing.model.events import Submitted, candidate_stream, landing_stream, number_in
+from landing.model.jobs import TRY_AGAIN, job_for
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.lifecycle_repair import RepairProposed, RepairStarted
 from landing.model.subscriptions import REPAIRS
+from landing.policy.tables import Check
+from landing.submit.commands import record
 from landing.submit.proposals import commit_proposal
 from landing.submit.rules.proposals import Proposal, parse_proposal
 from landing.text import clipped
@@ -29,15 +32,17 @@ class Repairer(Subscriber):
     subscription = REPAIRS
 
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
-        attempt = _Round(self.lane, recorded, trunk)
+        round = _Round(self.lane, recorded, trunk)
         answer: Submitted | NoRepairError | None
         try:
-            answer = attempt.ask(self.stopping) if attempt.begin() else None
+            answer = round.ask(self.stopping) if round.begin() else None
         except NoRepairError as refusal:
             answer = refusal
+        except StoppedError:
+            return
         if not self.stopping.is_set():
             with self.lane.store.write() as writer:
-                attempt.end(writer, answer)
+                round.end(writer, answer)
                 self.settle(writer, recorded)
 
 
@@ -47,8 +52,12 @@ class _Round:
     def __init__(self, lane: Lane, rejection: Recorded, trunk: str) -> None:
         self._lane, self._rejection, self._trunk = lane, rejection, trunk
         self._policy = lane.policy_at(trunk)
-        assert self._policy.repair is not None
-        self._attempts = self._policy.repair.attempts
+        repair = self._policy.repair
+        assert repair is not None
+        self._attempts = repair.attempts
+        self._command = Check.model_construct(
+            name="repair", run=repair.command, timeout=repair.timeout, pass_env=repair.pass_env
+        )
         with lane.store.read() as reader:
             self._chain = _chain(reader, number_in(rejection.stream, "landing") or 0)
             self._landing = self._chain[-1]
@@ -66,13 +75,13 @@ class _Round:
             self._tell(writer, RepairStarted(round=self._number, attempts=self._attempts))
         return True
 
-    def ask(self, cancel: Flag) -> Submitted:
+    def ask(self, stop: threading.Event) -> Submitted:
         lane, landing, request = self._lane, self._landing, self._request()
         folder = lane.manifest.logs / candidate_stream(landing.candidate or 0)
         log = folder / f"repair-{landing.id}.log"
-        ended, answer = run_repair(
-            lane.manifest, self._policy, self._trunk, codec.dumps(request) + "\n", log, cancel
-        )
+        job = job_for(self._policy, self._command, self._trunk)
+        context = RunContext(self._policy, stop)
+        ended, answer = Dispatcher(lane).ask(job, codec.dumps(request) + "\n", log, context)
         if ended.code == TRY_AGAIN:
             next_step = (
                 f"The lane does that by itself. `landing logs {landing.id}` shows its output."
@@ -93,17 +102,14 @@ class _Round:
         """One transaction queues the repair, and sees that nothing has overtaken it."""
         if answer is None or not self._still_wanted(writer):
             return
-        later = _later(writer, self._landing)
         try:
             if isinstance(answer, NoRepairError):
                 raise answer
-            rules.require_latest(self._landing, later)
+            rules.require_latest(self._landing, _later(writer, self._landing))
         except NoRepairError as refusal:
             self._tell(writer, refusal.event)
         else:
-            repair = self._landing.id + len(later) + 1
-            writer.append(landing_stream(repair), [answer], expected=0)
-            self._tell(writer, RepairProposed(landing=repair))
+            self._tell(writer, RepairProposed(landing=record(writer, answer).id))
 
     def _still_wanted(self, reader: Reader) -> bool:
         """Not once it has been retried or has a repair, and never for a revert."""

@@ -2,21 +2,21 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 
 from deploy.runtime import process, python, setup
 from landing.checks.local import environment, leaks, output
 from landing.checks.local.invocation import Invocation, is_full, note
-from landing.checks.local.outcomes import TRY_AGAIN
 from landing.checks.local.output import Origin
 from landing.checks.local.pool import Pool
-from landing.checks.local.preparation import prepare, surroundings
 from landing.checks.local.scratch import Scratch
 from landing.git.isolated import TreeError
-from landing.model.jobs import Job, Result
+from landing.model.jobs import LARGEST_ANSWER, TRY_AGAIN, Job, Result
 
 _MOST_IMPLICATED = 20
+_LOG_LIMIT = 1 << 20
 
 
 class LocalExecutor:
@@ -41,7 +41,37 @@ class LocalExecutor:
                 note(log, result.detail)
         except OSError as error:
             result = Result(outcome="unavailable", detail=f"The check could not be run: {error}.")
-        return result.model_copy(update={"seconds": time.monotonic() - started})
+        return result.but(seconds=time.monotonic() - started)
+
+    def ask(self, job: Job, request: str, log: Path, cancel: Event) -> tuple[process.Exit, bytes]:
+        """Run the job's command as an agent, with `request` on stdin, and return its stdout."""
+        assert job.check.run is not None
+        secrets = environment.secrets(job.check, os.environ)
+        log.parent.mkdir(parents=True, exist_ok=True)
+        with self._pool.borrow() as scratch:
+            try:
+                self._prepare(scratch, job, log, cancel, secrets)
+            except (TreeError, setup.SetupFailed) as error:
+                message = f"The {job.check.name} command's tree could not be made: {error}"
+                raise OSError(message.rstrip(".")) from error
+            temp, env = self._surroundings(scratch, job)
+            (temp / "stdin").write_text(request)
+            ended = process.run(
+                job.check.run,
+                cwd=scratch.tree,
+                env=env | {"LANDING_ROLE": "agent"},
+                stdin=temp / "stdin",
+                stdout=temp / "stdout",
+                log=temp / "stderr",
+                timeout=job.check.timeout,
+                cancel=cancel,
+                keep_open=[scratch.lock.fileno()],
+            )
+            # Masked only now, since masking as it runs would also alter what it answers.
+            with log.open("a", encoding="utf-8") as kept:
+                kept.write(output.mask(process.tail(temp / "stderr", _LOG_LIMIT), secrets))
+            with (temp / "stdout").open("rb") as answer:
+                return ended, answer.read(LARGEST_ANSWER + 1)
 
     def environment(self, job: Job) -> str | None:
         try:
@@ -55,21 +85,36 @@ class LocalExecutor:
     def close(self) -> None:
         self._pool.close()
 
+    def _prepare(
+        self, scratch: Scratch, job: Job, log: Path, cancel: Event, secrets: Sequence[str]
+    ) -> None:
+        scratch.lay_out(job.commit, self._checkout)
+        setup.prepare(
+            scratch.tree,
+            scratch.state,
+            job.setup,
+            interpreter=job.interpreter,
+            checkout=self._checkout,
+            cache=self._home / "setup",
+            env=environment.for_setup(os.environ, self._checkout, scratch.tree),
+            log=log,
+            cancel=cancel,
+            secrets=secrets,
+            keep_open=[scratch.lock.fileno()],
+        )
+
+    def _surroundings(self, scratch: Scratch, job: Job) -> tuple[Path, dict[str, str]]:
+        """A temporary folder that holds an empty HOME and TMPDIR, and the command's variables."""
+        temp, tree, state = scratch.temporary(), scratch.tree, scratch.state
+        for name in ("home", "tmp"):
+            (temp / name).mkdir()
+        return temp, environment.for_check(job.check, os.environ, self._checkout, tree, state, temp)
+
     def _run_in(
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
         try:
-            prepare(
-                scratch,
-                job.commit,
-                job.setup,
-                interpreter=job.interpreter,
-                checkout=self._checkout,
-                home=self._home,
-                log=log,
-                cancel=cancelled,
-                secrets=origin.secrets,
-            )
+            self._prepare(scratch, job, log, cancelled, origin.secrets)
         except TreeError as error:
             return Result(outcome="unavailable", detail=str(error))
         except setup.SetupFailed as error:
@@ -83,7 +128,7 @@ class LocalExecutor:
     def _invoke(
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
-        temp, env = surroundings(scratch, job.check, self._checkout)
+        temp, env = self._surroundings(scratch, job)
         env[python.STRAYS] = str(temp / "strays")
         lock = [scratch.lock.fileno()]
         result = Invocation(job, origin, temp, env, log, cancelled, lock).run()
@@ -115,12 +160,10 @@ def _for_readers(result: Result, origin: Origin) -> Result:
     for failure in result.failures:
         test, separator, name = failure.id.partition("::")
         masked = test + separator + output.mask(name, origin.secrets)
-        failures.append(failure.model_copy(update={"id": masked}))
-    return result.model_copy(
-        update={
-            "detail": origin.plain(result.detail),
-            "reproduce": output.mask(result.reproduce, origin.secrets),
-            "failures": tuple(failures),
-            "implicated": tuple(dict.fromkeys(result.implicated))[:_MOST_IMPLICATED],
-        }
+        failures.append(failure.but(id=masked))
+    return result.but(
+        detail=origin.plain(result.detail),
+        reproduce=output.mask(result.reproduce, origin.secrets),
+        failures=tuple(failures),
+        implicated=tuple(dict.fromkeys(result.implicated))[:_MOST_IMPLICATED],
     )

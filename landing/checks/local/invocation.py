@@ -52,7 +52,7 @@ class Invocation:
         check = self.job.check
         if check.runner:
             result = outcomes.of_command(check, self._execute([RUNNERS[check.runner].starts]))
-            return result.model_copy(update={"outcome": "broken"}) if _failed(result) else result
+            return result.but(outcome="broken") if _failed(result) else result
         # With no file it may complain, or set about everything. Either way it has started.
         ran = self._execute([], timeout=min(check.timeout, _STARTED_AFTER))
         trouble = None if ran.exit.timed_out else outcomes.could_not_run(check, ran)
@@ -70,9 +70,7 @@ class Invocation:
         line = next((at for path, at in ran.places if path == file), None)
         message = output.shorten(result.excerpt)
         failure = Failure(id=file, test=file, file=file, line=line, message=message)
-        return result.model_copy(
-            update={"failures": (failure,), "implicated": (file, *result.implicated)}
-        )
+        return result.but(failures=(failure,), implicated=(file, *result.implicated))
 
     def _explained(self, ran: Ran, items: Sequence[str]) -> Result:
         return self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
@@ -98,7 +96,7 @@ class Invocation:
             result, _ = replace(self, env=recorder.environment(self.env))._run_batch(runner, files)
             recording = recorder.finish()
             if result.outcome == "pass":
-                return result.model_copy(update={"recording": recording})
+                return result.but(recording=recording)
             suspected = recorder.suspected(process.tail(self.log, LOG_LIMIT))
         # The recorder must never be what fails a candidate.
         again = suspected and result.outcome != "unavailable"
@@ -130,7 +128,7 @@ class Invocation:
             return result
         named = result.implicated or tuple(path for path, _ in ran.places)
         reproduce = commands.reproduce(self.job.check, items)
-        return result.model_copy(update={"implicated": named, "reproduce": reproduce})
+        return result.but(implicated=named, reproduce=reproduce)
 
     def _arguments(self, paths: Sequence[str]) -> list[str]:
         return [commands.argument(self.job.check, path) for path in paths]

@@ -7,11 +7,9 @@ from deploy.runtime.process import Exit
 from landing.checks.local import commands, output
 from landing.checks.local.reports import Report
 from landing.checks.local.runners import RUNNERS
-from landing.model.jobs import Failure, Outcome, Result
+from landing.model.jobs import TRY_AGAIN, Failure, Outcome, Result
 from landing.policy.tables import Check
 
-TRY_AGAIN = 75
-"""EX_TEMPFAIL, by which a check says that it has no verdict."""
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
 """Seldom the command's own doing: more often the kernel's, short of memory. sh adds 128."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from deploy.runtime.files import try_lock
+from eventstore import locks
 from landing.checks.local.scratch import Scratch
 from landing.git.isolated import TreeError
 
@@ -53,7 +53,7 @@ class Pool:
         return sorted(int(path.name) for path in self._folder.iterdir() if path.name.isdecimal())
 
     def _try(self, number: int) -> Scratch | None:
-        lock = try_lock(self._folder / f"{number}.lock")
+        lock = locks.take(self._folder / f"{number}.lock")
         return Scratch(self._folder / str(number), lock, self._repository) if lock else None
 
     def _give_back(self, scratch: Scratch) -> None:

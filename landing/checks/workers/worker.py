@@ -13,8 +13,8 @@ from typing import Any
 from celery.worker import state as celery_state
 
 from deploy.runtime import process
-from deploy.runtime.files import remove, try_lock
-from eventstore import codec
+from deploy.runtime.files import remove
+from eventstore import codec, locks
 from landing.checks.local.executor import LocalExecutor
 from landing.checks.workers.app import TASK, celery_app
 from landing.checks.workers.board import LEASE, Board, BrokerError, Reply, Running, WorkerState
@@ -68,7 +68,7 @@ class Worker:
         """Take jobs until `stop`."""
         home = self._settings.home
         home.mkdir(parents=True, exist_ok=True)
-        if (lock := try_lock(home / "worker.lock")) is None:
+        if (lock := locks.take(home / "worker.lock")) is None:
             raise SetupError(
                 "worker-running",
                 f"Another worker is using {home}.",
@@ -151,7 +151,7 @@ class Worker:
 
     def _deliver(self, attempt: str, held: _Held, result: Result, log: str) -> None:
         name = self._settings.name
-        reply = Reply(worker=name, result=result.model_copy(update={"worker": name}), log=log)
+        reply = Reply(worker=name, result=result.but(worker=name), log=log)
         while True:
             try:
                 return self._board.reply(attempt, reply, held.lease)

@@ -17,7 +17,7 @@ from affected_tests import GitTree, Selection, Selector, Settings, Tree, Working
 from affected_tests.selector import RUNNERS
 from affected_tests.trees import submodules
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.errors import SetupError
 
 if TYPE_CHECKING:

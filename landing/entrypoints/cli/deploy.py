@@ -13,7 +13,7 @@ from deploy.model.decisions import Report
 from deploy.model.problems import listing
 from deploy.runtime.process import LOG_LIMIT, tail
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.rollout import commands
 from landing.rollout.rules.views import DeployView
 

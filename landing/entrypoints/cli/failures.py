@@ -2,7 +2,7 @@
 
 import click
 
-from landing.entrypoints.cli.output import emit, say
+from landing.entrypoints.terminal import emit, say
 
 REFUSED, WRONG_CALL = 1, 2
 

@@ -8,7 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from landing.entrypoints.cli.output import one_line, printable
+from landing.entrypoints.terminal import one_line, printable
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan
 from landing.model.verification import Choice, PlannedCheck, Verification

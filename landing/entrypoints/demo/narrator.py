@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.text import Text
 
 from eventstore import Frozen
-from landing.entrypoints.cli.output import one_line
 from landing.entrypoints.demo.stage import DemoFailedError, Edit
+from landing.entrypoints.terminal import one_line
 from landing.model.views import LandingView
 
 _WIDEST = 100

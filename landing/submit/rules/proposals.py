@@ -10,10 +10,11 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from eventstore import Frozen
 from landing.errors import RefusedError, SetupError
+from landing.model.jobs import LARGEST_ANSWER
 from landing.policy.validation import describe
 from landing.text import clipped, listed
 
-LARGEST_PROPOSAL = 2 * 1024 * 1024
+LARGEST_PROPOSAL = LARGEST_ANSWER
 MOST_FILES = 1000
 PLAIN_FILE = "100644"
 

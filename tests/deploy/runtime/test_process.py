@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from deploy.runtime import guardian, process
-from deploy.runtime.files import try_lock
+from eventstore import locks
 from tests.landing.checks.local.bench import pid_in, runs
 from tests.support.project import until
 
@@ -135,15 +135,15 @@ def test_nothing_starts_if_its_identity_cannot_be_recorded(here, tmp_path):
 
 
 def test_the_guardian_holds_a_lock_that_the_command_cannot_see(here, tmp_path):
-    with try_lock(tmp_path / "lock") as lock:
+    with locks.take(tmp_path / "lock") as lock:
         script = "ls -l /proc/$$/fd; echo $$ > child; exec sleep 300"
         tree = process.start(script, keep_open=[lock.fileno()], **here)
     pid_in(tmp_path / "child")
 
-    assert try_lock(tmp_path / "lock") is None
+    assert locks.take(tmp_path / "lock") is None
     assert f"{tmp_path}/lock" not in process.tail(here["log"])
     tree.stop()
-    with try_lock(tmp_path / "lock") as free:
+    with locks.take(tmp_path / "lock") as free:
         assert free
 
 

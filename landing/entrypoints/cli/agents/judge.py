@@ -3,7 +3,7 @@
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.mutation import run
 from landing.mutation.rules import MutantResult
 

@@ -4,7 +4,7 @@ import click
 
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.options import agent_option, landing_id, timeout_option, wait_option
-from landing.entrypoints.cli.output import emit, json_option, printable, say
+from landing.entrypoints.terminal import emit, json_option, printable, say
 from landing.lane import lookup
 from landing.lane.context import Lane
 from landing.model.views import LandingView

@@ -7,7 +7,7 @@ import click
 from landing.entrypoints.cli.agents.landings import answer_or_wait
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.options import agent_option, timeout_option, wait_option
-from landing.entrypoints.cli.output import json_option
+from landing.entrypoints.terminal import json_option
 from landing.submit import proposals
 from landing.submit.rules.proposals import LARGEST_PROPOSAL
 

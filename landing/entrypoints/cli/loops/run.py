@@ -4,11 +4,11 @@ import click
 
 from eventstore import Recorded
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line
 from landing.entrypoints.cli.signals import on_stop_signals
-from landing.loop import Loop
+from landing.entrypoints.terminal import emit, json_option, one_line
 from landing.reports.rules.narration import tell
 from landing.reports.status import status_of
+from landing.wiring import loop_of
 
 
 @click.command()
@@ -17,7 +17,7 @@ from landing.reports.status import status_of
 @click.pass_obj
 def run(context: Context, once: bool, as_json: bool) -> None:
     """Run the lane: merge, verify, move trunk, and plan deploys. --json ends with the status."""
-    loop = Loop(context.lane, once)
+    loop = loop_of(context.lane, once)
     with on_stop_signals(loop.stop), loop:
         loop.start()
         if not once:

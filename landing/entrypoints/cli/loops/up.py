@@ -9,15 +9,16 @@ import click
 
 from landing.entrypoints.cli import deploy
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.signals import on_stop_signals
 from landing.entrypoints.cli.loops.run import show_progress
 from landing.entrypoints.cli.operators.serve import announce, web_options
-from landing.entrypoints.cli.output import say
+from landing.entrypoints.cli.signals import on_stop_signals
 from landing.entrypoints.http.server import WebServer
+from landing.entrypoints.terminal import say
 from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.loop import Loop
 from landing.rollout.supervise import run_supervisor
+from landing.wiring import loop_of
 
 _LOOK_EVERY = 2.0
 _NOTHING_TO_SUPERVISE = {
@@ -32,7 +33,7 @@ _NOTHING_TO_SUPERVISE = {
 def up(context: Context, host: str, port: int, private: bool, as_json: bool) -> None:
     """Run the lane, the supervisor and the page. Ctrl-C stops all three, and the agent."""
     lane = context.lane
-    loop = Loop(lane)
+    loop = loop_of(lane)
     with on_stop_signals(loop.stop), loop:
         loop.start()
         with WebServer(lane, host, port, private) as web, _supervisor_beside(lane, loop):

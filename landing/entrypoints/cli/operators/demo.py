@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.signals import on_stop_signals
-from landing.entrypoints.cli.output import emit, json_option
 from landing.entrypoints.demo.narrator import Narrator
 from landing.entrypoints.demo.scenes import Play
 from landing.entrypoints.demo.stage import staged, temporary_folder
+from landing.entrypoints.terminal import emit, json_option
 from landing.errors import SetupError
 
 _OPENING = (

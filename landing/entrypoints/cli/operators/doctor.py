@@ -4,7 +4,7 @@ import click
 
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.failures import REFUSED
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.onboarding.doctor import examine
 from landing.onboarding.rules.findings import DoctorView, Finding
 from landing.policy.tables import Check

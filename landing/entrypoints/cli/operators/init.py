@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, say
+from landing.entrypoints.terminal import emit, json_option, say
 from landing.onboarding.init import Options
 from landing.wiring import initialise_lane
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.selection import audit
 from landing.selection.rules import AuditView
 

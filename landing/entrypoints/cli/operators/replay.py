@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, one_line, say
+from landing.entrypoints.terminal import emit, json_option, one_line, say
 from landing.errors import SetupError
 from landing.onboarding.replay import Line, replay_of
 from landing.onboarding.rules.replay import Cause, ReplayView

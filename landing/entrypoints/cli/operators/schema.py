@@ -4,7 +4,7 @@ import json
 
 import click
 
-from landing.entrypoints.cli.output import json_option
+from landing.entrypoints.terminal import json_option
 from landing.policy.json_schema import policy_schema
 
 

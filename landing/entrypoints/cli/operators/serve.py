@@ -8,7 +8,7 @@ import click
 
 from landing.admin import tokens
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option, say
+from landing.entrypoints.terminal import emit, json_option, say
 from landing.lane.context import Lane
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import emit, json_option
+from landing.entrypoints.terminal import emit, json_option
 from landing.lane.context import Lane
 from landing.reports.status import status_of
 

@@ -6,7 +6,7 @@ import click
 
 from landing.admin import backups
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.output import json_option, report
+from landing.entrypoints.terminal import json_option, report
 from landing.wiring import create_store
 
 

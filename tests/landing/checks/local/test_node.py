@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.needs("node", "npm")
+pytestmark = [pytest.mark.needs("node", "npm"), pytest.mark.slow]
 
 PINNED = Path(__file__).with_name("node")
 VITEST = {"run": ["vitest", "run", "--globals"], "runner": "vitest"}

@@ -167,7 +167,7 @@ def test_after_kill_9_the_check_is_gone_and_its_tree_is_cleaned(bench, tmp_path)
         check = pid_in(tmp_path / "pid")
         lane.kill()
     until(lambda: not runs(check))
-    until(lambda: pool.try_lock(bench.home / "trees/0.lock")).close()
+    until(lambda: pool.locks.take(bench.home / "trees/0.lock")).close()
 
     assert bench.output("ls") == "README.md"
     assert not os.path.exists((tmp_path / "h").read_text().strip())

@@ -4,7 +4,7 @@ import ssl
 
 import pytest
 
-from deploy.runtime.files import try_lock
+from eventstore import locks
 from landing.checks.workers import address
 from landing.checks.workers.app import celery_app
 from tests.landing.checks.workers.fleet import PASSWORD
@@ -72,5 +72,5 @@ def test_a_wrong_password_is_refused_at_once_and_not_shown(tmp_path, fleet):
 
 @pytest.mark.needs("redis-server")
 def test_two_workers_cannot_share_a_home(tmp_path, fleet):
-    with try_lock(tmp_path / "worker.lock"):
+    with locks.take(tmp_path / "worker.lock"):
         assert "worker-running" in worker(tmp_path, "--broker", fleet.url).err

@@ -17,7 +17,7 @@ from tests.landing.checks.workers.fleet import Fleet
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR
 from tests.support.project import PYTEST, SHOP, until
 
-pytestmark = pytest.mark.needs("chromium")
+pytestmark = [pytest.mark.needs("chromium"), pytest.mark.slow]
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold"
 SAFETY = {"SAFETY.md": "Ask first.\n"}

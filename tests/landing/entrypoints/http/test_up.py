@@ -6,8 +6,8 @@ import subprocess
 
 import httpx
 
-from landing.loop import Loop
 from landing.submit.commands import approve
+from landing.wiring import loop_of
 from tests.deploy.deployment import Deployment, traits
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR
 from tests.support.project import until
@@ -86,7 +86,7 @@ def test_up_leaves_restarts_to_an_outside_supervisor(project):
 
 def test_up_starts_no_agent_beside_a_lane_that_is_already_running(project):
     agent = Deployment(project).create()
-    with Loop(project.lane) as other:
+    with loop_of(project.lane) as other:
         other.start()
 
         assert project.cli("up", "--port", 0, "--json").error == "already-running"

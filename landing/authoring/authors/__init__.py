@@ -1,1 +1,0 @@
-"""Whoever writes a change."""
