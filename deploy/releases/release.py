@@ -1,7 +1,6 @@
 """One release, and the setting in which its commands run."""
 
 import os
-import re
 import shlex
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,12 +12,10 @@ from typing import Self
 from deploy.model.folders import Folders, Log
 from deploy.model.spec import DeploySettings
 from deploy.model.state import Deploy, Live
-from deploy.runtime import process, python
+from deploy.runtime import masking, process, python
 from deploy.runtime.process import Exit, Identity, ProcessTree
 from deploy.runtime.steps import Command, Flag
 
-_SECRET = re.compile(r"(^|_)(KEY|TOKEN|SECRET|PASSWORD)(_|$)")
-_SHORTEST_SECRET = 8
 _MARK = "[landing] "
 
 
@@ -84,11 +81,7 @@ class Release:
 
     def secrets(self) -> list[str]:
         """Values to mask in logs, whose ends are recorded with a failure."""
-        return [
-            value
-            for name, value in {**self.folders.env, **self.settings.env}.items()
-            if _SECRET.search(name) and len(value) >= _SHORTEST_SECRET
-        ]
+        return masking.secrets_in({**self.folders.env, **self.settings.env})
 
     def start(self, extra: dict[str, str], announce: Callable[[Identity], None]) -> ProcessTree:
         assert self.settings.command
@@ -139,9 +132,7 @@ class Release:
         """The end of the last part of a log."""
         _, mark, after = process.tail(self.log(log)).rpartition(_MARK)
         text = (after.partition("\n")[2] if mark else after).strip()
-        for secret in self.secrets():  # No guardian has masked what another owner wrote.
-            text = text.replace(secret, "***")
-        return text
+        return masking.mask(text, self.secrets())  # Another owner's output has had no guardian.
 
     def filled(self, command: Command) -> Command:
         return command if isinstance(command, str) else tuple(map(self._fill, command))
@@ -151,4 +142,4 @@ class Release:
 
 
 def spelled(command: Command) -> str:
-    return command if isinstance(command, str) else shlex.join(command)
+    return masking.mask(command if isinstance(command, str) else shlex.join(command))

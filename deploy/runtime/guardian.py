@@ -255,7 +255,7 @@ def main() -> None:
     for held in order["keep_open"]:
         os.set_inheritable(held, False)
     wake = _wake_on_signals()
-    pipes = [(os.pipe(), Log(path, order["limit"], order["secrets"])) for path in order["logs"]]
+    pipes = [(os.pipe(), Log(path, order["limit"], secrets)) for path, secrets in order["logs"]]
     inlets = [inlet for (_, inlet), _ in pipes]
     pid = _launch(order["argv"], order["cwd"], order["env"], order["stdin"], inlets[-1], inlets[0])
     for inlet in inlets:

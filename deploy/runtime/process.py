@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Required, Self, TypedDict, Unpack
 
 from deploy.runtime import guardian
 from deploy.runtime.steps import Command, Flag, argv
@@ -45,6 +45,8 @@ class Exit:
     """Negative for a signal; 127 if the command was not found, 126 if it could not start."""
     killed: bool = False
     """Something outstayed its grace and was sent SIGKILL."""
+    lost: bool = False
+    """Its guardian was killed, so the end says nothing about the command."""
     timed_out: bool = False
     cancelled: bool = False
 
@@ -57,6 +59,8 @@ class Exit:
             return "was cancelled"
         if self.timed_out:
             return "ran out of time"
+        if self.lost:
+            return "was lost when its guardian was killed"
         if self.code < 0:
             return f"was ended by signal {-self.code} ({signal.strsignal(-self.code)})"
         return f"exited with {self.code}"
@@ -127,32 +131,35 @@ class ProcessTree:
             self._reports.close()
             if report:
                 self._exit = Exit(int(report[0]), killed=report[1] == b"1")
-            else:  # The guardian itself was killed.
+            else:
                 ensure_gone(self.identity, 0)
-                self._exit = Exit(-signal.SIGKILL, killed=True)
+                self._exit = Exit(-signal.SIGKILL, killed=True, lost=True)
 
 
-def start(
-    command: Command,
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-    log: Path,
-    grace: float = GRACE,
-    log_limit: int = LOG_LIMIT,
-    secrets: Sequence[str] = (),
-    stdin: Path | None = None,
-    stdout: Path | None = None,
-    announce: Callable[[Identity], None] | None = None,
-    keep_open: Sequence[int] = (),
-) -> ProcessTree:
-    """Start a command, appending its output to `log` (stdout apart, if that is given).
+class Options(TypedDict, total=False):
+    cwd: Required[Path]
+    env: Required[Mapping[str, str]]
+    log: Required[Path]
+    """Output is appended to it."""
+    log_limit: int
+    secrets: Sequence[str]
+    """Masked in the log."""
+    stdin: Path
+    stdout: Path
+    """Takes standard output as it is, in place of the log."""
+    grace: float
+    announce: Callable[[Identity], None] | None
+    """Called before the command starts, so that an identity can be recorded with no gap."""
+    keep_open: Sequence[int]
+    """Descriptors, such as locks, that stay open until the whole tree is gone."""
 
-    `announce` is called before the command starts, so an identity can be recorded with no gap.
-    The descriptors in `keep_open`, such as locks, stay open until the whole tree is gone.
-    """
-    logs = [log] if stdout is None else [log, stdout]
-    for path in logs:
+
+def start(command: Command, **options: Unpack[Options]) -> ProcessTree:
+    logs = [(options["log"], [os.fsencode(each) for each in options.get("secrets", ()) if each])]
+    if "stdout" in options:
+        logs.append((options["stdout"], []))
+    grace, keep_open = options.get("grace", GRACE), options.get("keep_open", ())
+    for path, _ in logs:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
     child = subprocess.Popen(
@@ -166,16 +173,15 @@ def start(
     )
     try:
         identity = _identify(child.pid)
-        if announce:
+        if announce := options.get("announce"):
             announce(identity)
         order = {
             "argv": [os.fspath(word) for word in argv(command)],
-            "cwd": str(cwd.absolute()),
-            "env": {**env, guardian.MARK: identity.mark},
-            "stdin": str(stdin.absolute()) if stdin else os.devnull,
-            "logs": [str(path.absolute()) for path in logs],
-            "limit": log_limit,
-            "secrets": [os.fsencode(secret) for secret in secrets if secret],
+            "cwd": str(options["cwd"].absolute()),
+            "env": {**options["env"], guardian.MARK: identity.mark},
+            "stdin": os.path.abspath(options.get("stdin", os.devnull)),
+            "logs": [(str(path.absolute()), masked) for path, masked in logs],
+            "limit": options.get("log_limit", LOG_LIMIT),
             "grace": grace,
             "keep_open": list(keep_open),
         }
@@ -187,35 +193,10 @@ def start(
 
 
 def run(
-    command: Command,
-    *,
-    cwd: Path,
-    env: Mapping[str, str],
-    log: Path,
-    timeout: float,
-    cancel: Flag | None = None,
-    grace: float = GRACE,
-    log_limit: int = LOG_LIMIT,
-    secrets: Sequence[str] = (),
-    stdin: Path | None = None,
-    stdout: Path | None = None,
-    announce: Callable[[Identity], None] | None = None,
-    keep_open: Sequence[int] = (),
+    command: Command, *, timeout: float, cancel: Flag | None = None, **options: Unpack[Options]
 ) -> Exit:
     """Run a command to its end, or stop it once `timeout` has passed or `cancel` is set."""
-    with start(
-        command,
-        cwd=cwd,
-        env=env,
-        log=log,
-        grace=grace,
-        log_limit=log_limit,
-        secrets=secrets,
-        stdin=stdin,
-        stdout=stdout,
-        announce=announce,
-        keep_open=keep_open,
-    ) as tree:
+    with start(command, **options) as tree:
         if ended := tree.wait(timeout, cancel):
             return ended
         cancelled = cancel is not None and cancel.is_set()
@@ -226,14 +207,6 @@ def is_alive(identity: Identity) -> bool:
     """Say whether the tree's guardian still runs."""
     found = guardian.stat(identity.pid)
     return found is not None and found[1] == identity.started and identity.boot == _boot()
-
-
-def send_signal(identity: Identity, number: int) -> bool:
-    """Signal the main process of a tree that another process started. False if it has ended."""
-    if not is_alive(identity):
-        return False
-    oldest = min(guardian.descendants(identity.pid), key=lambda found: found[::-1], default=None)
-    return oldest is not None and guardian.send(*oldest, number)
 
 
 def ensure_gone(identity: Identity, grace: float = GRACE) -> bool:

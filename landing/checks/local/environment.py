@@ -8,12 +8,10 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from deploy.runtime import python
+from deploy.runtime import masking, python
 from deploy.runtime.setup import own_interpreter
 from landing.model.jobs import Job
 from landing.policy.tables import Check
-
-SHORTEST_SECRET = 4
 
 _STATED = {"CI": "true", "NO_COLOR": "1", "TERM": "dumb", "PYTHONUNBUFFERED": "1"}
 _INHERITED = re.compile(r"LANG|LC_ALL|LC_CTYPE|TZ|USER|LOGNAME")
@@ -22,8 +20,6 @@ _FOR_INSTALLERS = re.compile(
     r"|\w+_CA_(BUNDLE|CERTS)|GIT_SSL_CAINFO|(PIP|UV|POETRY|NPM_CONFIG|YARN|PNPM|COREPACK)_\w+",
     re.IGNORECASE,
 )
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_AUTH$", re.IGNORECASE)
-_URL_PASSWORD = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
 
 
 def for_setup(lane: Mapping[str, str], checkout: Path | None, tree: Path) -> dict[str, str]:
@@ -57,15 +53,7 @@ def node_modules(tree: Path, cwd: str) -> list[Path]:
 
 def secrets(check: Check, lane: Mapping[str, str]) -> list[str]:
     """Return the texts to mask: every passed value, and any other that looks like a secret."""
-    visible = _installers(lane) | _added(check, lane)
-    values = [
-        value
-        for name, value in visible.items()
-        if name in check.pass_env or _SECRET_NAME.search(name)
-    ]
-    values += [found for value in visible.values() for found in _URL_PASSWORD.findall(value)]
-    lines = [line.strip() for value in values for line in value.splitlines()]
-    return sorted({text for text in lines if len(text) >= SHORTEST_SECRET}, key=len, reverse=True)
+    return masking.secrets_in(_installers(lane) | _added(check, lane), also=check.pass_env)
 
 
 def digest(job: Job, lane: Mapping[str, str], checkout: Path | None) -> str:

@@ -80,8 +80,6 @@ def test_a_signal_reaches_the_main_process_alone(here, tmp_path):
         child = pid_in(tmp_path / "child")
         assert tree.signal(signal.SIGHUP)
         until(lambda: process.tail(here["log"]).count("reloaded") == 1)
-        assert process.send_signal(tree.identity, signal.SIGHUP)
-        until(lambda: process.tail(here["log"]).count("reloaded") == 2)
         assert runs(child)
     assert not tree.signal(signal.SIGHUP)
 
@@ -112,7 +110,7 @@ def test_a_later_run_ends_a_tree_whose_guardian_was_killed(here, tmp_path):
 
     assert process.ensure_gone(tree.identity, grace=0.05)
     assert not runs(child)
-    assert tree.wait().code == -signal.SIGKILL
+    assert tree.wait() == process.Exit(-signal.SIGKILL, killed=True, lost=True)
 
 
 def test_an_identity_never_names_another_process_with_its_pid(here):
