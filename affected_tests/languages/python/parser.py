@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from importlib.util import decode_source
+from io import BytesIO, TextIOWrapper
 
 from affected_tests.expressions import TooComplexError
 from affected_tests.facts import ANY, HERE, Facts, Mark, words_in
@@ -48,7 +48,7 @@ _MERELY_NAMED = re.compile(r"(?i)(?:log|trac|meter|version|warn|format|import_mo
 
 
 def parse(_suffix: str, content: bytes) -> Facts:
-    source = _decoded(content)
+    source = TextIOWrapper(BytesIO(content), "utf-8-sig", "replace").read()
     lexed, built = lexer.lex(source), Facts()
     strings = lexed.strings
     if "__file__" in source or any(builder in lexed.code for builder in _BUILDERS):
@@ -64,13 +64,6 @@ def parse(_suffix: str, content: bytes) -> Facts:
         marks=[*marks, Mark.HAS_EXAMPLES] if examples else marks,
     )
     return found.merged(built)
-
-
-def _decoded(content: bytes) -> str:
-    try:
-        return decode_source(content)
-    except (SyntaxError, ValueError, LookupError):
-        return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
 
 
 def _evaluated(source: str, lexed: lexer.Lexed) -> tuple[Facts, set[str]]:
