@@ -23,23 +23,12 @@ __all__ = [
     "select",
 ]
 
-# Loaded on first use, so that importing `affected_tests.globs` costs nothing more.
-_HOMES = {
-    "GitTree": "trees",
-    "Selection": "selection",
-    "SelectionError": "errors",
-    "Selector": "selector",
-    "Settings": "selection",
-    "Tree": "trees",
-    "WorkingTree": "trees",
-    "changed_paths": "trees",
-    "only_bumps_version": "versions",
-    "select": "selector",
-}
-
 if not TYPE_CHECKING:  # or a type checker would accept any name
 
     def __getattr__(name: str) -> object:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        """Load on first use, so that importing `affected_tests.globs` costs nothing more."""
+        homes = ("errors", "selection", "trees", "versions", "selector") if name in __all__ else ()
+        for module in (import_module(f"{__name__}.{home}") for home in homes):
+            if hasattr(module, name):
+                return getattr(module, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from functools import cache, cached_property, lru_cache
+from typing import TypeVar
 
 from affected_tests import places
 from affected_tests.facts import ANY
@@ -11,6 +12,7 @@ from affected_tests.paths import name_of, relative, stem_of, suffix_of
 from affected_tests.project import Project
 
 Files = frozenset[str]
+_Item = TypeVar("_Item")
 _CHOICES = re.compile(r"\{[^{}]*,[^{}]*\}|[@+?]?\([^()]*\|[^()]*\)|\[[^\]/]+\]")
 _ANY_ENDING = re.compile(r"(?:\*\*/)*(?:\*\*(?:/\*+)?[^*?/]+|\*+)")
 _WILDCARDS = re.compile(r"\*\*/|[*?]")
@@ -36,11 +38,11 @@ class Lookup:
 
     @cached_property
     def by_stem(self) -> dict[str, Files]:
-        return _grouped(self.assets(""), stem_of)
+        return grouped(self.assets(""), stem_of)
 
     @cached_property
     def by_suffix(self) -> dict[str, Files]:
-        return _grouped(self.assets(""), suffix_of)
+        return grouped(self.assets(""), suffix_of)
 
     def _assets(self, folder: str) -> Files:
         return frozenset(self._project.beneath(folder)) - self._project.code
@@ -77,8 +79,8 @@ def _matcher(glob: str) -> Callable[[str], bool]:
     return matcher([f"./{glob}", f"./{glob}/{ANY}"])
 
 
-def _grouped(paths: Iterable[str], key: Callable[[str], str]) -> dict[str, Files]:
-    groups: dict[str, list[str]] = {}
-    for path in paths:
-        groups.setdefault(key(path), []).append(path)
+def grouped(items: Iterable[_Item], key: Callable[[_Item], str]) -> dict[str, frozenset[_Item]]:
+    groups: dict[str, list[_Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
     return {name: frozenset(group) for name, group in groups.items() if name}

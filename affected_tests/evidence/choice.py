@@ -8,6 +8,7 @@ from typing import Literal
 from affected_tests.evidence.cache import Evidence
 from affected_tests.evidence.contents import Contents, parts_of
 from affected_tests.globs import matcher
+from affected_tests.paths import parent
 from affected_tests.places import is_named_as_test
 from affected_tests.selection import Selection, Settings
 from affected_tests.selector import Selector
@@ -82,7 +83,7 @@ class EvidenceSelector:
             for fact in every
             if before[fact] != after[fact]
         }
-        self._seen = _seen_paths(every)
+        self._seen = {parts_of(fact)[:2] for fact in every}
 
     def select(
         self,
@@ -137,7 +138,7 @@ class EvidenceSelector:
             return is_cosmetic or is_loaded or self._is_idle(path)
         if ("borrow", path) in self._seen:
             return False  # the library may have kept it for later tests
-        is_listed = ("list", path.rpartition("/")[0]) in self._seen
+        is_listed = ("list", parent(path)) in self._seen
         is_found = ("open", path) in self._seen or (is_listed and path not in self._base.files())
         return is_found or (path.endswith(_SCRIPTS_AND_PROSE) and self._is_idle(path))
 
@@ -176,10 +177,6 @@ class EvidenceSelector:
                 reason = f"one test must load {path} in the project's older Python"
                 extra[loaders[0]] = _chain(path, loaders[0]), Grounds("evidence", reason)
         return extra
-
-
-def _seen_paths(facts: Iterable[str]) -> set[tuple[str, str]]:
-    return {parts_of(fact)[:2] for fact in facts}
 
 
 def _from_graph(selection: Selection, tests: Iterable[str], reason: str) -> _Picks:

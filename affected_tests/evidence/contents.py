@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from affected_tests.evidence.outline import Outline, digest, outline
+from affected_tests.paths import ancestors, name_of, parent
 from affected_tests.trees import Tree, _modes, submodules, symlinks
 
 Ground = frozenset[tuple[str, str]]
@@ -105,12 +106,13 @@ class Contents:
         """Where a path leads, and the links on the way. A submodule stands for all in it."""
         way: list[str] = []
         while (self._links or self._submodules) and len(way) < _MOST_LINKS:
-            stops = (p for p in _prefixes(path) if p in self._links or p in self._submodules)
+            downward = reversed(ancestors(f"{path}/"))
+            stops = (p for p in downward if p in self._links or p in self._submodules)
             stop = next(stops, None)
             if stop is None or stop in self._submodules:
                 return stop or path, way
             way.append(stop)
-            target = posixpath.join(posixpath.dirname(stop), self._targets[stop])
+            target = posixpath.join(parent(stop), self._targets[stop])
             path = posixpath.normpath(target + path[len(stop) :])
             path = "" if path == "." else path
         return path, way
@@ -124,9 +126,9 @@ class Contents:
         """The paths directly in each folder."""
         folders: dict[str, set[str]] = defaultdict(set)
         for path in self._files:
-            while path and path not in folders[parent := path.rpartition("/")[0]]:
-                folders[parent].add(path)
-                path = parent
+            while path and path not in folders[parent(path)]:
+                folders[parent(path)].add(path)
+                path = parent(path)
         return dict(folders)
 
     @cached_property
@@ -136,12 +138,7 @@ class Contents:
         for path in self._files:
             if path.endswith(".py"):
                 module = path.removesuffix(".py").removesuffix("/__init__")
-                found[module.rpartition("/")[2]].add(path)
-                for folder in _prefixes(posixpath.dirname(path)):
-                    found[folder.rpartition("/")[2]].add(folder)
+                found[name_of(module)].add(path)
+                for folder in filter(None, ancestors(path)):
+                    found[name_of(folder)].add(folder)
         return dict(found)
-
-
-def _prefixes(path: str) -> Iterator[str]:
-    parts = path.split("/") if path else []
-    return ("/".join(parts[:depth]) for depth in range(1, len(parts) + 1))

@@ -71,9 +71,11 @@ class Auditor(BackgroundTask):
     _not_before = 0.0
 
     def tick(self, trunk: str, idle: bool) -> bool:
-        if self._running:
-            self._collect(idle)
-        elif idle and self._is_due(trunk):
+        if self._running and self._running[1].done():
+            self._collect(self._running[1])
+        elif self._running and not idle:
+            self._running[0].stop.set()
+        elif not self._running and idle and self._is_due(trunk):
             audit, pool = Audit(self.lane, trunk), ThreadPoolExecutor(1, "audit")
             self._running = audit, pool.submit(audit.run)
             self._running[1].add_done_callback(lambda _: self.wake())
@@ -92,18 +94,13 @@ class Auditor(BackgroundTask):
         with self.lane.store.read() as reader:
             return audits_of(reader).is_due(policy.affected.audit, trunk, self.lane.now())
 
-    def _collect(self, idle: bool) -> None:
-        assert self._running is not None
-        audit, future = self._running
-        if not idle:
-            audit.stop.set()
-        if future.done():
-            self._running, error = None, future.exception()
-            if error is not None:
-                is_stopped = isinstance(error, StoppedError)
-                self._not_before = time.monotonic() + (1 if is_stopped else _REST)
-                if not is_stopped:
-                    raise error
+    def _collect(self, future: Future[AuditView]) -> None:
+        self._running = None
+        if error := future.exception():
+            is_stopped = isinstance(error, StoppedError)
+            self._not_before = time.monotonic() + (1 if is_stopped else _REST)
+            if not is_stopped:
+                raise error
 
 
 class Audit:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -12,9 +13,9 @@ from landing.policy.tables import Check, Policy
 from landing.selection.rules import audits_of
 
 if TYPE_CHECKING:
-    from affected_tests import Selector, Settings, Tree
+    from affected_tests import Selection, Selector, Settings, Tree
     from affected_tests.evidence.cache import EvidenceCache
-    from affected_tests.evidence.choice import EvidenceSelector, Explained
+    from affected_tests.evidence.choice import EvidenceSelector, Explained, Grounds
 
 
 class LaneSelections:
@@ -90,7 +91,7 @@ class Chooser:
             tests = self._selector.tests(self._settings(check))
             why = {test: (test,) for test in tests}
             return Choice(why=why, total=len(tests), widened="the whole suite was asked for")
-        explained = self.explain(check, changed)
+        explained = self._explain(check, changed)
         selection, grounds = explained.selection, explained.grounds
         return Choice(
             why=dict(selection.why),
@@ -100,7 +101,21 @@ class Chooser:
             left_out={test: str(grounds[test]) for test in explained.spared},
         )
 
-    def explain(self, check: Check, changed: Sequence[str]) -> "Explained":
+    def narrow(
+        self, changed: Sequence[str], tests: Sequence[str], by_graph: "Selection"
+    ) -> "tuple[Selection, dict[str, Grounds]]":
+        """Keep the test files that any check would run. Those of no check stay the graph's."""
+        answers = [self._explain(check, changed) for check in self._policy.checks if check.runner]
+        grounds = {test: each for answer in answers for test, each in answer.grounds.items()}
+        why = {test: chain for test, chain in by_graph.why.items() if test not in grounds}
+        for answer in answers:
+            for test in answer.selection.why.keys() & set(tests):
+                why[test], grounds[test] = answer.selection.why[test], answer.grounds[test]
+        if not why.keys() >= by_graph.why.keys():
+            by_graph = replace(by_graph, all=False, reason=None)
+        return replace(by_graph, tests=tuple(sorted(why)), why=why), grounds
+
+    def _explain(self, check: Check, changed: Sequence[str]) -> "Explained":
         with self._lane.store.read() as reader:
             known_escapes = audits_of(reader).known_escapes.get(check.name, {})
         return self._by_evidence(check).select(changed, self._settings(check), known_escapes)

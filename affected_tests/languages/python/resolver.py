@@ -11,6 +11,7 @@ from affected_tests.languages.python import packaging
 from affected_tests.languages.python.discovery import Discovery
 from affected_tests.languages.python.modules import OWN_NAME, Modules
 from affected_tests.links import Link, Status, link_to
+from affected_tests.lookup import grouped
 from affected_tests.paths import ancestors, join, name_of, parent, relative
 from affected_tests.project import Project
 
@@ -229,18 +230,12 @@ class Resolver:
         return packaging.read(self._project)
 
     @cached_property
-    def _entries(self) -> dict[str, list[packaging.EntryPoint]]:
-        by_name = defaultdict(list)
-        for entry in self._packaging.entry_points:
-            by_name[entry.name].append(entry)
-        return dict(by_name)
+    def _entries(self) -> dict[str, frozenset[packaging.EntryPoint]]:
+        return grouped(self._packaging.entry_points, lambda entry: entry.name)
 
     @cached_property
-    def _groups(self) -> dict[str, list[packaging.EntryPoint]]:
-        by_group = defaultdict(list)
-        for entry in self._packaging.entry_points:
-            by_group[entry.group].append(entry)
-        return dict(by_group)
+    def _groups(self) -> dict[str, frozenset[packaging.EntryPoint]]:
+        return grouped(self._packaging.entry_points, lambda entry: entry.group)
 
     @cached_property
     def _runs_examples(self) -> bool:

@@ -19,7 +19,8 @@ def command(check: Check, items: Sequence[str]) -> Command:
     run = _template(check)
     if isinstance(run, str):
         # As positional parameters, the items are never read as shell syntax.
-        return ("/bin/sh", "-c", _with_parameters(run), "sh", *items) if check.runner else run
+        script = run if "$@" in run else f'{run.rstrip()} "$@"'
+        return ("/bin/sh", "-c", script, "sh", *items) if check.runner else run
     if check.runner and "{tests}" not in run:
         return (*run, *items)
     return tuple(each for word in run for each in (items if word in _PLACEHOLDERS else [word]))
@@ -73,7 +74,3 @@ def reproduce(check: Check, items: Sequence[str]) -> str:
 
 def _template(check: Check) -> Command:
     return check.run or RUNNERS[check.runner or ""].command
-
-
-def _with_parameters(script: str) -> str:
-    return script if "$@" in script else f'{script.rstrip()} "$@"'

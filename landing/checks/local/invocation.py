@@ -52,28 +52,25 @@ class Invocation:
         check = self.job.check
         if check.runner:
             result = outcomes.of_command(check, self._execute([RUNNERS[check.runner].starts]))
-            return result.but(outcome="broken") if _failed(result) else result
+            return result.but(outcome="broken") if result.outcome == "fail" else result
         # With no file it may complain, or set about everything. Either way it has started.
         ran = self._execute([], timeout=min(check.timeout, _STARTED_AFTER))
         trouble = None if ran.exit.timed_out else outcomes.could_not_run(check, ran)
         return trouble or Result(outcome="pass")
 
     def _run_command(self, paths: Sequence[str]) -> Result:
-        items = self._arguments(paths)
-        return self._explained(self._execute(items), items)
+        ran = self._execute(items := self._arguments(paths))
+        return self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
 
     def _run_on_file(self, file: str) -> Result:
-        items = self._arguments([file])
-        ran = self._execute(items)
-        if not _failed(result := self._explained(ran, items)):
+        ran = self._execute(items := self._arguments([file]))
+        result = self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
+        if result.outcome != "fail":
             return result
         line = next((at for path, at in ran.places if path == file), None)
         message = output.shorten(result.excerpt)
         failure = Failure(id=file, test=file, file=file, line=line, message=message)
         return result.but(failures=(failure,), implicated=(file, *result.implicated))
-
-    def _explained(self, ran: Ran, items: Sequence[str]) -> Result:
-        return self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
 
     def _run_tests(self, runner: Runner) -> Result:
         cases = _cases(self.job)
@@ -175,10 +172,6 @@ def _cases(job: Job) -> list[tuple[str, str]]:
     """Return the file and name of each test to run again; none if an id is not a test's."""
     cases = [(test, name) for test, _, name in (each.partition("::") for each in job.only)]
     return cases if {test for test, _ in cases} <= set(job.tests) else []
-
-
-def _failed(result: Result) -> bool:
-    return result.outcome == "fail"
 
 
 def _until_no_verdict(run: Callable[[_Part], Result], parts: Iterable[_Part]) -> Result:

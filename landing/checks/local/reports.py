@@ -64,20 +64,9 @@ def _add_pytest_case(report: Report, test: str, case: dict[str, Any], origin: Or
         report.fail(test, case["name"], origin.plain(message), places, case["line"])
 
 
-def read_vitest(content: str, origin: Origin) -> Report:
-    """vitest writes jest's format, but its "pending" is a test that was cut short, not skipped."""
+def read_jest(content: str, origin: Origin, cut_short: str | None = None) -> Report:
+    """vitest writes this format too, but its "pending" is a test that was `cut_short`."""
     document = json.loads(content)
-    report = _read_suites(document, origin)
-    cases = (case for suite in document["testResults"] for case in suite["assertionResults"])
-    report.unfinished = sum(case["status"] == "pending" for case in cases)
-    return report
-
-
-def read_jest(content: str, origin: Origin) -> Report:
-    return _read_suites(json.loads(content), origin)
-
-
-def _read_suites(document: dict[str, Any], origin: Origin) -> Report:
     if document.get("wasInterrupted"):
         raise ValueError("the run was interrupted")
     report = Report()
@@ -85,6 +74,7 @@ def _read_suites(document: dict[str, Any], origin: Origin) -> Report:
         test = origin.relative(suite["name"])
         report.durations[test] += max(0, suite["endTime"] - suite["startTime"]) / 1000
         cases = suite["assertionResults"]
+        report.unfinished += sum(case["status"] == cut_short for case in cases)
         for case in cases:
             if case["status"] == "passed":
                 report.passed.add(case_id(test, case["fullName"]))

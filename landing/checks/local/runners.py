@@ -6,11 +6,12 @@ import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from landing.checks.local import pytest_report
 from landing.checks.local.output import Origin
-from landing.checks.local.reports import Report, read_jest, read_pytest, read_vitest
+from landing.checks.local.reports import Report, read_jest, read_pytest
 
 _LONGEST_PATTERN = 20_000
 
@@ -75,7 +76,11 @@ RUNNERS = {
         ("python", "-m", "pytest"), _call_pytest, read_pytest, nothing_found=5, takes_ids=True
     ),
     "vitest": Runner(
-        ("vitest", "run"), _call_vitest, read_vitest, starts="--help", unreported="Unhandled Errors"
+        ("vitest", "run"),
+        _call_vitest,
+        partial(read_jest, cut_short="pending"),
+        starts="--help",
+        unreported="Unhandled Errors",
     ),
     "jest": Runner(("jest",), _call_jest, read_jest),
 }

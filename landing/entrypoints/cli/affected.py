@@ -59,10 +59,10 @@ def affected(
         gc.enable()
     grounds: Mapping[str, object] = {}
     if policy is not None and _has_evidence(context.directory):
-        from landing.selection.affected import narrowed
+        from landing.selection.choose import LaneSelections
 
-        tests = selector.tests(settings)
-        selection, grounds = narrowed(context.lane, policy, (old, new), changed, tests, selection)
+        chooser = LaneSelections(context.lane).between(policy, old, new)
+        selection, grounds = chooser.narrow(changed, selector.tests(settings), selection)
     if why is not None:
         why = _test_named(why, selector.tests(settings))
     if as_json:
