@@ -7,11 +7,10 @@ the cache or on another tree.
 
 import json
 import os
-import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from deploy.runtime.files import remove
+from deploy.runtime.files import remove, run_tool, walk
 from deploy.runtime.python import repoint
 from eventstore import locks
 
@@ -26,7 +25,7 @@ def store(entry: Path, tree: Path, outputs: Sequence[str]) -> None:
     for output in outputs:
         _copy(tree / output, entry / "files" / output)
     files = entry / "files"
-    anchored = [str(path.relative_to(files)) for path in _walk(files) if _names(path, tree)]
+    anchored = [str(path.relative_to(files)) for path in walk(files) if _names(path, tree)]
     # Written last: an entry without it was cut short, and counts as missing.
     (entry / "entry.json").write_text(json.dumps({"origin": str(tree), "anchored": anchored}))
     _prune(entry.parent)
@@ -53,25 +52,14 @@ def restore(entry: Path, tree: Path, outputs: Sequence[str]) -> bool:
 def _copy(source: Path, target: Path) -> None:
     remove(target)
     target.parent.mkdir(parents=True, exist_ok=True)
-    command = ["cp", "-a", "--reflink=auto", "--", str(source), str(target)]
-    done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode != 0:
-        raise OSError(done.stderr.decode(errors="replace").partition("\n")[0])
-
-
-def _walk(folder: Path) -> Iterator[Path]:
-    for entry in list(os.scandir(folder)):
-        if entry.is_dir(follow_symlinks=False):
-            yield from _walk(Path(entry.path))
-        elif entry.is_symlink() or entry.is_file():
-            yield Path(entry.path)
+    run_tool("cp", "-a", "--reflink=auto", "--", source, target)
 
 
 def _names(path: Path, tree: Path) -> bool:
     """Say whether a link or a text file holds the tree's absolute path."""
     if path.is_symlink():
         return path.readlink().is_relative_to(tree)
-    if path.suffix == ".pyc" or path.stat().st_size > _LARGEST_REWRITTEN:
+    if path.suffix == ".pyc" or not path.is_file() or path.stat().st_size > _LARGEST_REWRITTEN:
         return False
     content = path.read_bytes()
     return os.fsencode(tree) in content and b"\0" not in content

@@ -16,6 +16,7 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from importlib import metadata
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -175,10 +176,8 @@ def _write_environment(overlay: Path, real: _Real) -> None:
     (overlay / "bin").mkdir()
     for name in {"python", "python3", real.library}:
         (overlay / "bin" / name).symlink_to(real.base)
-    settings = f"home = {os.path.dirname(real.base)}\nversion = {real.version}\n"
-    (overlay / "pyvenv.cfg").write_bytes(
-        os.fsencode(settings + "include-system-site-packages = false\n")
-    )
+    home = f"home = {os.path.dirname(real.base)}\ninclude-system-site-packages = false\n"
+    (overlay / "pyvenv.cfg").write_bytes(os.fsencode(f"{home}version = {real.version}\n"))
 
 
 def _path_files(real: _Real) -> list[Path]:
@@ -219,15 +218,13 @@ def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> 
 def _copies(real: _Real, checkouts: set[Path]) -> list[str]:
     """Return the modules that were installed from the checkout as a copy, not as editable."""
     copies = set()
-    for record in (each for site in real.sites for each in Path(site).glob("*/direct_url.json")):
+    for package in metadata.distributions(path=real.sites):
         with suppress(OSError, ValueError, KeyError):
-            origin = json.loads(record.read_bytes())
+            origin = json.loads(package.read_text("direct_url.json") or "{}")
             source = Path(unquote(urlsplit(origin["url"]).path))
-            if not origin["dir_info"].get("editable") and any(
-                map(source.is_relative_to, checkouts)
-            ):
-                files = (line.partition(",")[0] for line in _lines(record.with_name("RECORD")))
-                copies |= {str(record.parents[1] / file) for file in files if file.endswith(".py")}
+            is_ours = any(map(source.is_relative_to, checkouts))
+            if is_ours and not origin["dir_info"].get("editable"):
+                copies |= {str(f.locate()) for f in package.files or () if f.suffix == ".py"}
     return sorted(copies)
 
 
@@ -295,7 +292,7 @@ def _own_scripts(tree: Path) -> dict[str, str]:
             for name, target in project["scripts"].items()
             if re.fullmatch(r"\w[\w.+-]*", name) and re.fullmatch(r"[\w.]+ ?: ?[\w.]+", target)
         }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError):
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
         return {}  # Judging a manifest is the job of the project's own tools.
 
 
@@ -310,9 +307,8 @@ def _write_scripts(folder: Path, real: _Real, own: Mapping[str, str]) -> None:
     for scripts in filter(os.path.isdir, real.scripts):
         for script in Path(scripts).iterdir():
             shim = folder / script.name
-            if os.path.lexists(shim) or not (
-                script.is_file() and os.access(script, os.R_OK | os.X_OK)
-            ):
+            runs = script.is_file() and os.access(script, os.R_OK | os.X_OK)
+            if os.path.lexists(shim) or not runs:
                 continue
             with script.open("rb") as file:
                 if _PYTHON_SCRIPT.match(file.read(1024)):

@@ -5,17 +5,17 @@ import hashlib
 import json
 import os
 import platform
-import shlex
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
 from deploy.runtime import outputs, process, python
 from deploy.runtime.files import remove
 from deploy.runtime.process import Exit
-from deploy.runtime.steps import Flag, SetupStep
+from deploy.runtime.steps import Flag, SetupStep, spelled
 from eventstore import locks
 
 
@@ -48,12 +48,10 @@ def prepare(
     state.mkdir(parents=True, exist_ok=True)
     own = own_interpreter(steps, interpreter)
     try:
-        path = env.get("PATH", os.defpath)
-        outside = python.find_interpreter(
-            None if own else interpreter, None if own else checkout, path
-        )
-        site = _Site(tree.resolve(), state, checkout, outside, own, env, secrets, keep_open)
-        _apply(site, steps, cache, log, cancel)
+        outside = outside_interpreter(steps, interpreter, checkout, env.get("PATH", os.defpath))
+        run = partial(process.run, log=log, cancel=cancel, secrets=secrets, keep_open=keep_open)
+        site = _Site(tree.resolve(), state, checkout, outside, own, env, run)
+        _apply(site, steps, cache, cancel)
         if own and not (tree / own).exists():
             raise SetupFailed(f"The set-up steps did not make the interpreter {own}.")
         python.build_overlay(site.tree, state, site.tree / own if own else outside, checkout)
@@ -66,6 +64,14 @@ def own_interpreter(steps: Sequence[SetupStep], interpreter: str | None) -> str 
     path = PurePosixPath(interpreter or python.DEFAULT_INTERPRETER)
     made = any(path.is_relative_to(output) for step in steps for output in step.outputs)
     return str(path) if made else None
+
+
+def outside_interpreter(
+    steps: Sequence[SetupStep], interpreter: str | None, checkout: Path | None, path: str
+) -> Path | None:
+    """Return the interpreter that the tree borrows, or that the steps make its own with."""
+    wanted = (None, None) if own_interpreter(steps, interpreter) else (interpreter, checkout)
+    return python.find_interpreter(*wanted, path)
 
 
 def kept_outputs(state: Path) -> list[str]:
@@ -83,8 +89,7 @@ class _Site:
     outside: Path | None
     own: str | None
     env: Mapping[str, str]
-    secrets: Sequence[str]
-    keep_open: Sequence[int]
+    run: Callable[..., Exit]
 
     def environment(self) -> dict[str, str]:
         if self.own and (self.tree / self.own).exists():
@@ -96,14 +101,12 @@ class _Site:
         return env
 
 
-def _apply(
-    site: _Site, steps: Sequence[SetupStep], cache: Path, log: Path, cancel: Flag | None
-) -> None:
+def _apply(site: _Site, steps: Sequence[SetupStep], cache: Path, cancel: Flag | None) -> None:
     stamps = _read_stamps(site.state)
     current = _still_current(site, steps, stamps)
     kept = {key: stamps[key] for key in current.values()}
     if kept != stamps:
-        _write_stamps(site.state, kept)
+        (site.state / "setup.json").write_text(json.dumps(kept))
         for stale in stamps.keys() - kept.keys():
             for output in stamps[stale]:
                 remove(_inside(site.tree, output))
@@ -114,12 +117,12 @@ def _apply(
             continue
         _refuse_tracked(site.tree, step, [made for each in kept.values() for made in each])
         if (key := keys[-1]) is None:
-            _run(site, step, log, cancel)
+            _run(site, step)
         else:
-            _restore_or_run(site, step, cache / _hash(step.outputs) / key, log, cancel)
+            _restore_or_run(site, step, cache / _hash(step.outputs) / key, cancel)
         kept[key or f"uncached-{index}"] = list(step.outputs)
     if kept != stamps or len(current) < len(steps):
-        _write_stamps(site.state, kept)
+        (site.state / "setup.json").write_text(json.dumps(kept))
 
 
 def _still_current(
@@ -200,12 +203,10 @@ def _inside(tree: Path, output: str) -> Path:
     return path
 
 
-def _restore_or_run(
-    site: _Site, step: SetupStep, entry: Path, log: Path, cancel: Flag | None
-) -> None:
+def _restore_or_run(site: _Site, step: SetupStep, entry: Path, cancel: Flag | None) -> None:
     with _lock(entry, step, cancel):
         if not outputs.restore(entry, site.tree, step.outputs):
-            _run(site, step, log, cancel)
+            _run(site, step)
             outputs.store(entry, site.tree, step.outputs)
 
 
@@ -221,33 +222,21 @@ def _lock(entry: Path, step: SetupStep, cancel: Flag | None) -> BinaryIO:
     return lock
 
 
-def _run(site: _Site, step: SetupStep, log: Path, cancel: Flag | None) -> None:
-    ended = process.run(
-        step.run,
-        cwd=site.tree / step.cwd,
-        env=site.environment(),
-        log=log,
-        timeout=step.timeout,
-        cancel=cancel,
-        secrets=site.secrets,
-        keep_open=site.keep_open,
-    )
+def _run(site: _Site, step: SetupStep) -> None:
+    cwd = site.tree / step.cwd
+    ended = site.run(step.run, cwd=cwd, env=site.environment(), timeout=step.timeout)
     if not ended.ok:
         raise _failed(step, ended)
     for output in step.outputs:
         if not os.path.lexists(site.tree / output):
             raise SetupFailed(
-                f"The set-up step `{_spelled(step)}` did not make its output {output}. "
+                f"The set-up step `{spelled(step.run)}` did not make its output {output}. "
                 "Outputs are named from the repository's root."
             )
 
 
 def _failed(step: SetupStep, ended: Exit) -> SetupFailed:
-    return SetupFailed(f"The set-up step `{_spelled(step)}` {ended.describe()}.", ended)
-
-
-def _spelled(step: SetupStep) -> str:
-    return step.run if isinstance(step.run, str) else shlex.join(step.run)
+    return SetupFailed(f"The set-up step `{spelled(step.run)}` {ended.describe()}.", ended)
 
 
 def _hash(value: object) -> str:
@@ -259,7 +248,3 @@ def _read_stamps(state: Path) -> dict[str, list[str]]:
         return dict(json.loads((state / "setup.json").read_text()))
     except (OSError, ValueError):
         return {}
-
-
-def _write_stamps(state: Path, stamps: Mapping[str, list[str]]) -> None:
-    (state / "setup.json").write_text(json.dumps(stamps))

@@ -1,5 +1,6 @@
 """Commands and set-up steps, as a policy states them. No I/O."""
 
+import shlex
 from pathlib import PurePosixPath
 from typing import Annotated, Protocol
 
@@ -58,6 +59,11 @@ class SetupStep(BaseModel):
 def argv(command: Command) -> tuple[str, ...]:
     """Return the argument vector that runs a command."""
     return ("/bin/sh", "-c", command) if isinstance(command, str) else command
+
+
+def spelled(command: Command) -> str:
+    """Return a command as one would type it."""
+    return command if isinstance(command, str) else shlex.join(command)
 
 
 class Flag(Protocol):

@@ -32,8 +32,9 @@ class CheckExaminer:
 
     def of(self, check: Check, quick: bool) -> Iterator[Finding]:
         """`quick`: of a suite, run only the few tests that show which code it uses."""
+        subject = f"check {check.name}"
         if kind_of(check).judges_a_change:
-            yield sound(f"check {check.name}", "It needs a change to judge.")
+            yield sound(subject, "It needs a change to judge.")
             return
         settings = Settings(runner=check.runner, cwd=check.cwd)
         suite = self._selector.tests(settings) if check.takes_tests else ()
@@ -44,9 +45,7 @@ class CheckExaminer:
         result, log = self._run(job, "run")
         if result.outcome == "pass" and check.takes_tests and not suite:
             next_step = "Add tests, or correct its `cwd` or the runner's own settings."
-            yield warning(
-                f"check {check.name}", "no-tests", "It starts, but finds no test.", next_step
-            )
+            yield warning(subject, "no-tests", "It starts, but finds no test.", next_step)
             return
         passed = _passed(job, len(suite or files), result.seconds)
         yield findings.of_result(check, result, passed).but(log=log)

@@ -123,11 +123,6 @@ class LocalExecutor:
                 detail=str(error),
                 excerpt=output.excerpt(origin.plain(process.tail(log))),
             )
-        return self._invoke(scratch, origin, job, log, cancelled)
-
-    def _invoke(
-        self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
-    ) -> Result:
         temp, env = self._surroundings(scratch, job)
         env[python.STRAYS] = str(temp / "strays")
         lock = [scratch.lock.fileno()]
@@ -159,8 +154,7 @@ def _for_readers(result: Result, origin: Origin) -> Result:
     failures = []
     for failure in result.failures:
         test, separator, name = failure.id.partition("::")
-        masked = test + separator + output.mask(name, origin.secrets)
-        failures.append(failure.but(id=masked))
+        failures.append(failure.but(id=test + separator + output.mask(name, origin.secrets)))
     return result.but(
         detail=origin.plain(result.detail),
         reproduce=output.mask(result.reproduce, origin.secrets),

@@ -1,5 +1,6 @@
 """In the overlay, Python imports the tree at hand and never the user's checkout."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -125,6 +126,23 @@ def test_the_trees_own_deploy_folder_wins_even_in_the_lanes_environment(overlay)
 
     assert overlay.run("python -m deploy.theirs") == "theirs"
     assert "No module named deploy.runtime" in overlay.run("python -m deploy.runtime")
+
+
+def test_a_copy_of_the_checkout_is_noticed_though_its_record_quotes_the_path(overlay, tmp_path):
+    origin = json.dumps({"url": overlay.checkout.as_uri(), "dir_info": {}})
+    record = {"direct_url.json": origin, "RECORD": '"shop/a,b.py",,\n'}
+    write(overlay.site / "shop-1.dist-info", record)
+    write(overlay.site, {"shop/a,b.py": ""})
+
+    overlay.run("""python -c '__import__("shop.a,b")' """, **{python.STRAYS: tmp_path / "strays"})
+
+    assert (tmp_path / "strays").read_text().startswith(f"{overlay.site}/shop/a,b.py\0")
+
+
+def test_a_manifest_too_deep_to_parse_is_left_to_the_projects_tools(overlay):
+    write(overlay.tree, {"pyproject.toml": f"deep = {'[' * 5000}{']' * 5000}"})
+
+    assert overlay.run("python -c 'print(1)'") == "1"
 
 
 def test_without_a_venv_the_interpreter_is_python3_on_the_path(overlay, tmp_path):

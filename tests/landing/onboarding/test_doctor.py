@@ -1,3 +1,4 @@
+import hashlib
 import json
 import sqlite3
 import sys
@@ -6,7 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import PATHS, PYTEST, SHOP
+from eventstore import locks
+from tests.support.checks import check
+from tests.support.project import PATHS, PYTEST, SHOP, until
+from tests.support.resident import resident, settled
 
 TRUE = '[[check]]\nname = "true"\nrun = ["true"]\ntiers = [2, 3]\n'
 
@@ -36,6 +40,31 @@ def test_a_sound_lane_passes_and_is_left_as_it_was(project):
     assert "It tests the commit: it fails with shop/" in reply.out
     assert (project.events(), project.git("status", "--porcelain")) == (events, "")
     assert project.land("retitle", {"shop/receipt.py": "TITLE = 'Bill'\n"}).state == "landed"
+
+
+def test_a_good_landing_beside_the_doctor_lands_though_its_check_needs_the_one_port(project):
+    port, go = project.folder / "port", project.folder / "go"
+    wait = f"until [ -e '{go}' ]; do sleep 0.02; done"
+    project.start(check("serve", f"mkdir '{port}' || exit 1; {wait}; rmdir '{port}'"))
+    examining = project.spawn("doctor")
+    until(port.exists)
+
+    landing = project.submit("retitle", {"shop/receipt.py": "TITLE = 'Bill'\n"})
+    with resident(project):
+        # The doctor lets go only once the lane waits in line for it, or has run into it.
+        line = project.home / "slots" / f"{hashlib.sha256(b'serve').hexdigest()}-next"
+        until(lambda: is_waited_for(line) or project.events("check-started"))
+        started_beside = project.events("check-started")
+        go.touch()
+        assert settled(project, landing) == [("landed", None)]
+    assert not started_beside
+    assert examining.wait(60) == 0
+
+
+def is_waited_for(lock):
+    if free := lock.exists() and locks.take(lock):
+        free.close()
+    return free is None
 
 
 def test_a_red_trunk_and_a_missing_tool_are_both_found(project):

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from landing.onboarding.rules.drafting.draft import draft
-from landing.onboarding.rules.drafting.sections import render
+from landing.onboarding.rules.drafting.sections import Section, render
 from landing.onboarding.rules.drafting.survey import Interpreter, Survey
 from landing.onboarding.rules.findings import of_class
 from landing.policy.tables import parse_policy
@@ -114,6 +114,8 @@ def test_damaged_manifests_and_odd_names_still_give_a_valid_draft(project):
     files = {
         **SHOP,
         "pyproject.toml": b"\xff[[[",
+        "mypy.ini": "files = no section\n",
+        "pnpm-workspace.yaml": "packages: [\n",
         "package.json": '{"scripts": 3, "workspaces": {"packages": [1, ""]}}',
         "ui/package.json": "\ufeff" + package(build="true").replace(",", ",\r\n"),
         'a "b"\\/skills/x.md': "",
@@ -219,6 +221,8 @@ def test_a_workspace_is_installed_once_with_its_members_modules():
         ({"pyproject.toml": "[tool.mypy]\nstrict = true\n"}, ("mypy", "agent")),
         ({"mypy.ini": "[mypy]\nfiles = agent\n"}, ("mypy",)),
         ({"setup.cfg": "[mypy]\n[options]\npackages = find:\n"}, ("mypy", "agent")),
+        ({"mypy.ini": "[mypy]\n  Files = agent\n"}, ("mypy",)),
+        ({"mypy.ini": "[mypy]\n", "setup.cfg": "[mypy]\nfiles = old\n"}, ("mypy", "agent")),
         ({"pyproject.toml": "[tool.basedpyright]\n"}, ("basedpyright",)),
     ],
 )
@@ -228,6 +232,39 @@ def test_a_type_checker_needs_settings_and_must_be_installed(settings, run):
     assert policy_for(PYTHON | settings, interpreters=installed).check("types").run[2:] == run
     assert names(policy_for(PYTHON | settings)) == ["tests"]
     assert names(policy_for(PYTHON, interpreters=installed)) == ["tests"]
+
+
+@pytest.mark.parametrize(
+    "members",
+    [
+        "packages: ['apps/*', tools]",
+        '"packages":\n  - apps/*',
+        "packages:\n  - 'apps/my *'",
+        "all: &all [apps/*]\npackages: *all",
+    ],
+)
+def test_a_pnpm_workspace_may_be_written_in_any_style_of_yaml(members):
+    files = {"package.json": package(), "pnpm-lock.yaml": "", "pnpm-workspace.yaml": members}
+    files |= {"apps/my api/package.json": package(["jest"]), "apps/my api/a.test.ts": ""}
+
+    assert [step.cwd for step in policy_for(files, programs=("npm", "pnpm")).setup] == ["."]
+
+
+@pytest.mark.parametrize(
+    ("settings", "installed"),
+    [("# nodeLinker: node-modules\nnodeLinker: pnp", False), ("nodeLinker: pnpm", True)],
+)
+def test_yarn_serves_only_if_its_linker_makes_node_modules(settings, installed):
+    files = {**PYTHON, **VITE, "web/yarn.lock": "", "web/.yarnrc.yml": settings}
+
+    del files["web/package-lock.json"]
+    assert bool(policy_for(files, programs=("npm", "yarn")).setup) == installed
+
+
+def test_a_value_is_written_as_toml_where_json_would_differ():
+    values = {"interpreter": "/opt/\x7f/python"}
+
+    assert tomllib.loads(render([Section("[python]", "", values)])) == {"python": values}
 
 
 def test_the_lanes_python_stands_in_only_for_a_project_with_no_dependencies():

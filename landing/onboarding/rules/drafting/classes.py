@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from affected_tests.globs import matcher
+from affected_tests.paths import name_of, parent
 from landing.onboarding.rules.drafting.packages import Package
 from landing.onboarding.rules.drafting.sections import Section, Value
-from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS, Survey, folder_of, is_aside
+from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS, Survey, is_aside
 from landing.policy.tables import Paths, RunnerName
 
 _HOT_FOLDER = re.compile(r"(?:[^/]+/)*?(?:skills|prompts)(?=/)")
@@ -34,15 +35,14 @@ def describe(classes: Paths) -> Section:
     guess = "Every path not named here is core: it is tested, and needs a restart."
     if classes.hot:
         guess += " Keep a folder in `hot` only if the process reads it afresh each time."
-    values: dict[str, Value] = classes.model_dump()
-    return Section("[paths]", guess, values)
+    return Section("[paths]", guess, classes.model_dump())
 
 
 def sources_of(survey: Survey, package: Package) -> list[str]:
     """A package's folder. A UI also has the parts that plug-ins keep, as in plugins/*/ui."""
-    name = package.folder.rpartition("/")[2]
+    name = name_of(package.folder)
     elsewhere = survey.matching(f"*/**/*/{name}/**", f"!{package.folder}/**")
-    homes = {folder_of(path.partition(f"/{name}/")[0]) for path in elsewhere if package.is_ui}
+    homes = {parent(path.partition(f"/{name}/")[0]) for path in elsewhere if package.is_ui}
     parts = [f"{home}/*/{name}/**" for home in sorted(homes) if home and not is_aside(f"{home}/")]
     return [f"{package.folder}/**", *(glob for glob in parts if _is_front_end(survey, glob))]
 

@@ -63,8 +63,9 @@ def _obstacle(survey: Survey, package: Package) -> str | None:
     for program in (*([lock.manager] if lock else []), _script_runner(package)):
         if not survey.on_path(program):
             return f"{program} is not on PATH"
-    yarn = survey.text(inside(lock.folder, ".yarnrc.yml")) if lock else ""
-    return "this yarn makes no node_modules" if yarn and "node-modules" not in yarn else None
+    yarn = survey.document(inside(lock.folder, ".yarnrc.yml")) if lock else {}
+    is_pnp = yarn and yarn.get("nodeLinker", "pnp") == "pnp"
+    return "this yarn makes no node_modules" if is_pnp else None
 
 
 def _set_up(survey: Survey, lock: Lock | None, members: Sequence[Package]) -> Section:

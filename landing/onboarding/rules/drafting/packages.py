@@ -1,11 +1,12 @@
 """A repository's JavaScript packages, and what installs each."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from affected_tests.documents import table
 from affected_tests.globs import matcher
-from landing.onboarding.rules.drafting.survey import Survey, folder_of, inside, is_aside, table
+from affected_tests.paths import ancestors, name_of, parent, relative
+from landing.onboarding.rules.drafting.survey import Survey, inside, is_aside
 
 _LOCKS = {
     "package-lock.json": "npm",
@@ -17,8 +18,6 @@ _LOCKS = {
 }
 _FOR_BROWSERS = {"vite", "next", "nuxt", "astro", "react-dom", "vue", "svelte", "@angular/core"}
 _UI_FOLDERS = {"ui", "web", "webui", "web-ui", "webapp", "frontend", "dashboard"}
-_PNPM_MEMBERS = re.compile(r"^packages:.*\n((?:[ \t#-].*\n?|\n)*)", re.MULTILINE)
-_YAML_ITEM = re.compile(r"""^\s*-\s*["']?([^"'\s]+)""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,7 +27,7 @@ class Lock:
 
     @property
     def folder(self) -> str:
-        return folder_of(self.path)
+        return parent(self.path)
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,8 @@ class Package:
 
     @property
     def builds_for_browsers(self) -> bool:
-        named = self.folder.rpartition("/")[2] in _UI_FOLDERS
-        return "build" in self.scripts and (
-            named or not _FOR_BROWSERS.isdisjoint(self.dependencies)
-        )
+        named = name_of(self.folder) in _UI_FOLDERS
+        return "build" in self.scripts and (named or bool(_FOR_BROWSERS & {*self.dependencies}))
 
     @property
     def is_ui(self) -> bool:
@@ -59,34 +56,27 @@ class Package:
 def packages_of(survey: Survey) -> list[Package]:
     is_part = matcher(["**", "!**/skills/**", "!.*/**"])
     manifests = [path for path in survey.called("package.json") if is_part(path)]
-    folders = sorted(folder_of(path) for path in manifests if not is_aside(path))
+    folders = sorted(parent(path) for path in manifests if not is_aside(path))
     return [_package(survey, folder) for folder in folders]
 
 
 def _package(survey: Survey, folder: str) -> Package:
     manifest = survey.document(inside(folder, "package.json"))
+    homes = [folder, *(home for home in ancestors(folder) if _is_member(survey, folder, home))]
     return Package(
         folder=folder,
         scripts={name: str(line) for name, line in table(manifest, "scripts").items()},
         dependencies={*table(manifest, "dependencies"), *table(manifest, "devDependencies")},
-        lock=next(filter(None, (_lock(survey, home) for home in _homes(survey, folder))), None),
+        lock=next(filter(None, (_lock(survey, home) for home in homes)), None),
     )
 
 
-def _homes(survey: Survey, folder: str) -> Iterator[str]:
-    """The package's folder, then each workspace above that counts it as a member."""
-    yield (home := folder)
-    while home:
-        home = folder_of(home)
-        if matcher(_members(survey, home))(folder.removeprefix(inside(home, ""))):
-            yield home
-
-
-def _members(survey: Survey, folder: str) -> Sequence[str]:
-    declared = survey.document(inside(folder, "package.json")).get("workspaces")
-    globs = table(declared).get("packages", declared)
-    pnpm = _PNPM_MEMBERS.findall(survey.text(inside(folder, "pnpm-workspace.yaml")))
-    return [*map(str, globs if isinstance(globs, list) else ()), *_YAML_ITEM.findall("".join(pnpm))]
+def _is_member(survey: Survey, folder: str, workspace: str) -> bool:
+    declared = survey.document(inside(workspace, "package.json")).get("workspaces")
+    pnpm = survey.document(inside(workspace, "pnpm-workspace.yaml"))
+    globs = pnpm.get("packages") or table(declared).get("packages", declared)
+    listed = [glob for glob in globs if isinstance(glob, str)] if isinstance(globs, list) else []
+    return matcher(listed)(relative(folder, workspace))
 
 
 def _lock(survey: Survey, folder: str) -> Lock | None:

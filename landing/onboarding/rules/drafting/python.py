@@ -3,16 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from affected_tests.documents import table
+from affected_tests.paths import name_of, parent
 from landing.onboarding.rules.drafting.classes import when_tests_run
 from landing.onboarding.rules.drafting.sections import Section, Value, check
-from landing.onboarding.rules.drafting.survey import (
-    Interpreter,
-    Survey,
-    folder_of,
-    inside,
-    is_aside,
-    table,
-)
+from landing.onboarding.rules.drafting.survey import Interpreter, Survey, inside, is_aside
 from landing.policy.tables import Paths
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
@@ -30,7 +25,7 @@ _INSTALLERS = {
 def home_of(survey: Survey) -> str | None:
     """The folder of the Python project: the root, unless one other folder holds all of it."""
     code = survey.matching("**/*.py", "!**/skills/**", "!.*/**")
-    folders = {folder_of(p) for name in _MANIFESTS for p in survey.called(name) if not is_aside(p)}
+    folders = {parent(p) for name in _MANIFESTS for p in survey.called(name) if not is_aside(p)}
     tests = survey.tests("pytest", "")
     if "" not in folders:
         for folder in sorted(folders):
@@ -61,7 +56,7 @@ def command(survey: Survey, home: str) -> Sequence[str] | None:
         for name in filter(str.isprintable, scripts):
             return (name,)
         for path in survey.matching("*/__main__.py", "src/*/__main__.py"):
-            return ("python", "-m", folder_of(path).removeprefix("src/"))
+            return ("python", "-m", parent(path).removeprefix("src/"))
     starters = (inside(home, f"{name}.py") for name in ("main", "agent", "app", "bot", "run"))
     return next((("python", path) for path in starters if path in survey.files), None)
 
@@ -117,10 +112,11 @@ def _only_unittest(survey: Survey, home: str) -> bool:
 def _type_checkers(survey: Survey, home: str) -> Iterator[tuple[str, Sequence[str]]]:
     """Each that the project has settings for, with its arguments."""
     tools = table(survey.document(inside(home, "pyproject.toml")), "tool")
-    ini = "".join(_mypy_section(survey.text(inside(home, name))) for name in _MYPY_SETTINGS)
-    if "mypy" in tools or ini:
-        keys = {*table(tools, "mypy"), *re.findall(r"^(\w+) *[=:]", ini, re.MULTILINE)}
-        yield "mypy", _packages(survey, home) if keys.isdisjoint(_MYPY_TARGETS) else ()
+    settings = [survey.document(inside(home, name)) for name in _MYPY_SETTINGS]
+    # mypy reads only the first of these files that has its section.
+    if found := [each for each in (*settings[:2], tools, settings[2]) if "mypy" in each]:
+        has_targets = table(found[0], "mypy").keys() & _MYPY_TARGETS
+        yield "mypy", () if has_targets else _packages(survey, home)
     if "basedpyright" in tools:
         yield "basedpyright", ()
     if "pyright" in tools or inside(home, "pyrightconfig.json") in survey.files:
@@ -129,23 +125,15 @@ def _type_checkers(survey: Survey, home: str) -> Iterator[tuple[str, Sequence[st
         yield "ty", ("check",)
 
 
-def _mypy_section(text: str) -> str:
-    found = re.search(r"^\[mypy\].*?(?=^\[|\Z)", text, re.MULTILINE | re.DOTALL)
-    return found[0] if found else ""
-
-
 def _packages(survey: Survey, home: str) -> Sequence[str]:
     if survey.matching(inside(home, "src/**/*.py")):
         return ("src",)
     found = survey.matching(inside(home, "*/__init__.py"))
-    return [folder_of(path).rpartition("/")[2] for path in found if not is_aside(path)] or (".",)
+    return [name_of(parent(path)) for path in found if not is_aside(path)] or (".",)
 
 
 def _obstacle(module: str, interpreter: Interpreter) -> str | None:
     if not interpreter.has(module):
         return f"it is not installed in {interpreter.place}"
-    return (
-        "it downloads itself into HOME, which is new for each check"
-        if module == "pyright"
-        else None
-    )
+    downloads = "it downloads itself into HOME, which is new for each check"
+    return downloads if module == "pyright" else None

@@ -1,9 +1,12 @@
 """The tables of a draft, and how they are written out."""
 
-import json
+import math
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+
+import tomlkit
+from tomlkit.items import Array
 
 Value = str | int | Sequence["Value"]
 _WIDTH = 100
@@ -47,17 +50,13 @@ def render(sections: Iterable[Section]) -> str:
 
 def _lines(section: Section) -> Iterator[str]:
     yield from (f"# {line}" for line in textwrap.wrap(section.guess, _WIDTH - 2))
-    pairs = (_pair(key, value) for key, value in section.values.items() if value)
+    pairs = (f"{k} = {_toml(v, _WIDTH - len(f'{k} = '))}" for k, v in section.values.items() if v)
     for line in "\n".join([section.header, *pairs]).split("\n"):
         yield line if section.in_force else f"#{line}"
 
 
-def _pair(key: str, value: Value) -> str:
-    line = f"{key} = {_toml(value)}"
-    if len(line) < _WIDTH or isinstance(value, str | int):
-        return line
-    return "".join([f"{key} = [\n", *(f"  {_toml(item)},\n" for item in value), "]"])
-
-
-def _toml(value: Value) -> str:
-    return json.dumps(value, ensure_ascii=False)  # JSON's strings and arrays are TOML's too
+def _toml(value: Value, room: float = math.inf) -> str:
+    item = tomlkit.item(value)
+    if isinstance(item, Array):
+        item.multiline(len(item.as_string()) >= room)
+    return item.as_string()

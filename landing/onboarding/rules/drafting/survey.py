@@ -1,5 +1,6 @@
 """What is known of a repository, and of the machine that will check it."""
 
+import configparser
 import json
 import tomllib
 from collections.abc import Callable, Collection, Sequence
@@ -7,12 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import yaml
+
+from affected_tests.documents import table
 from affected_tests.globs import matcher
+from affected_tests.paths import name_of, suffix_of
 from landing.policy.tables import RunnerName
 
 SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 CODE = (".py", *SCRIPTS)
 _ASIDE = ("node_modules", "vendor", "docs", "doc", "examples", "tests", "test", "fixtures")
+_PARSERS: dict[str, Callable[[str], object]] = {
+    ".json": json.loads,
+    ".toml": tomllib.loads,
+    ".yaml": yaml.safe_load,
+    ".yml": yaml.safe_load,
+}
 
 is_aside = matcher([f"**/{name}/**" for name in _ASIDE])
 """Whether a path lies where a project keeps things that are not its own running parts."""
@@ -52,28 +63,23 @@ class Survey:
         return sorted(path for path in plain if not path.startswith("!"))
 
     def called(self, name: str) -> list[str]:
-        return [path for path in self.nameable if path.rpartition("/")[2] == name]
+        return [path for path in self.nameable if name_of(path) == name]
 
     def matching(self, *globs: str) -> list[str]:
         return list(filter(matcher(globs), self.nameable))
 
     def document(self, path: str) -> dict[str, Any]:
-        """A JSON or TOML file. One that cannot be read says nothing."""
+        """A file of settings, in the format that its name gives. One that is damaged is empty."""
         try:
-            return table((json.loads if path.endswith(".json") else tomllib.loads)(self.text(path)))
-        except (ValueError, RecursionError):
+            return table(_PARSERS.get(suffix_of(path), _ini)(self.text(path)))
+        except (ValueError, RecursionError, yaml.YAMLError, configparser.Error):
             return {}
 
 
-def table(value: object, *keys: str) -> dict[str, Any]:
-    """The table under some keys, or an empty one."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value if isinstance(value, dict) else {}
-
-
-def folder_of(path: str) -> str:
-    return path.rpartition("/")[0]
+def _ini(text: str) -> object:
+    parser = configparser.RawConfigParser()
+    parser.read_string(text)
+    return {name: dict(section) for name, section in parser.items()}
 
 
 def inside(folder: str, name: str) -> str:
