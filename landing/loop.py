@@ -19,7 +19,7 @@ from landing.model.lane_state import lane_state
 from landing.policy.tables import POLICY_FILE
 from landing.queue import candidates
 from landing.queue.advance import recover
-from landing.queue.train import Train
+from landing.queue.driver import Driver
 from landing.rollout.plan import plan_deploy
 
 _LOOK_EVERY = 2.0
@@ -35,29 +35,29 @@ class Loop:
         self._lane, self._kinds, self._once = lane, tasks, once
         self._wakeups: queue.SimpleQueue[None] = queue.SimpleQueue()
         self._stopping = False
-        self._train: Train | None = None
+        self._driver: Driver | None = None
         self._tasks: list[BackgroundTask] = []
         self._working = False
         self._fetched = (0, 0.0)
 
     def tick(self) -> bool:
         """Take every step that needs no waiting. Return whether anything moved."""
-        train = self._lead()
+        driver = self._lead()
         moved = recover(self._lane)
-        trunk = self._trunk(train)
-        train.review(trunk)
+        trunk = self._trunk(driver)
+        driver.review(trunk)
         with self._lane.store.read() as reader:
             paused = lane_state(reader).paused
-        if not paused and train.conclude():
+        if not paused and driver.conclude():
             moved, trunk = True, self._lane.trunk.cached()
         moved |= plan_deploy(self._lane, trunk)
         if not paused:
-            train.review(trunk)
-            moved |= train.admit(trunk)
-        train.tidy()
-        idle = not (self._once or paused or train.busy)
+            driver.review(trunk)
+            moved |= driver.admit(trunk)
+        driver.tidy()
+        idle = not (self._once or paused or driver.busy)
         tasks = [task.tick(trunk, idle) for task in self._tasks]
-        self._working = any(tasks) or (train.busy and not paused)
+        self._working = any(tasks) or (driver.busy and not paused)
         return moved
 
     def start(self) -> None:
@@ -92,33 +92,33 @@ class Loop:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
-        leading = self._train is not None
+        leading = self._driver is not None
         self._step_down()
         if leading:
             with suppress(StoreError, LaneError):
                 self._clear_up("The lane was stopped.")
         self._lane.store.resign()
 
-    def _lead(self) -> Train:
+    def _lead(self) -> Driver:
         if not self._lane.store.lead():
             raise _AlreadyRunningError(
                 "already-running",
                 "This repository's lane is already running.",
                 "Use that one, or stop it first. `landing status` shows what it is doing.",
             )
-        if self._train is None:
+        if self._driver is None:
             self._begin()
             self._clear_up("The lane was restarted.")
-            self._train = Train(self._lane, self._wake, timed_retries=not self._once)
+            self._driver = Driver(self._lane, self._wake, timed_retries=not self._once)
             self._tasks = [task(self._lane, self._wake) for task in self._kinds]
-        return self._train
+        return self._driver
 
     def _step_down(self) -> None:
         for task in self._tasks:
             task.close()
-        if self._train is not None:
-            self._train.stop()
-        self._train, self._tasks = None, []
+        if self._driver is not None:
+            self._driver.stop()
+        self._driver, self._tasks = None, []
 
     def _begin(self) -> None:
         """Record where the lane began: at `init`, or with the first policy committed after it."""
@@ -141,17 +141,17 @@ class Loop:
         recover(lane)
         with lane.store.read() as reader:
             unfinished = [candidate.id for candidate in reader.find(CANDIDATES, "open")]
-        if unfinished:
-            candidates.drop(lane, unfinished, why)
+        for candidate in unfinished:
+            candidates.drop(lane, candidate, why)
         candidates.requeue_all_but(lane, (), why)
         lane.repository.unpin(CANDIDATE_REFS, lane.repository.pinned(CANDIDATE_REFS))
 
-    def _trunk(self, train: Train) -> str:
+    def _trunk(self, driver: Driver) -> str:
         """A remote is fetched before new work starts, and otherwise only now and then."""
         if not self._lane.trunk.is_remote:
             return self._lane.trunk.cached()
         position, (known, at) = self._position(), self._fetched
-        if time.monotonic() - at < _FETCH_EVERY and (train.busy or position == known):
+        if time.monotonic() - at < _FETCH_EVERY and (driver.busy or position == known):
             return self._lane.trunk.cached()
         trunk = self._lane.trunk.fetch()
         self._fetched = (position, time.monotonic())

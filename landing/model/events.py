@@ -61,6 +61,7 @@ class Submitted(Event):
     proposal: str | None = None
     """The digest of the proposal that it was made from."""
     repairs: int | None = None
+    by_agent: bool = False
 
 
 class VerificationStarted(Event):
@@ -89,6 +90,8 @@ class Held(Event):
     """What an approval would bind: the merged mode and object id of each gated path."""
     merged: str | None = None
     """The trial merge that an operator is asked to look at."""
+    waits_for: tuple[int, str, str | None] | None = None
+    """The landing that must go first, with its state and reason."""
     paths: tuple[ClassifiedPath, ...] = ()
     failure: FailureReport | None = None
 
@@ -132,6 +135,7 @@ class Reverted(Event):
     by: int
     merged: str
     """The revert's own merge commit."""
+    reason: Literal["by-operator", "by-agent"] = "by-operator"
 
 
 class Restored(Event):

@@ -49,6 +49,7 @@ class Landing(Frozen):
     rollback: bool = False
     proposal: str | None = None
     repairs: int | None = None
+    by_agent: bool = False
     submitted_at: datetime
 
     candidate: int | None = None

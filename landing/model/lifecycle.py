@@ -50,7 +50,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
                 paths=event.paths or landing.paths,
             )
         case events.Rejected():
-            next_step = event.next and for_its_author(event.next, landing)
+            next_step = for_its_author(event, landing)
             rejected = landing.becomes("rejected", event.reason, event.message, next_step)
             return rejected.but(failure=event.failure, approval={})
         case events.Cancelled(superseded_by=None):
@@ -79,7 +79,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
         case events.Reverted():
             if landing.on_trunk:
                 message = f"Landing {event.by} reverted it."
-                landing = landing.becomes("rolled-back", "by-operator", message)
+                landing = landing.becomes("rolled-back", event.reason, message)
             return landing.but(reverted_by=event.by, revert_commit=event.merged)
         case events.Restored():
             message = f"It was reverted; landing {event.by} brought its content back."
@@ -123,4 +123,6 @@ def _tags(landing: Landing) -> Iterator[str]:
     yield from (tag for tag, applies in optional.items() if applies)
 
 
-LANDINGS = Projection("landings", Landing, _keys, evolve, _tags, rank=lambda landing: landing.id)
+LANDINGS = Projection(
+    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=2
+)

@@ -9,11 +9,15 @@ from landing.text import listed
 RESUBMIT = "commit, and submit the branch again."
 
 
-def for_its_author(next_step: str, landing: Landing) -> str:
+def for_its_author(rejected: Rejected, landing: Landing) -> str | None:
     """Whoever made a proposal has no branch to commit on."""
-    if landing.proposal is None or landing.branch is not None or not next_step.endswith(RESUBMIT):
-        return next_step
-    return "Propose the whole change again, corrected, with the digests of trunk's files."
+    if (
+        landing.proposal
+        and not landing.branch
+        and rejected.reason not in ("no-change", "by-operator")
+    ):
+        return "Propose the whole change again, corrected, with the digests of trunk's files."
+    return rejected.next
 
 
 def conflict(paths: Sequence[str]) -> Rejected:

@@ -135,7 +135,8 @@ class Admission:
         if (
             isinstance(reply, Held)
             and hold
-            and (hold.message, hold.gate) == (reply.message, reply.gate)
+            and (hold.reason, hold.gate, hold.waits_for)
+            == (reply.reason, reply.gate, reply.waits_for)
         ):
             if reply.gate:
                 self._still_gated[landing.id] = (landing.version, reply.trunk)

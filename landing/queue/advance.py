@@ -97,7 +97,11 @@ def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
     )
     restored = {*landing.restores}
     for undone in writer.get_all(LANDINGS, landing.reverts):
-        reverted = events.Reverted(by=landing.id, merged=landing.trial)
+        reverted = events.Reverted(
+            by=landing.id,
+            merged=landing.trial,
+            reason="by-agent" if landing.by_agent else "by-operator",
+        )
         writer.append(landing_stream(undone.id), [reverted])
         restored |= {*undone.reverts}
     for other in sorted(restored - {landing.id}):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.git.merger import Conflict
-from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.model.events import CandidateJudged, FailureReport, candidate_stream, landing_stream
 from landing.model.jobs import narrowed
@@ -17,12 +16,8 @@ from landing.queue.verify import Batch, Failed, finished
 
 
 class BaseComparison:
-    def __init__(
-        self, lane: Lane, dispatcher: Dispatcher, batch: Batch, failed: Failed, since: float
-    ) -> None:
-        """`since` is when this failure was first seen. An older pass of the base proves nothing,
-        because the machine may have broken in between."""
-        self._lane, self._dispatcher, self._failed = lane, dispatcher, failed
+    def __init__(self, dispatcher: Dispatcher, batch: Batch, failed: Failed, since: float) -> None:
+        self._lane, self._dispatcher, self._failed = dispatcher.lane, dispatcher, failed
         self.batch, self.stop = batch, threading.Event()
         self._landing = batch.members[0].landing
         self._context = RunContext(batch.policy, self.stop, batch.id, on_base=True, since=since)

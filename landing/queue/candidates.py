@@ -46,10 +46,9 @@ def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None
     return Batch(candidate, members, policy, verification, chooser)
 
 
-def drop(lane: Lane, candidates: Iterable[int], why: str) -> None:
+def drop(lane: Lane, candidate: int, why: str) -> None:
     with lane.store.write() as writer:
-        for candidate in candidates:
-            writer.append(candidate_stream(candidate), [events.CandidateDropped(why=why)])
+        writer.append(candidate_stream(candidate), [events.CandidateDropped(why=why)])
 
 
 def requeue_all_but(lane: Lane, in_hand: Iterable[int], why: str) -> None:

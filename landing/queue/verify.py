@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.checks.slots import StoppedError
-from landing.lane.context import Lane
 from landing.lane.merges import Merge
 from landing.model.events import CandidateJudged, CheckFinished, candidate_stream
 from landing.model.jobs import Job, job_for, narrowed, still_fails
@@ -61,8 +60,8 @@ class Failed:
 
 
 class Verifier:
-    def __init__(self, lane: Lane, dispatcher: Dispatcher, batch: Batch) -> None:
-        self._lane, self._dispatcher, self._batch = lane, dispatcher, batch
+    def __init__(self, dispatcher: Dispatcher, batch: Batch) -> None:
+        self._lane, self._dispatcher, self._batch = dispatcher.lane, dispatcher, batch
         self._context = RunContext(
             batch.policy, batch.stop, batch.id, [each.merge for each in batch.members]
         )

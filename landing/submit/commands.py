@@ -46,6 +46,7 @@ def submit(
 
 
 def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
+    submitted = submitted.but(by_agent=lane.caller.is_agent or submitted.agent is not None)
     lane.repository.pin(PINS, submitted.commit)
     with lane.store.write() as writer:
         return view_of(writer, record(writer, submitted))

@@ -4,9 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from landing.git.repository import Repository
 from landing.reports.status import flaky_tests
 from landing.submit.commands import retry
-from tests.support.checks import NOTHING_BAD, Tally, check
+from tests.support.checks import NOTHING_BAD, Gate, Tally, check, is_gone
 from tests.support.project import PYTEST, SHOP, until
 from tests.support.resident import resident, settled
 
@@ -244,3 +245,26 @@ def test_a_check_that_something_else_kills_gets_a_second_run(project):
     project.start(check("lint", f"test -e '{once}' || {{ touch '{once}'; kill $$; }}"))
 
     assert project.land("work", {"shop/a": "a"}).state == "landed"
+
+
+def test_a_cancel_while_the_base_is_being_checked_leaves_the_lane_running(project, monkeypatch):
+    gate = Gate(project.folder)
+    on_the_base = gate.check("true").replace('run = "', 'run = "grep -rq BAD shop && exit 1; ')
+    project.start(on_the_base)
+    unpin = Repository.unpin
+
+    def once_the_base_run_has_ended(repository, kind, commits):
+        if commits:
+            until(lambda: is_gone(base_run))
+        unpin(repository, kind, commits)
+
+    with resident(project):
+        bad = project.submit("bad", {"shop/a.py": "BAD = 1\n"})
+        base_run = gate.reached()
+        monkeypatch.setattr(Repository, "unpin", once_the_base_run_has_ended)
+        project.cli("cancel", bad)
+        until(lambda: is_gone(base_run))
+        gate.open()
+        good = project.submit("good", {"shop/b.py": "B = 1\n"})
+
+        assert settled(project, bad, good) == [("cancelled", "by-request"), ("landed", None)]

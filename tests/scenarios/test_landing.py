@@ -2,6 +2,8 @@
 
 import os
 
+import pytest
+
 from landing.submit.commands import cancel, reject, retry
 from landing.submit.reverts import submit_revert
 from tests.support.checks import Tally, check
@@ -212,3 +214,17 @@ def test_an_agent_cannot_overrule_a_rejection(project, monkeypatch):
         assert project.cli("retry", 1, "--json").error == "operator-only"
 
     assert project.cli("retry", 1, "--json").json["state"] == "queued"
+
+
+@pytest.mark.parametrize(
+    ("role", "options", "reason"),
+    [("agent", [], "by-agent"), ("", ["--agent", "ada"], "by-agent"), ("", [], "by-operator")],
+)
+def test_a_revert_is_recorded_as_whose_it_was(project, monkeypatch, role, options, reason):
+    landing = project.start("").land("note", {"docs/a.md": "A\n"}).id
+    with monkeypatch.context() as patch:
+        patch.setenv("LANDING_ROLE", role)
+        assert project.cli("revert", landing, *options).code == 0
+    project.run()
+
+    assert project.fate(landing) == ("rolled-back", reason)

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from landing.model.landing import Landing
+from landing.queue.rules.train import Train
 
 AGEING = timedelta(minutes=10)
 """Waiting this long is worth one point of priority, so nothing starves."""
@@ -35,6 +36,17 @@ def batch_size(most: int, failed: int, judged: int, ahead: int) -> int:
     if failed == 0:
         return most
     return max(1, min(most, round(math.log(2) * (judged + 4) / failed / ahead)))
+
+
+def next_size(train: Train, trunk: str, recent: Sequence[Landing], most: int, slots: int) -> int:
+    if trunk == train.red:
+        return 1  # every batch would fail, and only a repair can tell us anything
+    in_doubt = len(train.compared)
+    failed = sum(each.reason == "check-failed" for each in recent) + in_doubt
+    size = batch_size(most, failed, len(recent) + in_doubt, slots)
+    reaching = reaching_size(size, most, slots)
+    taken = any(len(each.landings) >= reaching for each in train.flights)
+    return reaching if train.free(slots) == 1 and not taken else size
 
 
 def reaching_size(usual: int, most: int, slots: int) -> int:

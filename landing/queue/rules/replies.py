@@ -29,6 +29,7 @@ def waits_for(first: Landing, named: bool, trunk: str) -> Held:
         message=f"{link} landing {first.id}, which is {fate}.",
         next=f"It goes on if that commit lands. Or cancel it, and submit it {way_out}.",
         trunk=trunk,
+        waits_for=(first.id, first.state, first.reason),
     )
 
 
