@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from landing.git.gateway import Git
@@ -54,15 +55,19 @@ class Checkout:
         self.git = Git(folder)
         self._repository = Repository(self.git)
 
+    @cached_property
+    def lock(self) -> Path:
+        return self.folder / self.git.run("rev-parse", "--git-path", "index.lock").text
+
     def move(self, old: str, new: str) -> Obstacle | None:
         """Carry the index and files from one commit to another. Repeating it is harmless."""
         return self._read_tree(self.git, old, new)
 
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         """Try the move on a copy of the index, so that no command of the user's meets our lock."""
-        index = self.folder / self.git.run("rev-parse", "--git-path", "index").text
-        if (lock := index.with_name("index.lock")).exists():
-            return Obstacle(f"{lock} exists.")
+        if self.lock.exists():
+            return Obstacle(f"{self.lock} exists.")
+        index = self.lock.with_name("index")
         with tempfile.TemporaryDirectory() as aside:
             copy = Path(aside) / "index"
             if index.exists():
@@ -86,7 +91,7 @@ class Checkout:
         if answer.code == 0:
             return None
         edited = {*self._repository.uncommitted(untracked=False)} & {c.path for c in changes}
-        if edited and ".lock" not in answer.complaint:
+        if edited and not self.lock.exists():
             return self._blocked_by(sorted(edited), "uncommitted edits to")
         return Obstacle(answer.complaint.partition("\n")[0])
 

@@ -6,21 +6,11 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from landing.git.gateway import Git, QuickGit
+from landing.git.gateway import Git
 
 # These shape the checkout's index, and must not shape ours.
-_OFF = (
-    "core.splitIndex",
-    "core.sparseCheckout",
-    "index.sparse",
-    "core.ignoreCase",
-    "core.fsmonitor",
-)
-_PLAIN_INDEX = {"GIT_CONFIG_COUNT": str(len(_OFF))} | {
-    f"GIT_CONFIG_{part}_{number}": text
-    for number, setting in enumerate(_OFF)
-    for part, text in (("KEY", setting), ("VALUE", "false"))
-}
+_OFF = "core.splitIndex core.sparseCheckout index.sparse core.ignoreCase core.fsmonitor"
+_PLAIN_INDEX = [word for setting in _OFF.split() for word in ("-c", f"{setting}=false")]
 
 
 def modes_in(git: Git, commit: str) -> dict[str, str]:
@@ -44,7 +34,7 @@ def edited_tree(
     """The tree of `base` with these bytes, unfiltered, at these paths. None deletes."""
     written = {path: content for path, content in contents.items() if content is not None}
     with tempfile.TemporaryDirectory(prefix="landing-edit-") as folder:
-        git = QuickGit(repository, _PLAIN_INDEX | {"GIT_INDEX_FILE": f"{folder}/index"})
+        git = Git(repository, {"GIT_INDEX_FILE": f"{folder}/index"}, _PLAIN_INDEX)
         files = [Path(folder, str(number)) for number in range(len(written))]
         for file, content in zip(files, written.values(), strict=True):
             file.write_bytes(content)

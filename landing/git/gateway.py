@@ -4,26 +4,29 @@ import os
 import re
 import signal
 import subprocess
-from collections.abc import Collection, Iterator, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from affected_tests.git import inherited_environment
+from deploy.runtime.steps import Flag
 from landing.errors import SetupError
 
 OLDEST = (2, 38)
 """The first git whose merge-tree needs no checkout."""
-TIMEOUT = 600.0
 
-# `git rev-parse --local-env-vars`. A hook passes these on, and they would beat `-C`.
-_LOCAL_VARIABLES = (
-    "GIT_ALTERNATE_OBJECT_DIRECTORIES GIT_COMMON_DIR GIT_CONFIG GIT_CONFIG_COUNT "
-    "GIT_CONFIG_PARAMETERS GIT_DIR GIT_GRAFT_FILE GIT_IMPLICIT_WORK_TREE GIT_INDEX_FILE "
-    "GIT_INTERNAL_SUPER_PREFIX GIT_NO_REPLACE_OBJECTS GIT_OBJECT_DIRECTORY GIT_PREFIX "
-    "GIT_REPLACE_REF_BASE GIT_SHALLOW_FILE GIT_WORK_TREE"
-)
+_UPGRADE = f"Install git {OLDEST[0]}.{OLDEST[1]} or newer."
 _SETTINGS = (f"core.hooksPath={os.devnull}", "core.filesRefLockTimeout=2000", "gc.auto=0")
-_VARIABLES = {"LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
+_VARIABLES = {
+    "LC_ALL": "C",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_OPTIONAL_LOCKS": "0",
+    "GIT_NO_REPLACE_OBJECTS": "1",
+    "GIT_LITERAL_PATHSPECS": "1",
+}
+_UNCONFIGURED = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 Process = subprocess.Popen[bytes]
@@ -31,11 +34,8 @@ Process = subprocess.Popen[bytes]
 
 class GitError(SetupError):
     def __init__(self, command: str, complaint: str) -> None:
-        super().__init__(
-            "git-failed",
-            f"git {command} failed: {complaint}",
-            "Mend what git complains of, and try again.",
-        )
+        next_step = "Mend what git complains of, and try again."
+        super().__init__("git-failed", f"git {command} failed: {complaint}", next_step)
         self.complaint = complaint
 
 
@@ -55,27 +55,40 @@ class Answer:
         return self.output.decode(errors="surrogateescape").split("\0")[:-1]
 
 
+@dataclass(frozen=True)
 class Git:
     """Runs git in one folder, without hooks, prompts or a caller's idea of the repository."""
 
-    def __init__(self, directory: Path, variables: Mapping[str, str] | None = None) -> None:
-        self.directory = directory
-        self._variables = {**_VARIABLES, **(variables or {})}
+    directory: Path
+    variables: Mapping[str, str] = field(default_factory=dict)
+    options: Sequence[str] = ()
+    """Git's own, such as `-c`."""
+    isolated: bool = False
+    """Also without the user's and the system's settings."""
+    keep_open: Sequence[int] = ()
+    """Locks that git holds too, so that they outlive us while it still writes."""
 
     def run(
         self,
         *arguments: str,
         stdin: bytes = b"",
         ok: Collection[int] | None = (0,),
-        timeout: float = TIMEOUT,
+        timeout: float = 600,
+        cancel: Flag | None = None,
     ) -> Answer:
         """Run a command to its end. An exit code outside `ok` raises; None allows any."""
+        deadline = time.monotonic() + timeout
         with self.start(*arguments) as process:
-            try:
-                output, errors = process.communicate(stdin, timeout)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGTERM)  # unlike KILL, it lets git drop its locks
-                raise GitError(arguments[0], f"no answer in {timeout:g} s") from None
+            while True:
+                try:
+                    output, errors = process.communicate(stdin, 0.1 if cancel else timeout)
+                    break
+                except subprocess.TimeoutExpired:
+                    is_late = time.monotonic() >= deadline
+                if is_late or (cancel and cancel.is_set()):
+                    os.killpg(process.pid, signal.SIGTERM)  # unlike KILL, it lets git unlock
+                    why = f"no answer in {timeout:g} s" if is_late else "cancelled"
+                    raise GitError(arguments[0], why)
         answer = Answer(process.returncode, output, complaint_in(errors))
         if ok is not None and answer.code not in ok:
             raise GitError(arguments[0], answer.complaint or f"exit code {answer.code}")
@@ -85,62 +98,33 @@ class Git:
     def start(self, *arguments: str) -> Iterator[Process]:
         """Start a command to talk to. It has a session of its own, so that whatever kills the
         lane leaves git to finish its step and release its locks."""
-        options = [word for setting in _SETTINGS for word in ("-c", setting)]
-        command = ["git", "--no-replace-objects", "--literal-pathspecs", *options]
-        command += ["-C", str(self.directory), *arguments]
-        unset = [name for name in _LOCAL_VARIABLES.split() if name not in self._variables]
-        with self._spawn(command, [name for name in unset if name in os.environ]) as process:
-            yield process
-
-    @contextmanager
-    def _spawn(self, command: list[str], unset: list[str]) -> Iterator[Process]:
-        import git  # here, since importing GitPython takes longer than most commands do
-
-        # GitPython can add variables but not remove them.
-        scrub = ["env", *(word for name in unset for word in ("-u", name))] if unset else []
-        handle = git.Git("/").execute(
-            [*scrub, *command],
-            istream=subprocess.PIPE,
-            as_process=True,
-            env=self._variables,
-            start_new_session=True,
-        )
-        assert handle.proc is not None
-        with handle.proc as process:
-            yield process
-
-
-class QuickGit(Git):
-    """For commands that must answer in less time than GitPython takes to import."""
-
-    @contextmanager
-    def _spawn(self, command: list[str], unset: list[str]) -> Iterator[Process]:
-        inherited = {name: value for name, value in os.environ.items() if name not in unset}
-        pipe = subprocess.PIPE
+        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        only_path = {"PATH": os.environ.get("PATH", os.defpath), **_UNCONFIGURED}
+        inherited = only_path if self.isolated else inherited_environment()
         try:
-            started = subprocess.Popen(
-                command,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env=inherited | self._variables,
+            process = subprocess.Popen(
+                ["git", *settings, *self.options, "-C", str(self.directory), *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                env={**inherited, **_VARIABLES, **self.variables},
+                pass_fds=self.keep_open,
                 start_new_session=True,
             )
         except FileNotFoundError:
-            raise SetupError("git-missing", "git is not on PATH.", _upgrade()) from None
-        with started as process:
+            raise SetupError("git-missing", "git is not on PATH.", _UPGRADE) from None
+        with process:
             yield process
 
 
+QuickGit = Git
+
+
 def require_recent_git() -> None:
-    said = QuickGit(Path("/")).run("version").text
+    said = Git(Path("/")).run("version").text
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST:
-        raise SetupError("git-too-old", f"This is {said}, which is too old.", _upgrade())
+        raise SetupError("git-too-old", f"This is {said}, which is too old.", _UPGRADE)
 
 
 def complaint_in(errors: bytes) -> str:
     return _CREDENTIALS.sub("", errors.decode(errors="replace")).strip()
-
-
-def _upgrade() -> str:
-    return f"Install git {OLDEST[0]}.{OLDEST[1]} or newer."

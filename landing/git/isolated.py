@@ -1,11 +1,10 @@
 """Git for scratch trees, which no configuration, hook or inherited variable can sway."""
 
 import os
-import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-_TIMEOUT = 1800
+from landing.git.gateway import Git, GitError
 
 
 class TreeError(Exception):
@@ -13,39 +12,24 @@ class TreeError(Exception):
 
 
 def git(
-    directory: Path,
-    *arguments: str,
-    tree: Path | None = None,
-    env: Mapping[str, str] = {},
-    keep_open: Sequence[int] = (),
+    directory: Path, tree: Path, *arguments: str, stdin: bytes = b"", keep_open: Sequence[int] = ()
 ) -> str:
-    """Run git on a git directory of our own, and return what it prints."""
-    isolated = {
-        "PATH": os.environ.get("PATH", os.defpath),
-        "LC_ALL": "C",
-        "GIT_CONFIG_GLOBAL": os.devnull,
-        "GIT_CONFIG_NOSYSTEM": "1",
-        "GIT_ATTR_NOSYSTEM": "1",
-        "GIT_NO_REPLACE_OBJECTS": "1",
-        "GIT_TERMINAL_PROMPT": "0",
-        "GIT_DIR": str(directory),
-        **({"GIT_WORK_TREE": str(tree)} if tree else {}),
-    }
+    """Run git on a git directory of our own and its files, and return what it prints."""
+    places = {"GIT_DIR": str(directory), "GIT_WORK_TREE": str(tree)}
+    isolated = Git(tree, places, isolated=True, keep_open=keep_open)
     try:
-        done = subprocess.run(
-            ["git", "-c", f"core.hooksPath={os.devnull}", *arguments],
-            cwd=tree or directory,
-            env={**isolated, **env},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TIMEOUT,
-            pass_fds=keep_open,
-        )
-    except subprocess.TimeoutExpired:
-        raise TreeError(f"git took more than {_TIMEOUT} seconds.") from None
-    if done.returncode != 0:
-        raise TreeError(" ".join(done.stderr.decode(errors="replace").split())[-600:])
-    return os.fsdecode(done.stdout)
+        return isolated.run(*arguments, stdin=stdin, timeout=1800).text
+    except GitError as error:
+        raise TreeError(" ".join(error.complaint.split())[-600:]) from None
+
+
+def create_bare(directory: Path, algorithm: str) -> None:
+    options = ("--bare", "--template=", f"--object-format={algorithm}")
+    Git(directory, isolated=True).run("init", *options)
+
+
+def algorithm_of(commit: str) -> str:
+    return "sha256" if len(commit) == 64 else "sha1"
 
 
 def borrow(directory: Path, commit: str, repositories: Sequence[Path]) -> None:
@@ -58,11 +42,10 @@ def borrow(directory: Path, commit: str, repositories: Sequence[Path]) -> None:
     sources = "".join(_quoted(repository / "objects") + "\n" for repository in repositories)
     (directory / "objects" / "info" / "alternates").write_bytes(os.fsencode(sources))
     (directory / "HEAD").write_text(f"{commit}\n")
-    algorithm = "sha256" if len(commit) == 64 else "sha1"
     (directory / "config").write_bytes(
         os.fsencode(
             "[core]\nrepositoryformatversion = 1\n"
-            f"[extensions]\nobjectformat = {algorithm}\n"
+            f"[extensions]\nobjectformat = {algorithm_of(commit)}\n"
             f"[lfs]\nstorage = {_quoted(repositories[0] / 'lfs')}\n"
             '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
         )

@@ -1,6 +1,5 @@
 """Merging without a checkout, and beyond the reach of anyone's git settings."""
 
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -9,18 +8,12 @@ from functools import cached_property
 from pathlib import Path
 
 from landing.git.gateway import Git, GitError, require_recent_git
+from landing.git.isolated import create_bare
 
-_NAME, _EMAIL = "Landing Lane", "landing-lane@localhost"
-_UNCONFIGURED = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_ATTR_NOSYSTEM": "1",
-    "XDG_CONFIG_HOME": os.devnull,  # holds a global attributes file
-}
 _IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
-    for part, value in (("NAME", _NAME), ("EMAIL", _EMAIL))
+    for part, value in (("NAME", "Landing Lane"), ("EMAIL", "landing-lane@localhost"))
 }
 
 
@@ -46,7 +39,7 @@ class Merger:
         if not self._private.is_dir():
             self._create()
         objects = {"GIT_OBJECT_DIRECTORY": str(self._repository / "objects")}
-        return Git(self._private, _UNCONFIGURED | _IDENTITY | objects | {"GIT_DIR": "."})
+        return Git(self._private, _IDENTITY | objects | {"GIT_DIR": "."}, isolated=True)
 
     def merge(self, ours: str, theirs: str) -> str | Conflict:
         """The tree that merging two commits gives."""
@@ -57,7 +50,7 @@ class Merger:
                 return tree
             case 1, [_, *paths]:  # git also exits 1 for an unknown revision, but prints no tree
                 return Conflict(tuple(sorted(filter(None, paths))) or ("a renamed folder",))
-        if "unrelated histories" in answer.complaint:
+        if self.git.run("merge-base", ours, theirs, ok=None).code == 1:
             return Conflict(())
         raise GitError("merge-tree", answer.complaint)
 
@@ -76,8 +69,7 @@ class Merger:
         # Made aside and renamed, so that neither a crash nor a race leaves half of one.
         algorithm = Git(self._repository).run("rev-parse", "--show-object-format").text
         aside = Path(tempfile.mkdtemp(dir=self._private.parent))
-        options = ("--bare", "--template=", f"--object-format={algorithm}")
-        Git(aside, _UNCONFIGURED).run("init", *options)
+        create_bare(aside, algorithm)
         with suppress(OSError):
             aside.rename(self._private)
         shutil.rmtree(aside, ignore_errors=True)

@@ -3,15 +3,18 @@
 import os
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from affected_tests.git import is_in_repository
+from deploy.runtime.steps import Flag
 from landing.errors import SetupError
-from landing.git.gateway import Git, GitError, QuickGit
+from landing.git.gateway import Git, GitError
 from landing.policy.classify import Change
 
 PINS = "refs/landing/pins"
 CANDIDATES = "refs/landing/candidates"
+_ATTRIBUTES = ":(top,glob)**/.gitattributes"
 _MARKERS = (b"<<<<<<< ", b">>>>>>> ")
 _DIFF = ("diff-tree", "-r", "-z", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
 
@@ -25,10 +28,10 @@ class Revision:
 
 def common_directory(directory: Path) -> Path | None:
     """The git directory that all worktrees share, or None outside a repository."""
-    answer = QuickGit(directory).run("rev-parse", "--git-common-dir", ok=None)
+    answer = Git(directory).run("rev-parse", "--git-common-dir", ok=None)
     if answer.code == 0:
         return (directory / answer.text).resolve()
-    if "not a git repository" in answer.complaint or "cannot change to" in answer.complaint:
+    if not is_in_repository(directory):
         return None
     raise GitError("rev-parse", answer.complaint)
 
@@ -126,9 +129,13 @@ class Repository:
         answer = self.git.run("status", "--porcelain", "-z", "--no-renames", which, ok=None)
         return [record[3:] for record in answer.records]
 
-    def fetch_from(self, clone: Path, commit: str) -> None:
-        quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        self.git.run("fetch", *quietly, "--", str(clone), commit)
+    def uses_lfs(self, commit: str) -> bool:
+        git = replace(self.git, options=[*self.git.options, "--no-literal-pathspecs"])
+        return not git.run("grep", "-q", "filter=lfs", commit, "--", _ATTRIBUTES, ok=(0, 1)).code
+
+    def fetch(self, source: str, wanted: str, timeout: float, cancel: Flag | None = None) -> None:
+        nothing_else = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self.git.run("fetch", *nothing_else, "--", source, wanted, timeout=timeout, cancel=cancel)
 
     def pin(self, kind: str, commit: str) -> None:
         """Keep a commit from `git gc`, whatever happens to its branch."""

@@ -21,13 +21,13 @@ def populate(directory: Path, tree: Path, parents: Sequence[Path], checkout: Pat
 
 
 def _gitlinks(directory: Path, tree: Path) -> dict[str, str]:
-    entries = git(directory, "ls-files", "--stage", "-z", tree=tree).split("\0")
+    entries = git(directory, tree, "ls-files", "--stage", "-z").split("\0")
     links = (entry.partition("\t") for entry in entries if entry.startswith("160000 "))
     return {path: fields.split()[1] for fields, _, path in links}
 
 
 def _declared(directory: Path, tree: Path) -> dict[str, str]:
-    settings = git(directory, "config", "--file", ".gitmodules", "--list", "-z", tree=tree)
+    settings = git(directory, tree, "config", "--file", ".gitmodules", "--list", "-z")
     return {
         key.removeprefix("submodule.").removesuffix(".path"): value
         for key, _, value in (setting.partition("\n") for setting in settings.split("\0"))
@@ -50,8 +50,8 @@ def _write(
         directory = Path(temporary)
         borrow(directory, commit, present)
         try:
-            git(directory, "cat-file", "-e", commit)
+            git(directory, tree, "cat-file", "-e", commit)
         except TreeError:
             raise missing from None
-        git(directory, "read-tree", "--reset", "-u", commit, tree=tree / path)
+        git(directory, tree / path, "read-tree", "--reset", "-u", commit)
         populate(directory, tree / path, present, checkout and checkout / path)

@@ -106,10 +106,8 @@ class RemoteTrunk(Trunk):
         return self._repository.commit_of(self._ref) or self.fetch()
 
     def fetch(self) -> str:
-        quietly = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        wanted = (self._remote, f"+{self._theirs}:{self._ref}")
         try:
-            self._repository.git.run("fetch", *quietly, "--", *wanted, timeout=_NETWORK_TIMEOUT)
+            self._repository.fetch(self._remote, f"+{self._theirs}:{self._ref}", _NETWORK_TIMEOUT)
         except GitError as error:
             raise SetupError(
                 "remote-unreachable",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from landing.errors import RefusedError
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.merger import Conflict
 from landing.git.repository import Repository, Revision
 from landing.lane.context import Lane
@@ -76,9 +76,9 @@ def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing)
 
 def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
     """Find the caller's ref, and make sure that the lane's repository has its commit."""
-    revision = Repository(QuickGit(lane.caller.directory)).resolve(ref)
+    revision = Repository(Git(lane.caller.directory)).resolve(ref)
     if lane.caller.separate_clone and lane.repository.commit_of(revision.commit) is None:
-        lane.repository.fetch_from(lane.caller.directory, revision.commit)
+        lane.repository.fetch(str(lane.caller.directory), revision.commit, timeout=600)
     if lane.repository.merge_base(trunk, revision.commit) is None:
         raise RefusedError(
             "unrelated-history",
@@ -89,7 +89,7 @@ def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
 
 
 def uncommitted_work(lane: Lane, revision: Revision) -> tuple[str, ...]:
-    checkout = Repository(QuickGit(lane.caller.directory))
+    checkout = Repository(Git(lane.caller.directory))
     paths = checkout.uncommitted()
     if not paths or checkout.commit_of("HEAD") != revision.commit:
         return ()

@@ -104,9 +104,7 @@ def _in_the_way(lane: Lane) -> Iterator[Finding]:
     if obstacle := unfinished_work(common, ref):
         message = f"Trunk cannot move, because {obstacle.cause}"
         yield problem("git", "checkout-dirty", message, "Finish it, or abort it.")
-    locks = [common / f"{ref}.lock"]
-    for each in checkouts_of(lane.repository, ref):
-        locks.append(each.folder / each.git.run("rev-parse", "--git-path", "index.lock").text)
+    locks = [common / f"{ref}.lock", *(each.lock for each in checkouts_of(lane.repository, ref))]
     for lock in filter(os.path.exists, locks):
         next_step = "If no git command is running, delete it."
         yield problem("git", "git-locked", f"Trunk cannot move while {lock} exists.", next_step)

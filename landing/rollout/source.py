@@ -1,5 +1,6 @@
 """The git that deploys use. A release is written just as a scratch tree is, byte for byte."""
 
+import os
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -11,7 +12,6 @@ from landing.git.repository import Repository
 from landing.lane.manifest import Manifest
 
 _PINS = "refs/landing/releases"
-_PATHS_PER_CALL = 200
 
 
 class ReleaseSource:
@@ -25,12 +25,12 @@ class ReleaseSource:
             directory = Path(temporary)
             borrow(directory, commit, objects)
             try:
-                git(directory, "read-tree", commit, tree=into)
+                git(directory, into, "read-tree", commit)
+                paths = set(git(directory, into, "ls-files", "-z").split("\0")[:-1])
+                wanted = "\0".join(sorted(paths if only is None else paths & set(only)))
+                git(directory, into, "checkout-index", "-z", "--stdin", stdin=os.fsencode(wanted))
                 if only is None:
-                    git(directory, "checkout-index", "--all", tree=into)
                     submodules.populate(directory, into, objects, self._manifest.checkout)
-                else:
-                    _check_out(directory, into, only)
             except TreeError as error:
                 raise OSError(str(error)) from error
 
@@ -46,9 +46,3 @@ class ReleaseSource:
         for commit in set(commits) - pinned:
             self._repository.pin(_PINS, commit)
         self._repository.unpin(_PINS, pinned - set(commits))
-
-
-def _check_out(directory: Path, into: Path, paths: Sequence[str]) -> None:
-    present = sorted(set(git(directory, "ls-files", "-z", tree=into).split("\0")) & set(paths))
-    for start in range(0, len(present), _PATHS_PER_CALL):
-        git(directory, "checkout-index", "--", *present[start : start + _PATHS_PER_CALL], tree=into)

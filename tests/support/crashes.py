@@ -7,9 +7,7 @@ import signal
 import threading
 from contextlib import contextmanager
 
-import git  # noqa: F401  Loaded here, so that each forked lane starts warm.
-
-import landing.checks.local.executor  # noqa: F401
+import landing.checks.local.executor  # noqa: F401  Here, so that each forked lane starts warm.
 from eventstore import Store
 from landing.git import trunk
 from landing.git.gateway import Git

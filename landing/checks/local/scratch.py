@@ -20,7 +20,9 @@ from typing import BinaryIO
 from deploy.runtime.files import remove
 from deploy.runtime.setup import kept_outputs
 from landing.git import submodules
+from landing.git.gateway import Git
 from landing.git.isolated import TreeError, borrow, git
+from landing.git.repository import Repository
 
 _TRUSTED_FOR = 600  # seconds; after that, something such as a tmp cleaner may have been at a tree
 _FEW = 200
@@ -103,7 +105,7 @@ class Scratch:
             self._git("read-tree", "-m", "-u", previous, commit)
         elif paths:
             # This reads only the folders on the way to these paths: ten times faster in a big tree.
-            self._git("--literal-pathspecs", "restore", "-SW", f"--source={commit}", "--", *paths)
+            self._git("restore", "-SW", f"--source={commit}", "--", *paths)
         return True
 
     def _is_tidy(self) -> bool:
@@ -120,7 +122,8 @@ class Scratch:
         try:
             self._git("read-tree", "--reset", "-u", commit)
         except TreeError as error:
-            if not re.search(r"git[- ]lfs|filter '?lfs", str(error)):
+            repository = Repository(Git(self._repository))
+            if not (repository.commit_of(commit) and repository.uses_lfs(commit)):
                 raise TreeError(f"Commit {commit[:12]} could not be checked out: {error}") from None
             raise TreeError(
                 f"Commit {commit[:12]} has Git LFS files that could not be checked out. "
@@ -141,7 +144,7 @@ class Scratch:
 
     def _git(self, *arguments: str) -> str:
         # Git holds the lock too: if we are killed, nobody takes the tree while it still writes.
-        return git(self._directory, *arguments, tree=self.tree, keep_open=[self.lock.fileno()])
+        return git(self._directory, self.tree, *arguments, keep_open=[self.lock.fileno()])
 
 
 def _swaps_file_and_folder(paths: list[str]) -> bool:

@@ -1,14 +1,14 @@
 """A worker's own copy of the repository, which it fills by git, one commit at a time."""
 
-import os
 import threading
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from deploy.runtime import process, python
 from deploy.runtime.steps import Flag
 from landing.checks.workers import address
-from landing.git.isolated import TreeError, git
+from landing.git.gateway import Git, GitError
+from landing.git.isolated import TreeError, algorithm_of, create_bare
+from landing.git.repository import Repository
 
 _FETCH_TIMEOUT = 1800
 
@@ -19,60 +19,34 @@ class Mirror:
         self.directory = directory
         self._source = source
         self._fetching = threading.Lock()
+        # The URL is not on the command line, where anyone could read a password.
+        variables = {"GIT_DIR": str(directory), "LANDING_SOURCE": source}
+        self._git = Git(directory, variables, ["--config-env=remote.lane.url=LANDING_SOURCE"])
 
     def fetch(self, commit: str, cancelled: Flag) -> None:
         """Make sure that `commit` is here, or raise `TreeError`."""
-        with self._fetching:
-            self._create(commit)
-            with suppress(TreeError):
-                # The ref is written last, so a fetch that was cut short does not count.
-                if git(self.directory, "for-each-ref", "--count=1", f"--contains={commit}"):
-                    return
-            self._from_source(commit, cancelled, "fetch", "--quiet", "--no-tags", "--no-auto-gc")
-            if self._uses_lfs(commit):
-                self._from_source(commit, cancelled, "lfs", "fetch")
-            # A few recent commits stay named, so that the next fetch brings only what is new.
-            git(self.directory, "update-ref", f"refs/fetched/{commit[0]}", commit)
-            git(self.directory, "-c", "gc.autoDetach=false", "gc", "--auto", "--quiet")
+        try:
+            with self._fetching:
+                self._fetch(commit, cancelled)
+        except GitError as error:
+            said = " ".join(address.scrubbed(error.complaint, self._source).split())[:400]
+            source = address.shown(self._source)
+            raise TreeError(f"`git fetch` of {commit[:12]} from {source} failed: {said}") from None
 
-    def _create(self, commit: str) -> None:
+    def _fetch(self, commit: str, cancelled: Flag) -> None:
+        git, repository = self._git, Repository(self._git)
         if not (self.directory / "HEAD").exists():
             self.directory.mkdir(parents=True, exist_ok=True)
-            algorithm = "sha256" if len(commit) == 64 else "sha1"
-            git(self.directory, "init", "--bare", "--template=", f"--object-format={algorithm}")
+            create_bare(self.directory, algorithm_of(commit))
         for leftover in self.directory.glob("refs/fetched/*.lock"):
             leftover.unlink()
-
-    def _uses_lfs(self, commit: str) -> bool:
-        try:
-            git(self.directory, "grep", "-q", "filter=lfs", commit, "--", "*.gitattributes")
-        except TreeError:
-            return False
-        return True
-
-    def _from_source(self, commit: str, cancelled: Flag, *command: str) -> None:
-        """This alone runs with the user's git settings, which hold their credentials."""
-        log = self.directory / "fetch.log"
-        log.unlink(missing_ok=True)
-        env = python.cleared(os.environ) | {
-            "GIT_DIR": str(self.directory),
-            "GIT_TERMINAL_PROMPT": "0",
-            # Not on the command line, where anyone could read a password.
-            "GIT_CONFIG_COUNT": "1",
-            "GIT_CONFIG_KEY_0": "remote.lane.url",
-            "GIT_CONFIG_VALUE_0": self._source,
-        }
-        ended = process.run(
-            ("git", "-c", f"core.hooksPath={os.devnull}", *command, "lane", commit),
-            cwd=self.directory,
-            env=env,
-            log=log,
-            timeout=_FETCH_TIMEOUT,
-            cancel=cancelled,
-        )
-        if not ended.ok:
-            said = " ".join(address.scrubbed(process.tail(log), self._source).split())[:400]
-            raise TreeError(
-                f"`git {command[0]}` of {commit[:12]} from {address.shown(self._source)} "
-                f"{ended.describe()}: {said}"
-            )
+        # The ref is written last, so a fetch that was cut short does not count.
+        if git.run("for-each-ref", "--count=1", f"--contains={commit}", ok=None).output:
+            return
+        repository.fetch("lane", commit, _FETCH_TIMEOUT, cancelled)
+        if repository.uses_lfs(commit):
+            git.run("lfs", "fetch", "lane", commit, timeout=_FETCH_TIMEOUT, cancel=cancelled)
+        # A few recent commits stay named, so that the next fetch brings only what is new.
+        git.run("update-ref", f"refs/fetched/{commit[0]}", commit)
+        collecting = ("-c", "gc.auto=6700", "-c", "gc.autoDetach=false")  # git's default, in line
+        replace(git, options=collecting, isolated=True).run("gc", "--auto", timeout=_FETCH_TIMEOUT)
