@@ -1,0 +1,1 @@
+"""Keeps what a release wrote and what it offered, for tests/stores. See docs/releasing.md."""
