@@ -1,10 +1,10 @@
 """What a store needs from a database."""
 
 import importlib.util
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from typing import Protocol
 
-from sqlalchemy import URL, Connection, make_url
+from sqlalchemy import Connection, make_url
 from sqlalchemy.exc import ArgumentError
 
 from eventstore.errors import StoreError
@@ -13,6 +13,8 @@ from eventstore.errors import StoreError
 class Backend(Protocol):
     shared: bool
     """Whether processes on several machines can use it."""
+
+    def has_tables(self) -> bool: ...
 
     def reading(self) -> AbstractContextManager[Connection]:
         """A snapshot that cannot write and never waits for a writer."""
@@ -26,6 +28,9 @@ class Backend(Protocol):
     def lead(self) -> bool:
         """Become the one leader until `close` or death, unless another process is."""
 
+    def bar_leaders(self, writing: Connection, held: ExitStack) -> bool:
+        """Let no other process lead during a write, which `held` outlasts. False if one does."""
+
     def resign(self) -> None: ...
 
     def has_leader(self) -> bool: ...
@@ -37,7 +42,10 @@ class Backend(Protocol):
 
 
 def connect(url: str, create: bool) -> Backend:
-    parsed = _parse(url)
+    try:
+        parsed = make_url(url)
+    except (ArgumentError, ValueError):
+        raise _bad_url() from None
     if parsed.get_backend_name() == "sqlite" and parsed.database:
         from eventstore.sqlite import SQLite
 
@@ -51,13 +59,6 @@ def connect(url: str, create: bool) -> Backend:
 
         return PostgreSQL(parsed)
     raise _bad_url()
-
-
-def _parse(url: str) -> URL:
-    try:
-        return make_url(url)
-    except (ArgumentError, ValueError):
-        raise _bad_url() from None
 
 
 def _bad_url() -> StoreError:

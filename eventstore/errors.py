@@ -1,8 +1,8 @@
 """What can go wrong with a store."""
 
 
-class StoreError(Exception):
-    """The store cannot be used. `code` is stable; `next` says what to do about it."""
+class CodedError(Exception):
+    """An error meant for people. `code` is stable; `next` says what to do about it."""
 
     def __init__(self, code: str, message: str, next: str) -> None:
         super().__init__(code, message, next)
@@ -12,6 +12,10 @@ class StoreError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+class StoreError(CodedError):
+    """The store cannot be used."""
 
 
 class StoreUnavailableError(StoreError):
@@ -31,6 +35,15 @@ class DeposedError(StoreUnavailableError):
 
 class VersionConflictError(Exception):
     """A stream has moved on since the caller read it."""
+
+
+def missing(cause: str) -> StoreError:
+    return StoreError("store-missing", cause, "Put the store back, or restore a backup of it.")
+
+
+def moved() -> StoreError:
+    cure = "Start this process again, so that it finds the new one."
+    return StoreError("store-moved", "The log has been moved to another store.", cure)
 
 
 def too_new(evidence: str) -> StoreError:

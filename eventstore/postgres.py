@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
 import psycopg
-from sqlalchemy import URL, Connection, create_engine, text
+from sqlalchemy import URL, Connection, create_engine, inspect, text
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from eventstore.errors import DeposedError, StoreError, StoreUnavailableError
@@ -35,6 +35,10 @@ class PostgreSQL:
         self._autocommit = self._engine.execution_options(isolation_level="AUTOCOMMIT")
         self._patience = 0.0
         self._term: _Term | None = None
+
+    def has_tables(self) -> bool:
+        with self.reading() as connection:
+            return inspect(connection).has_table("alembic_version")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -81,6 +85,10 @@ class PostgreSQL:
             return False
         with self.writing():  # waits out a last write that the old leader may have begun
             return True
+
+    def bar_leaders(self, writing: Connection, held: ExitStack) -> bool:
+        bar = text(f"SELECT pg_try_advisory_xact_lock({_SCHEMA}, {_LEADER})")
+        return self._term is not None or bool(writing.scalar(bar))
 
     def resign(self) -> None:
         term, self._term = self._term, None

@@ -1,4 +1,7 @@
-"""The tables. Alembic makes them; a test holds the two in step."""
+"""The tables. Alembic makes them; a test holds the two in step.
+
+`events` and `projections` are read before any migration, so their columns never change.
+"""
 
 from sqlalchemy import (
     BigInteger,
@@ -12,7 +15,7 @@ from sqlalchemy import (
 )
 
 REVISION = "0001"
-"""The newest migration, so that opening an up-to-date store need not import Alembic."""
+"""The newest migration, so that reading need not import Alembic. Revisions sort by age."""
 
 metadata = MetaData()
 

@@ -3,15 +3,15 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from sqlalchemy import Connection, Engine, QueuePool, create_engine
+from sqlalchemy import Connection, Engine, QueuePool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError, IntegrityError
 
 from eventstore import locks
-from eventstore.errors import StoreError, StoreUnavailableError
+from eventstore.errors import StoreError, StoreUnavailableError, missing
 
 _PATIENCE = 60.0
 _POLL = 0.02
@@ -24,15 +24,16 @@ class SQLite:
     def __init__(self, path: str, create: bool) -> None:
         self.path = Path(path).absolute()
         self._leadership: BinaryIO | None = None
-        if create:
-            self._create()
-        elif not self.path.is_file():
-            raise StoreError(
-                "store-missing",
-                f"The store {self.path} does not exist.",
-                "Put the file back, or restore a backup to that path.",
-            )
+        self._create = create
         self._reader, self._writer = self._engine("ro"), self._engine("rw")
+
+    def has_tables(self) -> bool:
+        if not self.path.is_file():
+            if self._create:
+                return False
+            raise missing(f"The store {self.path} does not exist.")
+        with self.reading() as connection:
+            return inspect(connection).has_table("alembic_version")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
@@ -42,7 +43,7 @@ class SQLite:
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
-        with self._explained(), self._lock(), self._writer.begin() as connection:
+        with self._explained(), self._lock(), self._made(), self._writer.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
@@ -61,6 +62,12 @@ class SQLite:
     def lead(self) -> bool:
         # A moment's patience, since `has_leader` takes the lock for an instant.
         self._leadership = self._leadership or self._take("leader", patience=0.5)
+        return self._leadership is not None
+
+    def bar_leaders(self, writing: Connection, held: ExitStack) -> bool:
+        if self._leadership is None and (lock := self._take("leader", patience=0.5)):
+            held.enter_context(lock)
+            return True
         return self._leadership is not None
 
     def has_leader(self) -> bool:
@@ -98,9 +105,22 @@ class SQLite:
         connection.execute("PRAGMA synchronous = FULL")
         return connection
 
-    def _create(self) -> None:
-        with self._explained(), self._lock(), closing(self._connect("rwc")) as connection:
-            connection.execute("PRAGMA journal_mode = WAL")
+    @contextmanager
+    def _made(self) -> Iterator[None]:
+        """The first write makes the file, and takes it away again if it fails."""
+        is_new = self._create and not self.path.exists()
+        try:
+            if self._create:
+                with closing(self._connect("rwc")) as connection:
+                    connection.execute("PRAGMA journal_mode = WAL")
+            yield
+        except BaseException:
+            if is_new:
+                self._writer.dispose()
+                for suffix in ("", "-wal", "-shm", ".lock"):
+                    Path(f"{self.path}{suffix}").unlink(missing_ok=True)
+            raise
+        self._create = False
 
     @contextmanager
     def _lock(self) -> Iterator[None]:

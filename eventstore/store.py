@@ -1,58 +1,101 @@
 """The store: opening it, its transactions, and following it."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import UTC, datetime
+from functools import cache, partial
+from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert, inspect, select
+from sqlalchemy import Connection, inspect
 
-from eventstore import schema
+from eventstore import formats, schema
 from eventstore.backend import connect
 from eventstore.catalog import Catalog
-from eventstore.errors import StoreError, StoreUnavailableError, too_new
+from eventstore.errors import StoreError, StoreUnavailableError, missing, moved
 from eventstore.events import Event, Recorded
+from eventstore.formats import Format
+from eventstore.images import Image
 from eventstore.projections import Projection
 from eventstore.transactions import Reader, Writer
 
-_SEALED = "(moved)"
+Upgrading = Callable[[bool, Callable[[Path], None]], AbstractContextManager[object]]
+"""Surrounds an upgrade, and may refuse it. It gets whether another leads, and a way to back up."""
 
 
 class Store:
-    """One log. Threads may share it; every program that writes must name the same projections."""
+    """One log. Threads may share it.
+
+    Reading never writes. The first write upgrades an older store in its own transaction or, with
+    `create`, makes a new one. `is_moved` is asked in every transaction.
+    """
 
     def __init__(
         self,
         url: str,
-        events: Iterable[type[Event]],
+        events: Sequence[type[Event]],
         projections: Sequence[Projection[Any]] = (),
         *,
         create: bool = False,
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
+        upgrading: Upgrading = lambda is_led, back_up: nullcontext(),
+        is_moved: Callable[[], bool] = lambda: False,
     ) -> None:
         self._catalog = Catalog(events)
         self._projections = tuple(projections)
-        self._clock = clock
+        versions = {each.name: each.version for each in projections}
+        versions |= {f"event {kind.type}": kind.schema_version for kind in events}
+        self._format = Format(schema.REVISION, versions)
+        self._clock, self._upgrading, self._is_moved = clock, upgrading, is_moved
+        self._images: dict[tuple[Projection[Any], ...], Image] = {}
         self._backend = connect(url, create)
         try:
-            self._bring_up_to_date(create)
+            self._is_new = not self._backend.has_tables()
+            if not (self._length() or create):
+                raise missing("The store holds no log.")
         except BaseException:
             self.close()
             raise
 
     @contextmanager
     def read(self) -> Iterator[Reader]:
-        with self._backend.reading() as connection:
-            yield Reader(connection, self._catalog)
+        images = dict(self._images)  # Before the snapshot begins, so that none is ahead of it.
+        with self._backend.reading() as connection, ExitStack() as held:
+            stale = self._stale(self._stored(connection))
+
+            @cache
+            def private() -> Connection:
+                image, log = images.get(stale, Image()), Reader(connection, self._catalog)
+                memory = held.enter_context(image.opened())
+                if (position := log.position()) > image.position:
+                    self._writer(memory, stale).fold(log.pages(image.position))
+                    self._images = {stale: Image.of(memory, position)}
+                return memory
+
+            names = {each.name for each in stale}
+            yield Reader(
+                connection, self._catalog, lambda of: private() if of.name in names else connection
+            )
 
     @contextmanager
     def write(self) -> Iterator[Writer]:
         """All that is appended commits together, or not at all. Do nothing slow in here."""
-        with self._backend.writing() as connection:
-            # A newer version may have taken the store over since this process opened it.
-            self._stale_projections(connection)
-            yield self._writer(connection)
+        with ExitStack() as held, self._backend.writing() as connection:
+            if self._is_new and not inspect(connection).has_table("alembic_version"):
+                self._format.impose(connection)
+            elif (stored := self._stored(connection)) != self._format:
+                is_led = not self._backend.bar_leaders(connection, held)
+                held.enter_context(self._upgrading(is_led, partial(formats.back_up, connection)))
+                self._format.impose(connection)
+                self._writer(connection, self._stale(stored)).rebuild()
+            yield self._writer(connection, self._projections)
+        self._is_new = False
+
+    def upgrade(self) -> None:
+        """Do now what the first write would do."""
+        with self.write():
+            pass
 
     def wait(self, after: int, timeout: float) -> bool:
         """Block until there is an event past position `after`. False if the time ran out first."""
@@ -100,7 +143,7 @@ class Store:
     def rebuild(self) -> int:
         """Make every projection again from the log, and return the number of events."""
         with self.write() as writer:
-            writer.rebuild(self._projections)
+            writer.rebuild()
             return writer.position()
 
     def verify(self) -> list[str]:
@@ -116,55 +159,44 @@ class Store:
             findings.append(f"the log cannot be read past event {expected - 1}: {cause}")
         return findings
 
-    def copy_to(self, target: "Store") -> int:
-        """Give another store the events that it lacks, as of now. Return the number in all."""
-        with self.read() as reader, target.write() as writer:
-            return _copy(reader, writer)
+    def back_up(self, file: Path) -> int:
+        """Copy the store as it stands to an SQLite file. Return the number of events."""
+        with self._backend.reading() as connection:
+            self._stored(connection)
+            formats.back_up(connection, file)
+            return Reader(connection, self._catalog).position()
 
     def move_to(self, target: "Store", switch: Callable[[], None]) -> int:
         """Copy the whole log, call `switch` while nobody can append, and seal this store."""
-        self.copy_to(target)  # most of it, without holding anyone up
         with self._backend.writing() as connection:
+            self._stored(connection)
             with target.write() as writer:
-                count = _copy(self._writer(connection), writer)
+                count = _copy(Reader(connection, self._catalog), writer)
             switch()
-            connection.execute(insert(schema.projections).values(name=_SEALED, version=1))
+            formats.seal(connection)
         return count
 
     def close(self) -> None:
         self._backend.close()
 
-    def _writer(self, connection: Connection) -> Writer:
-        return Writer(connection, self._catalog, self._projections, self._clock)
+    def _length(self) -> int:
+        if self._is_new:
+            return 0
+        with self.read() as reader:
+            return reader.position()
 
-    def _bring_up_to_date(self, create: bool) -> None:
-        with self._backend.reading() as connection:
-            revision = _revision(connection)
-            if revision == schema.REVISION and not self._stale_projections(connection):
-                return
-        if revision is None and not create:
-            raise StoreError(
-                "store-missing", "The store holds no log.", "Restore a backup of the store."
-            )
-        from eventstore import migrations
+    def _writer(self, connection: Connection, projections: Sequence[Projection[Any]]) -> Writer:
+        return Writer(connection, self._catalog, projections, self._clock)
 
-        if revision is not None and revision not in migrations.revisions():
-            raise too_new(f"its schema is {revision}, and this one knows {schema.REVISION}")
-        with self._backend.writing() as connection:
-            migrations.upgrade(connection)
-            if stale := self._stale_projections(connection):
-                self._writer(connection).rebuild(stale)
+    def _stored(self, connection: Connection) -> Format:
+        """Asked every time, since the store may be moved or upgraded while it is open."""
+        if self._is_moved():
+            raise moved()
+        return self._format.stored(connection)
 
-    def _stale_projections(self, connection: Connection) -> list[Projection[Any]]:
-        stored = {row.name: row.version for row in connection.execute(select(schema.projections))}
-        if _SEALED in stored:
-            cure = "Start this process again, so that it finds the new one."
-            raise StoreError("store-moved", "The log has been moved to another store.", cure)
-        ours = {projection.name: projection.version for projection in self._projections}
-        for name, version in stored.items():
-            if version > ours.get(name, 0):
-                raise too_new(f"it keeps version {version} of the view {name!r}")
-        return [each for each in self._projections if stored.get(each.name) != each.version]
+    def _stale(self, stored: Format) -> tuple[Projection[Any], ...]:
+        versions = stored.versions if stored.revision == self._format.revision else {}
+        return tuple(each for each in self._projections if versions.get(each.name) != each.version)
 
 
 def _copy(source: Reader, target: Writer) -> int:
@@ -172,16 +204,6 @@ def _copy(source: Reader, target: Writer) -> int:
     if after and target.events(after - 1) != source.events(after - 1, limit=1):
         cure = "Name a new file, or an empty database."
         raise StoreError("store-in-use", "The other store already holds a different log.", cure)
-    while page := source.events(after):
+    for page in source.pages(after):
         target.copy(page)
-        after = page[-1].position
-    return after
-
-
-def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
-        return None
-    revision: str | None = connection.exec_driver_sql(
-        "SELECT version_num FROM alembic_version"
-    ).scalar()
-    return revision
+    return target.position()

@@ -1,7 +1,7 @@
 """What can be done inside one transaction: read a snapshot, or read and append."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -22,9 +22,16 @@ _log, _documents, _tags = schema.events.c, schema.documents.c, schema.tags.c
 class Reader:
     """One consistent snapshot of the log and its projections."""
 
-    def __init__(self, connection: Connection, catalog: Catalog) -> None:
+    def __init__(
+        self,
+        connection: Connection,
+        catalog: Catalog,
+        keeper: Callable[[Projection[Any]], Connection] | None = None,
+    ) -> None:
         self._connection = connection
         self._catalog = catalog
+        self._keeper = keeper or (lambda projection: connection)
+        """The database that keeps a projection's documents."""
 
     def position(self) -> int:
         """The position of the last event, or 0."""
@@ -44,6 +51,11 @@ class Reader:
     def events(self, after: int = 0, limit: int = _PAGE) -> list[Recorded]:
         query = select(schema.events).where(_log.position > after).order_by(_log.position)
         return [self._catalog.decode(row) for row in self._connection.execute(query.limit(limit))]
+
+    def pages(self, after: int = 0) -> Iterator[list[Recorded]]:
+        while page := self.events(after):
+            yield page
+            after = page[-1].position
 
     def get(self, projection: Projection[Document], key: int | str) -> Document | None:
         return next(iter(self.get_all(projection, [key])), None)
@@ -74,7 +86,7 @@ class Reader:
         if below is not None:
             query = query.where(_tags.rank < below)
         order = (_tags.rank.desc(), _tags.key.desc()) if descending else (_tags.rank, _tags.key)
-        names = self._connection.scalars(query.order_by(*order)).all()
+        names = self._keeper(projection).scalars(query.order_by(*order)).all()
         found = self._load(projection, names)
         return [found[name] for name in names]
 
@@ -83,18 +95,19 @@ class Reader:
         names: set[str] = set()
         for page in _pages([_name(tag) for tag in tags]):
             matches = (_tags.projection == projection.name) & _tags.tag.in_(page)
-            names.update(self._connection.scalars(select(_tags.key).where(matches)))
+            names.update(self._keeper(projection).scalars(select(_tags.key).where(matches)))
         return sorted(self._load(projection, sorted(names)).values(), key=projection.rank)
 
     def count(self, projection: Projection[Any], tag: str) -> int:
-        return self._connection.scalar(select(func.count()).where(_has(projection, tag))) or 0
+        query = select(func.count()).where(_has(projection, tag))
+        return self._keeper(projection).scalar(query) or 0
 
     def _load(self, projection: Projection[Document], names: Sequence[str]) -> dict[str, Document]:
         found = {}
         for page in _pages(names):
             matches = (_documents.projection == projection.name) & _documents.key.in_(page)
             query = select(_documents.key, _documents.body).where(matches)
-            for name, body in self._connection.execute(query):
+            for name, body in self._keeper(projection).execute(query):
                 found[name] = codec.loads(projection.document, body)
         return found
 
@@ -133,23 +146,18 @@ class Writer(Reader):
         if recorded:
             rows = [self._catalog.encode(each) for each in recorded]
             self._connection.execute(insert(schema.events), rows)
-            for projection in self._projections:
-                self._fold(projection, recorded)
+            self.fold([recorded])
 
-    def rebuild(self, projections: Sequence[Projection[Any]]) -> None:
-        for projection in projections:
-            for table in (schema.documents, schema.tags):
-                self._connection.execute(delete(table).where(table.c.projection == projection.name))
-            known = schema.projections
-            self._connection.execute(delete(known).where(known.c.name == projection.name))
-            self._connection.execute(
-                insert(known).values(name=projection.name, version=projection.version)
-            )
-        after = 0
-        while page := self.events(after):
-            for projection in projections:
+    def rebuild(self) -> None:
+        names = [projection.name for projection in self._projections]
+        for table in (schema.documents, schema.tags):
+            self._connection.execute(delete(table).where(table.c.projection.in_(names)))
+        self.fold(self.pages())
+
+    def fold(self, pages: Iterable[Sequence[Recorded]]) -> None:
+        for page in pages:
+            for projection in self._projections:
                 self._fold(projection, page)
-            after = page[-1].position
 
     def _fold(self, projection: Projection[Document], recorded: Sequence[Recorded]) -> None:
         steps = [(_name(key), each) for each in recorded for key in projection.keys(each)]

@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,12 +12,12 @@ from deploy.model import events as deploy_events
 from deploy.model.state import DEPLOY_STATE, DEPLOYS
 from eventstore import Projection, Store
 from landing.errors import SetupError
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.merger import Merger
 from landing.git.repository import Repository, common_directory
 from landing.git.trunk import trunk_of
 from landing.lane.context import Caller, Lane, operator_only
-from landing.lane.manifest import Manifest, read_manifest
+from landing.lane.manifest import Manifest, has_another_store, read_manifest
 from landing.lane.ports import Executor
 from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY
@@ -42,8 +44,15 @@ def open_lane(
 ) -> Lane:
     """Open the lane of `directory`, else of LANDING_REPO, else of the working directory."""
     manifest, caller = _locate(directory)
-    repository = Repository(QuickGit(manifest.repository))
-    store = open_store(manifest.store, now=now)
+    repository = Repository(Git(manifest.repository))
+    store = Store(
+        manifest.store,
+        EVENTS,
+        PROJECTIONS,
+        clock=now,
+        upgrading=partial(_upgrading, manifest),
+        is_moved=partial(has_another_store, manifest),
+    )
     return Lane(
         manifest=manifest,
         caller=caller,
@@ -64,17 +73,13 @@ def loop_of(lane: Lane, once: bool = False) -> "Loop":
     from landing.notify.command import Notifier
     from landing.selection.audit import Auditor
 
-    return Loop(lane, (Repairer, Notifier, Auditor, Housekeeper), once)
-
-
-def open_store(
-    url: str, create: bool = False, now: Callable[[], datetime] = lambda: datetime.now(UTC)
-) -> Store:
-    return Store(url, EVENTS, PROJECTIONS, create=create, clock=now)
+    loop = Loop(lane, (Repairer, Notifier, Auditor, Housekeeper), once)
+    lane.store.upgrade()  # Before it leads: the leader of an older store counts as an older lane.
+    return loop
 
 
 def create_store(url: str) -> Store:
-    return open_store(url, create=True)
+    return Store(url, EVENTS, PROJECTIONS, create=True)
 
 
 def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
@@ -83,11 +88,24 @@ def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
     if is_agent():
         raise operator_only("set up a lane")
     folder = directory or _named_repository() or Path.cwd()
-    return initialise(folder, _repository_of(folder), options, create_store)
+    return initialise(folder, _repository_of(folder), options, _store_to_claim)
 
 
 def is_agent() -> bool:
     return os.environ.get("LANDING_ROLE", "").strip().lower() == "agent"
+
+
+def _store_to_claim(manifest: Manifest, create: bool) -> Store:
+    upgrading = partial(_upgrading, manifest)
+    return Store(manifest.store, EVENTS, PROJECTIONS, create=create, upgrading=upgrading)
+
+
+def _upgrading(
+    manifest: Manifest, is_led: bool, back_up: Callable[[Path], None]
+) -> AbstractContextManager[None]:
+    from landing.admin.backups import upgrading
+
+    return upgrading(manifest, is_led, back_up)
 
 
 def _executor(manifest: Manifest) -> Executor:
@@ -154,8 +172,8 @@ def _manifest_of(common: Path) -> Manifest:
 
 def _is_clone(directory: Path, manifest: Manifest) -> bool:
     """Whether a folder's repository shares history with the lane's, and is not just around it."""
-    clone = Repository(QuickGit(directory))
+    clone = Repository(Git(directory))
     if clone.commit_of(manifest.root) is not None:
         return True
     oldest = clone.git.run("rev-list", "--max-parents=0", "HEAD", "--", ok=None).text.split()
-    return any(Repository(QuickGit(manifest.repository)).commit_of(each) for each in oldest)
+    return any(Repository(Git(manifest.repository)).commit_of(each) for each in oldest)

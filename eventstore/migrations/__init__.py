@@ -1,4 +1,4 @@
-"""Alembic migrations, run by the store itself when it finds an older schema."""
+"""Alembic migrations, run by the store itself when it writes to an older schema."""
 
 from pathlib import Path
 

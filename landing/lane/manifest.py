@@ -66,6 +66,14 @@ def read_manifest(repository: Path) -> Manifest | None:
         ) from error
 
 
+def has_another_store(manifest: Manifest) -> bool:
+    """Whether `init` or `move-store` has named another store since `manifest` was read."""
+    try:
+        return (read_manifest(manifest.repository) or manifest).store != manifest.store
+    except SetupError:
+        return False
+
+
 def write_manifest(manifest: Manifest) -> None:
     """Only its owner can read it, since the store's URL may hold a password."""
     with tempfile.NamedTemporaryFile("w", dir=manifest.repository, delete=False) as aside:

@@ -2,14 +2,17 @@
 
 import hashlib
 import os
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
-from eventstore import Frozen, Store
-from landing.admin.backups import anchored, file_url
+from eventstore import Frozen, Store, StoreError
+from eventstore.backend import connect
+from landing.admin.backups import anchored, file_url, still_running, without_loops
 from landing.checks.workers import address
 from landing.errors import SetupError
 from landing.git.gateway import Git, require_recent_git
@@ -47,7 +50,7 @@ class InitView(Frozen):
 
 
 def initialise(
-    directory: Path, common: Path, options: Options, create_store: Callable[[str], Store]
+    directory: Path, common: Path, options: Options, open_store: Callable[[Manifest, bool], Store]
 ) -> InitView:
     require_recent_git()
     repository = Repository(Git(common))
@@ -70,8 +73,15 @@ def initialise(
         store=_store(options.store, earlier, home),
         broker=options.broker or (earlier.broker if earlier else None),
     )
-    _claim_store(create_store(manifest.store), manifest, head, earlier)
-    write_manifest(manifest)
+    if earlier and (earlier.home, earlier.store) != (home, manifest.store):
+        _require_stopped(manifest, _store(None, earlier, home))
+    with _made(home):
+        try:
+            store = open_store(manifest, earlier is None)
+        except StoreError as error:
+            raise _store_empty(common) if error.code == "store-missing" else error from None
+        _claim_store(store, manifest, head, earlier)
+        write_manifest(manifest)
     return _with_policy(repository, manifest, head)
 
 
@@ -143,43 +153,65 @@ def _home(asked: Path | None, earlier: Manifest | None, folder: Path, root: str)
             f"Put it back, or name its new place with --home. To start afresh, "
             f"delete {earlier.repository / 'landing.json'}.",
         )
-    home.mkdir(parents=True, exist_ok=True, mode=0o700)
     return home
 
 
+@contextmanager
+def _made(home: Path) -> Iterator[None]:
+    """The folders that had to be made are taken away again if `init` fails."""
+    new = [folder for folder in (home, *home.parents) if not folder.exists()]
+    try:
+        home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        yield
+    except BaseException:
+        if new:
+            shutil.rmtree(home, ignore_errors=True)
+        for parent in new[1:]:
+            with suppress(OSError):
+                parent.rmdir()
+        raise
+
+
+def _require_stopped(manifest: Manifest, store_so_far: str) -> None:
+    is_led = False  # A store that is out of reach can still be replaced by a backup.
+    with suppress(StoreError), closing(connect(store_so_far, create=False)) as backend:
+        is_led = backend.has_leader()
+    with without_loops(manifest, is_led, still_running):
+        pass
+
+
 def _store(asked: str | None, earlier: Manifest | None, home: Path) -> str:
-    if earlier is None:
-        return anchored(asked) if asked else file_url(home / _STORE)
-    kept = (
-        file_url(home / _STORE)
-        if earlier.store == file_url(earlier.home / _STORE)
-        else earlier.store
-    )
-    return anchored(asked) if asked else kept
+    if asked:
+        return anchored(asked)
+    if earlier is None or earlier.store == file_url(earlier.home / _STORE):
+        return file_url(home / _STORE)
+    return earlier.store
 
 
 def _claim_store(store: Store, manifest: Manifest, head: str, earlier: Manifest | None) -> None:
-    try:
-        with store.write() as writer:
-            known = lane_state(writer).initialised
-            if known is None and earlier is not None:
-                raise SetupError(
-                    "store-empty",
-                    "This repository already has a lane, and that store does not hold its log.",
-                    "Move the log with `landing move-store URL`, or restore a backup.",
-                )
-            ours_already = earlier is not None and earlier.store == manifest.store
-            if known is not None and known.root != manifest.root and not ours_already:
-                raise SetupError(
-                    "store-in-use",
-                    "That store holds the lane of another repository.",
-                    "Give this one a --home or --store of its own.",
-                )
-            if known is None or known.branch != manifest.trunk:
-                first = LaneInitialised(branch=manifest.trunk, trunk=head, root=manifest.root)
-                writer.append(LANE_STREAM, [first])
-    finally:
-        store.close()
+    with closing(store), store.write() as writer:
+        known = lane_state(writer).initialised
+        if known is None and earlier is not None:
+            raise _store_empty(manifest.repository)
+        ours_already = earlier is not None and earlier.store == manifest.store
+        if known is not None and known.root != manifest.root and not ours_already:
+            raise SetupError(
+                "store-in-use",
+                "That store holds the lane of another repository.",
+                "Give this one a --home or --store of its own.",
+            )
+        if known is None or known.branch != manifest.trunk:
+            first = LaneInitialised(branch=manifest.trunk, trunk=head, root=manifest.root)
+            writer.append(LANE_STREAM, [first])
+
+
+def _store_empty(common: Path) -> SetupError:
+    return SetupError(
+        "store-empty",
+        "This repository already has a lane, and that store does not hold its log.",
+        "Move the log with `landing move-store URL`, or give a copy of a backup to --store. "
+        f"To start afresh, delete {common / 'landing.json'}.",
+    )
 
 
 def _with_policy(repository: Repository, manifest: Manifest, head: str) -> InitView:

@@ -1,10 +1,12 @@
 """What every backend must do."""
 
 import itertools
+import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -67,15 +69,18 @@ def url(request, tmp_path):
 def open_store(url):
     with ExitStack() as stores:
 
-        def open_store(events=(Paid,), projections=(BALANCES,), at=url, create=True):
-            return stores.enter_context(closing(Store(at, events, projections, create=create)))
+        def open_store(events=(Paid,), projections=(BALANCES,), at=url, create=True, **options):
+            store = Store(at, events, projections, create=create, **options)
+            return stores.enter_context(closing(store))
 
         yield open_store
 
 
 @pytest.fixture
 def store(open_store):
-    return open_store()
+    store = open_store()
+    store.upgrade()
+    return store
 
 
 def pay(store, stream, amount, note=""):
@@ -123,7 +128,7 @@ def test_one_stale_version_undoes_the_whole_transaction_and_leaves_no_gap(store)
     assert ([each.position for each in store.replay()], totals(store, "all")) == ([1, 2], [2])
 
 
-def test_racing_writers_lose_nothing_and_a_follower_skips_nothing(open_store):
+def test_racing_writers_lose_nothing_and_a_follower_skips_nothing(store, open_store):
     def count_up(store):
         for _ in range(25):
             with store.write() as writer:
@@ -178,9 +183,81 @@ def test_a_projection_is_rebuilt_on_request_and_when_its_version_rises(store, op
     assert (store.rebuild(), totals(store, "all")) == (1, [4])
 
     newer = open_store(projections=[replace(BALANCES, version=2, tags=lambda account: ["new"])])
+    newer.upgrade()
     assert totals(newer, "new") == [4]
     with pytest.raises(StoreError, match="newer version"):
         pay(store, "a", 1)
+
+
+def test_a_newer_reader_folds_each_event_once_and_keeps_its_snapshot(store, open_store):
+    def doubled(account, recorded):
+        folded.append(recorded.position)
+        return Account(total=(account.total if account else 0) + 2 * recorded.event.amount, note="")
+
+    folded, doubles = [], replace(BALANCES, version=2, evolve=doubled)
+    added = replace(BALANCES, name="added")
+    newer = open_store(projections=[doubles, added])
+    pay(store, "a", 1)
+    with newer.read() as early:
+        assert early.count(doubles, "poor") == 1
+        pay(store, "a", 5)
+        assert totals(newer, "rich") == totals(newer, "all") == [12]
+        assert (early.get(doubles, "a").total, early.find_any(added, ["all"])[0].total) == (2, 1)
+
+    pay(store, "a", 1)
+    assert (totals(newer, "all"), totals(store, "all"), folded) == ([14], [7], [1, 2, 3])
+
+
+def test_an_older_schema_is_read_as_it_is_and_backed_up_for_its_own_version(
+    store, open_store, tmp_path, monkeypatch
+):
+    @contextmanager
+    def upgrading(is_led, back_up):
+        back_up(tmp_path / "backup.db")
+        yield
+
+    pay(store, "a", 4)
+    later = shutil.copytree(Path(migrations.__file__).parent, tmp_path / "migrations")
+    (later / "versions/later.py").write_text(
+        f"from alembic import op\nrevision, down_revision = '9999', {schema.REVISION!r}\n"
+        "def upgrade(): op.execute('CREATE TABLE later (id integer)')\n"
+    )
+    with monkeypatch.context() as version:
+        version.setattr(migrations, "__file__", str(later / "__init__.py"))
+        version.setattr(schema, "REVISION", "9999")
+        newer = open_store(upgrading=upgrading)
+        assert totals(newer, "all") == [4]
+        pay(store, "a", 1)
+        pay(newer, "a", 2)
+
+    assert totals(newer, "all") == [7]
+    assert totals(open_store(at=f"sqlite:///{tmp_path}/backup.db"), "all") == [5]
+    with pytest.raises(StoreError, match="newer version"):
+        totals(store, "all")
+
+
+def test_racing_writers_upgrade_once_and_nobody_leads_meanwhile(store, open_store):
+    @contextmanager
+    def upgrading(is_led, back_up):
+        upgrades.append((is_led, store.lead()))
+        yield
+
+    def pay_as_newer(_):
+        pay(open_store(projections=[replace(BALANCES, version=2)], upgrading=upgrading), "a", 1)
+
+    upgrades = []
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(pay_as_newer, range(3)))
+    assert upgrades == [(False, False)]
+
+
+def test_a_first_write_that_fails_leaves_no_store(open_store, url, tmp_path):
+    with pytest.raises(VersionConflictError), open_store().write() as writer:
+        writer.append("a", [Paid(amount=1)], expected=1)
+
+    assert list(tmp_path.glob("events.db*")) == []
+    with closing(connect(url, create=True)) as backend:
+        assert not backend.has_tables()
 
 
 def test_an_old_event_is_upgraded_and_a_newer_one_is_refused(open_store):
@@ -200,6 +277,11 @@ def test_a_newer_schema_is_refused(store, open_store, url):
         open_store()
 
 
+def test_a_store_without_events_is_missing(store, open_store):
+    with pytest.raises(StoreError, match="holds no log"):
+        open_store(create=False)
+
+
 def test_a_store_is_never_made_unasked(open_store):
     with pytest.raises(StoreError) as raised:
         open_store(create=False)
@@ -215,17 +297,19 @@ def test_a_filled_store_of_any_revision_opens_with_the_declared_schema(open_stor
             rows = [{**event, "position": n, "version": n} for n in range(1, 1502)]
             connection.execute(insert(schema.events), rows)
 
-        assert totals(open_store(create=False), "all") == [1501]
+        store = open_store(create=False)
+        assert totals(store, "all") == [1501]
+        store.upgrade()
+        assert totals(store, "all") == [1501]
         with backend.reading() as connection:
             assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-    assert migrations.revisions()[0] == schema.REVISION
+    assert migrations.revisions()[0] == max(migrations.revisions()) == schema.REVISION
 
 
-def test_racing_first_opens_all_succeed(open_store):
+def test_racing_first_writes_all_succeed(open_store):
     with ThreadPoolExecutor(4) as pool:
-        stores = list(pool.map(lambda _: open_store(), range(4)))
-    pay(stores[0], "a", 1)
-    assert totals(stores[3], "all") == [1]
+        list(pool.map(lambda _: pay(open_store(), "a", 1), range(4)))
+    assert totals(open_store(), "all") == [4]
 
 
 def test_there_is_one_leader_at_a_time(open_store):
@@ -256,7 +340,8 @@ def test_verify_finds_a_gap_and_an_unreadable_event(store, url):
 def test_a_moved_log_is_whole_and_the_old_store_takes_no_more(store, open_store, tmp_path):
     old = open_store(at=f"sqlite:///{tmp_path}/old.db")
     pay(old, "a", 1, "\udcff")
-    old.copy_to(store)
+    with store.write() as interrupted:
+        interrupted.copy(list(old.replay()))
     pay(old, "b", 12)
     log, switched = list(old.replay()), []
 
@@ -264,6 +349,8 @@ def test_a_moved_log_is_whole_and_the_old_store_takes_no_more(store, open_store,
     assert (list(store.replay()), totals(store, "all"), switched) == (log, [1, 12], [True])
     with pytest.raises(StoreError, match="moved"):
         pay(old, "a", 1)
+    with pytest.raises(StoreError, match="moved"):
+        totals(old, "all")
 
 
 def test_a_copy_never_lands_on_a_different_log(store, open_store, tmp_path):
@@ -272,4 +359,4 @@ def test_a_copy_never_lands_on_a_different_log(store, open_store, tmp_path):
     pay(other, "a", 2)
 
     with pytest.raises(StoreError, match="different log"):
-        other.copy_to(store)
+        other.move_to(store, pytest.fail)

@@ -16,7 +16,7 @@ from landing.wiring import create_store
 @click.pass_obj
 def backup(context: Context, file: Path, as_json: bool) -> None:
     """Write a consistent copy of the log to FILE. The lane may go on running."""
-    count = backups.back_up(context.lane, file, create_store)
+    count = backups.back_up(context.lane, file)
     report({"file": file, "events": count}, f"Wrote {count} events to {file}.", as_json)
 
 
