@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from affected_tests import SelectionError
 from eventstore import Recorded, StoreError, StoreUnavailableError
 from landing.errors import LaneError, SetupError
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
+from landing.lane.errors import EXPECTED, as_lane_error
 from landing.model import events
 from landing.model.candidates import CANDIDATES
 from landing.model.events import LANE_STREAM, Problem
@@ -165,12 +165,11 @@ class Loop:
             self._step_down()
             self._lane.store.resign()
             return False
-        except (LaneError, SelectionError) as error:
-            self._note(Problem(code=error.code, message=error.message, next=error.next))
-            return False
-        except OSError as error:
-            next_step = "Check the disk and the permissions of the lane's home."
-            self._note(Problem(code="system-error", message=str(error), next=next_step))
+        except StoreError:
+            raise
+        except EXPECTED as error:
+            known = as_lane_error(error)
+            self._note(Problem(code=known.code, message=known.message, next=known.next))
             return False
         self._note(None)
         return moved

@@ -46,10 +46,10 @@ class FailureReport(Frozen):
 # The stream landing-ID.
 
 
-class Submitted(Event):
-    type = "landing-submitted"
+class Submission(Frozen):
     commit: str
     trunk: str
+    """Where trunk stood."""
     title: str
     branch: str | None = None
     agent: str | None = None
@@ -62,6 +62,10 @@ class Submitted(Event):
     """The digest of the proposal that it was made from."""
     repairs: int | None = None
     by_agent: bool = False
+
+
+class Submitted(Submission, Event):
+    type = "landing-submitted"
 
 
 class VerificationStarted(Event):

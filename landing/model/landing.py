@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from eventstore import Frozen
-from landing.model.events import FailureReport, Held
+from landing.model.events import FailureReport, Held, Submission
 from landing.policy.classify import ClassifiedPath
 
 State = Literal[
@@ -28,7 +28,7 @@ class DeployPlan(Frozen):
     release: str | None = None
 
 
-class Landing(Frozen):
+class Landing(Submission):
     id: int
     version: int
     """The length of its stream."""
@@ -36,20 +36,6 @@ class Landing(Frozen):
     reason: str | None = None
     message: str
     next: str | None = None
-
-    commit: str
-    trunk: str
-    """Where trunk stood when it was submitted."""
-    title: str
-    branch: str | None = None
-    agent: str | None = None
-    priority: int = 0
-    after: int | None = None
-    reverts: tuple[int, ...] = ()
-    rollback: bool = False
-    proposal: str | None = None
-    repairs: int | None = None
-    by_agent: bool = False
     submitted_at: datetime
 
     candidate: int | None = None

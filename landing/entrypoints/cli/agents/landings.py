@@ -1,9 +1,11 @@
 """The commands that an agent uses."""
 
+from collections.abc import Callable
+from functools import wraps
+
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.options import agent_option, landing_id, timeout_option, wait_option
 from landing.entrypoints.terminal import emit, json_option, printable, say
 from landing.lane import lookup
 from landing.lane.context import Lane
@@ -15,6 +17,16 @@ from landing.submit import commands
 
 _FAILED, _HELD, _UNDER_WAY = 1, 3, 4
 
+landing_id = click.argument("landing", metavar="ID", type=int)
+agent_option = click.option("--agent", metavar="NAME", help="Who is asking, for `status --agent`.")
+after_option = click.option(
+    "--after", type=int, metavar="ID", help="Land only once this landing has."
+)
+priority_option = click.option("--priority", default=0, metavar="N", help="Higher goes sooner.")
+timeout_option = click.option(
+    "--timeout", type=click.FloatRange(min=0), metavar="S", help="Stop waiting after S seconds."
+)
+
 
 def answer(view: LandingView, as_json: bool) -> None:
     if as_json:
@@ -25,13 +37,27 @@ def answer(view: LandingView, as_json: bool) -> None:
         render.brief(view)
 
 
-def answer_or_wait(
-    lane: Lane, view: LandingView, wait: bool, timeout: float | None, as_json: bool
-) -> int:
-    """Print a landing, at once or after waiting for it, and return the exit code."""
-    if not wait:
+def waitable(request: Callable[..., LandingView]) -> Callable[..., int]:
+    """Make a command of a request to the lane. It prints the landing, or first waits for it."""
+
+    @click.option("--wait", is_flag=True, help="Then wait, and exit as `wait` does.")
+    @timeout_option
+    @json_option
+    @click.pass_obj
+    @wraps(request)
+    def command(
+        context: Context, wait: bool, timeout: float | None, as_json: bool, **given: object
+    ) -> int:
+        view = request(context.lane, **given)
+        if wait:
+            return _wait(context.lane, view, timeout, as_json)
         answer(view, as_json)
         return 0
+
+    return command
+
+
+def _wait(lane: Lane, view: LandingView, timeout: float | None, as_json: bool) -> int:
     if not view.done and not lane.store.has_leader():
         say(f"Waiting for landing {view.id}, though no lane is running yet.", err=True)
     view = status.wait(lane, view.id, timeout).but(warnings=view.warnings)
@@ -61,25 +87,14 @@ def plan(context: Context, ref: str, as_json: bool) -> None:
 @click.command()
 @click.argument("ref", default="HEAD")
 @agent_option
-@click.option("--after", type=int, metavar="ID", help="Land only once this landing has.")
-@click.option("--priority", type=int, default=0, metavar="N", help="Higher goes sooner.")
-@wait_option
-@timeout_option
-@json_option
-@click.pass_obj
+@after_option
+@priority_option
+@waitable
 def submit(
-    context: Context,
-    ref: str,
-    agent: str | None,
-    after: int | None,
-    priority: int,
-    wait: bool,
-    timeout: float | None,
-    as_json: bool,
-) -> int:
+    lane: Lane, ref: str, agent: str | None, after: int | None, priority: int
+) -> LandingView:
     """Queue the commit that REF names now. The same commit again gives the same landing."""
-    view = commands.submit(context.lane, ref, agent=agent, after=after, priority=priority)
-    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+    return commands.submit(lane, ref, agent=agent, after=after, priority=priority)
 
 
 @click.command()
@@ -89,7 +104,7 @@ def submit(
 @click.pass_obj
 def wait(context: Context, landing: int, timeout: float | None, as_json: bool) -> int:
     """Wait for a landing. Exits 0 if it succeeded, 1 if it failed, 3 if held, 4 if under way."""
-    return answer_or_wait(context.lane, lookup.show(context.lane, landing), True, timeout, as_json)
+    return _wait(context.lane, lookup.show(context.lane, landing), timeout, as_json)
 
 
 @click.command()
@@ -141,33 +156,18 @@ def cancel(context: Context, landing: int, as_json: bool) -> None:
 
 @click.command()
 @landing_id
-@wait_option
-@timeout_option
-@json_option
-@click.pass_obj
-def retry(context: Context, landing: int, wait: bool, timeout: float | None, as_json: bool) -> int:
+@waitable
+def retry(lane: Lane, landing: int) -> LandingView:
     """Try a held, rejected or rolled-back landing again."""
-    view = commands.retry(context.lane, landing)
-    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+    return commands.retry(lane, landing)
 
 
 @click.command()
 @landing_id
 @agent_option
-@wait_option
-@timeout_option
-@json_option
-@click.pass_obj
-def revert(
-    context: Context,
-    landing: int,
-    agent: str | None,
-    wait: bool,
-    timeout: float | None,
-    as_json: bool,
-) -> int:
+@waitable
+def revert(lane: Lane, landing: int, agent: str | None) -> LandingView:
     """Queue a landing that undoes this one."""
     from landing.submit.reverts import submit_revert
 
-    view = submit_revert(context.lane, [landing], agent=agent)
-    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+    return submit_revert(lane, [landing], agent=agent)

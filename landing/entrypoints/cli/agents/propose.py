@@ -4,10 +4,14 @@ from typing import BinaryIO
 
 import click
 
-from landing.entrypoints.cli.agents.landings import answer_or_wait
-from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.options import agent_option, timeout_option, wait_option
-from landing.entrypoints.terminal import json_option
+from landing.entrypoints.cli.agents.landings import (
+    after_option,
+    agent_option,
+    priority_option,
+    waitable,
+)
+from landing.lane.context import Lane
+from landing.model.views import LandingView
 from landing.submit import proposals
 from landing.submit.rules.proposals import LARGEST_PROPOSAL
 
@@ -15,22 +19,12 @@ from landing.submit.rules.proposals import LARGEST_PROPOSAL
 @click.command()
 @click.argument("file", type=click.File("rb"), metavar="FILE|-")
 @agent_option
-@click.option("--after", type=int, metavar="ID", help="Land only once this landing has.")
-@click.option("--priority", type=int, default=0, metavar="N", help="Higher goes sooner.")
-@wait_option
-@timeout_option
-@json_option
-@click.pass_obj
+@after_option
+@priority_option
+@waitable
 def propose(
-    context: Context,
-    file: BinaryIO,
-    agent: str | None,
-    after: int | None,
-    priority: int,
-    wait: bool,
-    timeout: float | None,
-    as_json: bool,
-) -> int:
+    lane: Lane, file: BinaryIO, agent: str | None, after: int | None, priority: int
+) -> LandingView:
     """Commit a list of files on top of trunk, and queue that. FILE holds JSON:
 
     \b
@@ -41,5 +35,4 @@ def propose(
     null deletes the file. The same proposal again gives the same landing.
     """
     content = file.read(LARGEST_PROPOSAL + 1)
-    view = proposals.propose(context.lane, content, agent=agent, after=after, priority=priority)
-    return answer_or_wait(context.lane, view, wait, timeout, as_json)
+    return proposals.propose(lane, content, agent=agent, after=after, priority=priority)

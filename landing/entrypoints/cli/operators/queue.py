@@ -2,9 +2,8 @@
 
 import click
 
-from landing.entrypoints.cli.agents.landings import answer
+from landing.entrypoints.cli.agents.landings import answer, landing_id
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.cli.options import landing_id
 from landing.entrypoints.terminal import emit, json_option, one_line, report
 from landing.reports import status
 from landing.submit import commands
