@@ -23,7 +23,7 @@ import click
 from deploy.model.spec import DeploySettings
 from deploy.runtime import python
 from deploy.runtime.setup import own_interpreter
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.history import Step, last_steps
 from landing.lane.errors import EXPECTED
 from landing.lane.lookup import show
@@ -236,7 +236,7 @@ def main(
 ) -> None:
     source = repository.resolve()
     try:
-        steps = last_steps(QuickGit(source), until, last)[::-1]
+        steps = last_steps(Git(source), until, last)[::-1]
         if not steps:
             raise click.ClickException("There is no commit to land.")
         added = {file.name: file.read_bytes() for file in add}

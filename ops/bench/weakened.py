@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.repository import Repository
 from landing.guards.gate import bears_on_tests, weakened
 from landing.guards.readers.reading import Sides
@@ -31,7 +31,7 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=500)
     parser.add_argument("--holes", action="store_true")
     given = parser.parse_args()
-    repository = Repository(QuickGit(given.path))
+    repository = Repository(Git(given.path))
     options = ("--first-parent", "--min-parents=1", f"--max-count={given.commits}")
     commits = repository.git.run("rev-list", *options, "HEAD", "--").text.split()
     (holes if given.holes else holds)(repository, commits)

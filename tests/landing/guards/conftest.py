@@ -4,7 +4,7 @@ from collections import defaultdict
 import pytest
 
 from landing.git.editing import edited_tree
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.repository import Repository
 from landing.guards.gate import weakened
 from landing.lane.merges import Merge
@@ -15,7 +15,7 @@ from landing.policy.tables import parse_policy
 def findings(tmp_path_factory):
     """What the rule says of a change. An edit is a file's text, None, or a pair to replace."""
     folder = tmp_path_factory.mktemp("weakened")
-    repository = Repository(QuickGit(folder))
+    repository = Repository(Git(folder))
     repository.git.run("init", "-q", "--bare", "--template=")
     empty, trees = repository.git.run("mktree").text, {}
 

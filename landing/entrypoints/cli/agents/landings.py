@@ -43,14 +43,12 @@ def waitable(request: Callable[..., LandingView]) -> Callable[..., int]:
     @click.option("--wait", is_flag=True, help="Then wait, and exit as `wait` does.")
     @timeout_option
     @json_option
-    @click.pass_obj
     @wraps(request)
-    def command(
-        context: Context, wait: bool, timeout: float | None, as_json: bool, **given: object
-    ) -> int:
-        view = request(context.lane, **given)
+    def command(wait: bool, timeout: float | None, as_json: bool, **given: object) -> int:
+        lane = click.get_current_context().obj.lane
+        view = request(lane, **given)
         if wait:
-            return _wait(context.lane, view, timeout, as_json)
+            return _wait(lane, view, timeout, as_json)
         answer(view, as_json)
         return 0
 
