@@ -30,6 +30,7 @@ def combine(results: Sequence[Result]) -> Result:
     worst = min(results, key=lambda result: _WORST_FIRST.index(result.outcome))
     return worst.but(
         failures=tuple(failure for result in results for failure in result.failures),
+        passed=sum(result.passed for result in results),
         implicated=tuple(path for result in results for path in result.implicated),
         durations={test: time for result in results for test, time in result.durations.items()},
         seconds=max(result.seconds for result in results),

@@ -50,6 +50,8 @@ class RunContext:
     """A cached pass counts only if its run began after this time."""
     idle: bool = False
     """The job gives way to any other, by being called off."""
+    label: str = ""
+    """Follows the check's name in the log of events."""
 
 
 class CheckKind(Protocol):
@@ -154,7 +156,12 @@ class Dispatcher:
         if last is first:
             return first
         failed = tuple(failure.id for failure in first.result.failures) or (job.check.name,)
-        result = last.result.but(seconds=first.result.seconds, durations=first.result.durations)
+        mended = len(first.result.failures) - len(last.result.failures)
+        result = last.result.but(
+            seconds=first.result.seconds,
+            durations=first.result.durations,
+            passed=max(first.result.passed + mended, last.result.passed),
+        )
         return Run(job, result, last.logs, flaky=failed if last.passed else ())
 
     def _once(self, job: Job, context: RunContext) -> Run:
@@ -163,8 +170,9 @@ class Dispatcher:
         log = f"{stream}/{next(self._serial)}-{slug}.log"
 
         def note_start() -> None:
+            started = CheckStarted(check=name + context.label, log=log, on_base=context.on_base)
             with lane.store.write() as writer:
-                writer.append(stream, [CheckStarted(check=name, log=log, on_base=context.on_base)])
+                writer.append(stream, [started])
 
         def execute(job: Job) -> Result:
             return self.execute(job, lane.manifest.logs / log, context, note_start)

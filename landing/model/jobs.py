@@ -63,6 +63,8 @@ class Result(Frozen):
     detail: str = ""
     """One sentence on why it did not pass, naming the command if that is missing."""
     failures: tuple[Failure, ...] = ()
+    passed: int = 0
+    """How many tests passed, by a runner's report."""
     excerpt: str = ""
     """The most telling few hundred characters of the output."""
     implicated: tuple[str, ...] = ()

@@ -61,7 +61,12 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
         return _result("broken", check, f"{ended} and left no whole test report", ran)
     if report.unfinished:
         return _result("broken", check, f"{ended} with {_tests(report.unfinished)} not run", ran)
-    durations = dict(report.durations)
+    verdict = _of_whole_report(check, ran, report)
+    return verdict.but(passed=len(report.passed), durations=dict(report.durations))
+
+
+def _of_whole_report(check: Check, ran: Ran, report: Report) -> Result:
+    ended = ran.exit.describe()
     runner = RUNNERS[check.runner or ""]
     if failures := tuple(report.failures.values()):
         detail = f"{_tests(len(failures))} failed."
@@ -74,14 +79,13 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
             failures=failures,
             excerpt=failures[0].message,
             implicated=tuple(report.implicated),
-            durations=durations,
         )
     if report.passed:
         if ran.exit.code == 0:
-            return Result(outcome="pass", durations=durations)
+            return Result(outcome="pass")
         return _result("fail", check, f"{ended}, although no test failed", ran)
     if ran.exit.code in (0, runner.nothing_found):
-        return Result(outcome="empty", detail="No test ran.", durations=durations)
+        return Result(outcome="empty", detail="No test ran.")
     return _result("broken", check, f"{ended} before any test ran", ran)
 
 
