@@ -1,10 +1,15 @@
 """Errors that are meant for people: each has a stable code, a cause and a next step."""
 
-from eventstore import CodedError
 
+class LaneError(Exception):
+    def __init__(self, code: str, message: str, next: str) -> None:
+        super().__init__(code, message, next)
+        self.code = code
+        self.message = message
+        self.next = next
 
-class LaneError(CodedError):
-    """Whatever the lane raises on purpose."""
+    def __str__(self) -> str:
+        return self.message
 
 
 class RefusedError(LaneError):

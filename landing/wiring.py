@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
@@ -45,18 +44,10 @@ def open_lane(
     """Open the lane of `directory`, else of LANDING_REPO, else of the working directory."""
     manifest, caller = _locate(directory)
     repository = Repository(Git(manifest.repository))
-    store = Store(
-        manifest.store,
-        EVENTS,
-        PROJECTIONS,
-        clock=now,
-        upgrading=partial(_upgrading, manifest),
-        is_moved=partial(has_another_store, manifest),
-    )
     return Lane(
         manifest=manifest,
         caller=caller,
-        store=store,
+        store=_store(manifest, clock=now, is_moved=partial(has_another_store, manifest)),
         repository=repository,
         trunk=trunk_of(repository, manifest.repository, manifest.trunk, manifest.remote),
         merger=Merger(manifest.repository, manifest.home / "merge.git"),
@@ -88,24 +79,20 @@ def initialise_lane(directory: Path | None, options: "Options") -> "InitView":
     if is_agent():
         raise operator_only("set up a lane")
     folder = directory or _named_repository() or Path.cwd()
-    return initialise(folder, _repository_of(folder), options, _store_to_claim)
+    return initialise(folder, _repository_of(folder), options, _store)
 
 
 def is_agent() -> bool:
     return os.environ.get("LANDING_ROLE", "").strip().lower() == "agent"
 
 
-def _store_to_claim(manifest: Manifest, create: bool) -> Store:
-    upgrading = partial(_upgrading, manifest)
-    return Store(manifest.store, EVENTS, PROJECTIONS, create=create, upgrading=upgrading)
+def _store(manifest: Manifest, **options: Any) -> Store:
+    def upgrading(is_led: bool, back_up: Callable[[Path], None]) -> Any:
+        from landing.admin import backups
 
+        return backups.upgrading(manifest, is_led, back_up)
 
-def _upgrading(
-    manifest: Manifest, is_led: bool, back_up: Callable[[Path], None]
-) -> AbstractContextManager[None]:
-    from landing.admin.backups import upgrading
-
-    return upgrading(manifest, is_led, back_up)
+    return Store(manifest.store, EVENTS, PROJECTIONS, upgrading=upgrading, **options)
 
 
 def _executor(manifest: Manifest) -> Executor:

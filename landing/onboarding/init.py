@@ -50,7 +50,7 @@ class InitView(Frozen):
 
 
 def initialise(
-    directory: Path, common: Path, options: Options, open_store: Callable[[Manifest, bool], Store]
+    directory: Path, common: Path, options: Options, open_store: Callable[..., Store]
 ) -> InitView:
     require_recent_git()
     repository = Repository(Git(common))
@@ -77,7 +77,7 @@ def initialise(
         _require_stopped(manifest, _store(None, earlier, home))
     with _made(home):
         try:
-            store = open_store(manifest, earlier is None)
+            store = open_store(manifest, create=earlier is None)
         except StoreError as error:
             raise _store_empty(common) if error.code == "store-missing" else error from None
         _claim_store(store, manifest, head, earlier)
