@@ -26,11 +26,11 @@ DEFAULT_INTERPRETER = ".venv/bin/python"
 STRAYS = "LANDING_STRAY_IMPORTS"
 """Names a file in which each Python process lists the modules that it took from the checkout."""
 
-# The last ones are `git rev-parse --local-env-vars`, which a hook would have us inherit.
+# Git's are those of `git rev-parse --local-env-vars` that name a repository, as a hook's do.
 _MISLEADING = re.compile(
     r"PYTHON(PATH|HOME)|VIRTUAL_ENV|GIT_(ALTERNATE_OBJECT_DIRECTORIES|COMMON_DIR|CONFIG|DIR|PREFIX"
-    r"|CONFIG_(COUNT|PARAMETERS)|(GRAFT|INDEX|SHALLOW)_FILE|(IMPLICIT_)?WORK_TREE|OBJECT_DIRECTORY"
-    r"|INTERNAL_SUPER_PREFIX|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)"
+    r"|(GRAFT|INDEX|SHALLOW)_FILE|(IMPLICIT_)?WORK_TREE|OBJECT_DIRECTORY|INTERNAL_SUPER_PREFIX"
+    r"|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)"
 )
 _OUR_PACKAGES = ("deploy", "landing")
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*(python|pypy)|#!/bin/sh\n'''exec' ")

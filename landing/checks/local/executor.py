@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from threading import Event
 
-from deploy.runtime import process, python, setup
+from deploy.runtime import masking, process, python, setup
 from landing.checks.local import environment, leaks, output
 from landing.checks.local.invocation import Invocation, is_full, note
 from landing.checks.local.output import Origin
@@ -62,14 +62,13 @@ class LocalExecutor:
                 env=env | {"LANDING_ROLE": "agent"},
                 stdin=temp / "stdin",
                 stdout=temp / "stdout",
-                log=temp / "stderr",
+                log=log,
+                log_limit=_LOG_LIMIT,
+                secrets=secrets,
                 timeout=job.check.timeout,
                 cancel=cancel,
                 keep_open=[scratch.lock.fileno()],
             )
-            # Masked only now, since masking as it runs would also alter what it answers.
-            with log.open("a", encoding="utf-8") as kept:
-                kept.write(output.mask(process.tail(temp / "stderr", _LOG_LIMIT), secrets))
             with (temp / "stdout").open("rb") as answer:
                 return ended, answer.read(LARGEST_ANSWER + 1)
 
@@ -154,10 +153,10 @@ def _for_readers(result: Result, origin: Origin) -> Result:
     failures = []
     for failure in result.failures:
         test, separator, name = failure.id.partition("::")
-        failures.append(failure.but(id=test + separator + output.mask(name, origin.secrets)))
+        failures.append(failure.but(id=test + separator + masking.mask_known(name, origin.secrets)))
     return result.but(
         detail=origin.plain(result.detail),
-        reproduce=output.mask(result.reproduce, origin.secrets),
+        reproduce=masking.mask_known(result.reproduce, origin.secrets),
         failures=tuple(failures),
         implicated=tuple(dict.fromkeys(result.implicated))[:_MOST_IMPLICATED],
     )

@@ -162,4 +162,5 @@ def test_every_variable_by_which_git_could_find_another_repository_is_dropped(tm
 
     env = python.activate(tmp_path, dict.fromkeys([*local, "GIT_AUTHOR_NAME"], "x"))
 
-    assert [name for name in env if name.startswith("GIT_")] == ["GIT_AUTHOR_NAME"]
+    settings = {"GIT_AUTHOR_NAME", "GIT_CONFIG_COUNT", "GIT_CONFIG_PARAMETERS"}
+    assert {name for name in env if name.startswith("GIT_")} == settings
