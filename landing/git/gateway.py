@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from affected_tests.git import inherited_environment
+from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
 from landing.errors import SetupError
 
@@ -27,7 +28,6 @@ _VARIABLES = {
     "GIT_LITERAL_PATHSPECS": "1",
 }
 _UNCONFIGURED = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
-_CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 
 Process = subprocess.Popen[bytes]
 
@@ -127,4 +127,4 @@ def require_recent_git() -> None:
 
 
 def complaint_in(errors: bytes) -> str:
-    return _CREDENTIALS.sub("", errors.decode(errors="replace")).strip()
+    return mask(errors.decode(errors="replace")).strip()

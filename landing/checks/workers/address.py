@@ -2,8 +2,9 @@
 
 import re
 from importlib.util import find_spec
-from urllib.parse import parse_qs, unquote, urlsplit
+from urllib.parse import parse_qs, urlsplit
 
+from deploy.runtime.masking import mask, secrets_in
 from landing.errors import SetupError
 
 _SOCKET = "redis+socket"
@@ -12,8 +13,6 @@ _OPTIONS = {
     "rediss": {"ssl_ca_certs", "ssl_cert_reqs", "ssl_certfile", "ssl_keyfile"},
     _SOCKET: {"virtual_host"},
 }
-_CREDENTIALS = re.compile(r"(?<=://)(.*)@")
-_QUERY_PASSWORD = re.compile(r"(?<=password=)[^&]*")
 
 
 def checked(broker: str) -> str:
@@ -34,17 +33,12 @@ def checked(broker: str) -> str:
     return broker
 
 
-def shown(url: str) -> str:
-    """Return a URL without its credentials. A user name goes too, since it may be a token."""
-    return _QUERY_PASSWORD.sub("***", _CREDENTIALS.sub("***@", url))
+shown = mask
 
 
 def scrubbed(text: str, url: str) -> str:
     """Return a library's or a program's message without the password of the URL that it got."""
-    credentials = [each.rpartition(":")[2] for each in _CREDENTIALS.findall(url)]
-    for secret in filter(None, [*credentials, *_QUERY_PASSWORD.findall(url)]):
-        text = text.replace(secret, "***").replace(unquote(secret), "***")
-    return text
+    return mask(text, secrets_in({"url": url}))
 
 
 def for_celery(broker: str) -> str:

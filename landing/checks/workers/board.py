@@ -14,6 +14,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from deploy.runtime.masking import mask
 from eventstore import Frozen, codec
 from landing.checks.workers import address
 from landing.errors import LaneError
@@ -32,7 +33,7 @@ class BrokerError(LaneError):
         said = address.scrubbed(str(cause), broker).rstrip(".")
         super().__init__(
             "broker-unreachable",
-            f"The broker at {address.shown(broker)} cannot be used: {said}.",
+            f"The broker at {mask(broker)} cannot be used: {said}.",
             "Check that Redis is running, and that its URL and password are right.",
         )
 

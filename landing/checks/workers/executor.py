@@ -9,9 +9,9 @@ from threading import Event
 from kombu.exceptions import KombuError
 from redis import RedisError
 
+from deploy.runtime.masking import mask
 from eventstore import codec
 from landing.checks.local.invocation import note
-from landing.checks.workers import address
 from landing.checks.workers.app import TASK, celery_app
 from landing.checks.workers.board import LEASE, Board, BrokerError, Reply
 from landing.model.jobs import Job, Result
@@ -94,10 +94,8 @@ class _Watch:
         if self._worker is None:
             workers = self._board.workers()
             if workers and all(len(each.running) >= each.slots for each in workers):
-                self._sign = (
-                    time.monotonic()
-                )  # It is waiting its turn, behind checks that will end.
-            broker = address.shown(self._board.broker)
+                self._sign = time.monotonic()  # It waits its turn, behind checks that will end.
+            broker = mask(self._board.broker)
             absent = f"No worker is connected to {broker}. Start one with `landing worker`."
             self._trouble = "No worker took the job, although one is free." if workers else absent
         return self._board.renew(self._attempt, self._lease)

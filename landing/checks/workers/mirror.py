@@ -4,6 +4,7 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 
+from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
 from landing.checks.workers import address
 from landing.git.gateway import Git, GitError
@@ -30,7 +31,7 @@ class Mirror:
                 self._fetch(commit, cancelled)
         except GitError as error:
             said = " ".join(address.scrubbed(error.complaint, self._source).split())[:400]
-            source = address.shown(self._source)
+            source = mask(self._source)
             raise TreeError(f"`git fetch` of {commit[:12]} from {source} failed: {said}") from None
 
     def _fetch(self, commit: str, cancelled: Flag) -> None:

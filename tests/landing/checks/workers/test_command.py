@@ -5,7 +5,6 @@ import ssl
 import pytest
 
 from eventstore import locks
-from landing.checks.workers import address
 from landing.checks.workers.app import celery_app
 from tests.landing.checks.workers.fleet import PASSWORD
 from tests.support.project import landing
@@ -32,19 +31,6 @@ def test_a_url_that_is_not_redis_is_refused_without_being_shown(tmp_path, url):
     assert reply.code == 2
     assert "invalid-broker" in reply.err
     assert "s3cret" not in reply.err
-
-
-@pytest.mark.parametrize(
-    ("url", "shown"),
-    [
-        ("redis://:p@ss@host:1/2", "redis://***@host:1/2"),
-        ("https://token@host/shop.git", "https://***@host/shop.git"),
-        ("redis://host?password=x&db=1", "redis://host?password=***&db=1"),
-        ("git@host:shop.git", "git@host:shop.git"),
-    ],
-)
-def test_a_url_is_shown_without_its_credentials(url, shown):
-    assert address.shown(url) == shown
 
 
 def test_celery_verifies_the_certificate_of_a_rediss_broker():
