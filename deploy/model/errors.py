@@ -3,12 +3,11 @@
 import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from deploy.model.events import ContentFault, Fault, HostFault
+from deploy.runtime.steps import Flag
 
-if TYPE_CHECKING:
-    from deploy.runtime.steps import Flag
+NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
 class DeployRefusedError(Exception):
@@ -33,7 +32,7 @@ class CancelledError(Exception):
     """A step was broken off, for a rollback or because the supervisor is stopping."""
 
 
-def check(cancel: "Flag") -> None:
+def check(cancel: Flag) -> None:
     if cancel.is_set():
         raise CancelledError
 
@@ -44,11 +43,6 @@ def host_faults(doing: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno in (errno.ENOSPC, errno.EDQUOT) or says_disk_is_full(str(error)):
+        if error.errno in NO_SPACE:
             raise FaultError("disk-full", f"The disk was full while {doing}.") from error
         raise FaultError("host-error", f"The machine failed while {doing}: {error}.") from error
-
-
-def says_disk_is_full(output: str) -> bool:
-    words = ("no space left on device", "disk quota exceeded", "enospc", "disk is full")
-    return any(word in output.lower() for word in words)

@@ -1,7 +1,7 @@
 """Deploy events, as a person reads them."""
 
 from deploy.model import events as ev
-from deploy.model.problems import listing
+from deploy.model.text import listed
 from eventstore import Event
 
 _PLAIN: dict[type[Event], str] = {
@@ -42,7 +42,7 @@ def tell(event: Event) -> str | None:
 def _of_restart(event: ev.DeployEvent) -> str | None:
     match event:
         case ev.RestartPlanned():
-            why = f"because of {listing(event.because)}" if event.because else "as requested"
+            why = f"because of {listed(event.because)}" if event.because else "as requested"
             return f"A restart into {event.target[:12]} is planned, {why}."
         case ev.ReleaseBuilt():
             return f"Release {event.release} is built."

@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import NamedTuple
 
 from deploy.model.state import Deploy, DeployState, FailedDeploy
+from deploy.model.text import listed
+from eventstore import Frozen
 
 CRASH_LOOP = 3
 """This many quick exits in a row make a loop."""
 
 
-class Problem(NamedTuple):
+class Problem(Frozen):
+    """Something that needs a person."""
+
     code: str
     message: str
     next: str
@@ -45,24 +48,26 @@ def _of_restart(
     silence = (now - deploy.updated).total_seconds()
     if deploy.blocked:
         yield Problem(
-            "migration-unknown",
-            f"The supervisor died during the migration of deploy {deploy.id}. Its outcome is "
-            "unknown, so nothing is started.",
-            f"Look at the state, then run `landing deploy resolve {deploy.id} "
+            code="migration-unknown",
+            message=f"The supervisor died during the migration of deploy {deploy.id}. "
+            "Its outcome is unknown, so nothing is started.",
+            next=f"Look at the state, then run `landing deploy resolve {deploy.id} "
             "completed|not-started --evidence TEXT`.",
         )
     elif supervised and not deploy.settings.supervised:
         yield Problem(
-            "supervisor-silent",
-            f"Deploy {deploy.id} has no `command` or `restart`, so `landing supervise` leaves it.",
-            "Stop `landing supervise`, and start your own supervisor.",
+            code="supervisor-silent",
+            message=f"Deploy {deploy.id} has no `command` or `restart`, "
+            "so `landing supervise` leaves it.",
+            next="Stop `landing supervise`, and start your own supervisor.",
         )
     elif not supervised and silence > allowance(state, deploy):
         stage = "rolling back" if deploy.fault else deploy.state
         yield Problem(
-            "supervisor-silent",
-            f"Deploy {deploy.id} is {stage}, with no word from a supervisor for {silence:.0f} s.",
-            "Start `landing supervise`, or your own supervisor. It takes up the same step.",
+            code="supervisor-silent",
+            message=f"Deploy {deploy.id} is {stage}, "
+            f"with no word from a supervisor for {silence:.0f} s.",
+            next="Start `landing supervise`, or your own supervisor. It takes up the same step.",
         )
 
 
@@ -72,16 +77,16 @@ def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
         return
     if failure.retry_at:
         yield Problem(
-            failure.fault.reason,
-            f"{failed} Nothing is reverted.",
-            f"Remove the cause. The lane tries again at {failure.retry_at:%H:%M:%S} UTC, "
+            code=failure.fault.reason,
+            message=f"{failed} Nothing is reverted.",
+            next=f"Remove the cause. The lane tries again at {failure.retry_at:%H:%M:%S} UTC, "
             "or at once after `landing deploy request`.",
         )
     elif why := failure.refusal or revert or (not failure.blamed and "There is nothing to revert."):
         yield Problem(
-            "revert-blocked",
-            f"{failed} {why}",
-            "Land a fix that changes a core or ui path, or run `landing deploy request` "
+            code="revert-blocked",
+            message=f"{failed} {why}",
+            next="Land a fix that changes a core or ui path, or run `landing deploy request` "
             "to try trunk as it is.",
         )
 
@@ -90,40 +95,37 @@ def _of_process(state: DeployState, now: datetime, supervised: bool) -> Iterator
     health, logs = state.health, "Read `landing deploy logs`."
     if health.return_failed:
         yield Problem(
-            "rollback-failed", f"The rollback did not end well. {health.return_failed}", logs
+            code="rollback-failed",
+            message=f"The rollback did not end well. {health.return_failed}",
+            next=logs,
         )
     if state.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
         yield Problem(
-            "crash-loop",
-            f"Release {state.live.release} has gone down {health.exits} times in a row. "
+            code="crash-loop",
+            message=f"Release {state.live.release} has gone down {health.exits} times in a row. "
             f"{health.last_exit}",
-            f"{logs} Land a fix, or run `landing deploy rollback`.",
+            next=f"{logs} Land a fix, or run `landing deploy rollback`.",
         )
     was_ours = health.pid is not None or health.exits > 0
     if state.live and state.live.deploy.settings.command and was_ours and not supervised:
         yield Problem(
-            "supervisor-stopped",
-            f"Release {state.live.release} is not running, as its supervisor has stopped.",
-            "Run `landing supervise`.",
+            code="supervisor-stopped",
+            message=f"Release {state.live.release} is not running, as its supervisor has stopped.",
+            next="Run `landing supervise`.",
         )
 
 
 def _of_hot_layer(state: DeployState) -> Iterator[Problem]:
     if state.reload_error:
         yield Problem(
-            "reload-failed",
-            f"Hot files are published but not reloaded. {state.reload_error}",
-            "The next hot change tries again. To restart now, run `landing deploy request`.",
+            code="reload-failed",
+            message=f"Hot files are published but not reloaded. {state.reload_error}",
+            next="The next hot change tries again. To restart now, run `landing deploy request`.",
         )
     if skip := state.kept_aside:
         yield Problem(
-            "files-kept-aside",
-            f"Somebody had changed the live release's {listing(skip.kept_aside)}. "
+            code="files-kept-aside",
+            message=f"Somebody had changed the live release's {listed(skip.kept_aside)}. "
             f"Their content is now in {skip.aside}.",
-            "To keep such a change, commit and submit it.",
+            next="To keep such a change, commit and submit it.",
         )
-
-
-def listing(paths: tuple[str, ...], most: int = 3) -> str:
-    more = f" and {len(paths) - most} more" if len(paths) > most else ""
-    return ", ".join(paths[:most]) + more

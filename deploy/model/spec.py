@@ -2,10 +2,10 @@
 
 import signal
 from pathlib import PurePosixPath
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WrapValidator, model_validator
 
 from deploy.runtime.steps import Command, SetupStep
 from eventstore import Frozen
@@ -191,10 +191,31 @@ class DeploySettings(_Table):
         return self
 
 
-class ReleaseSpec(Frozen):
-    """All of a commit's policy that shapes its release. A change to it needs a restart."""
+def _as_stored(kind: object, value: object) -> object:
+    """A table with the keys that are known today, and with none of today's rules applied."""
+    if isinstance(value, list):
+        return tuple(_as_stored(kind, each) for each in value)
+    for table in (kind, *get_args(kind)):
+        if isinstance(value, dict) and isinstance(table, type) and issubclass(table, BaseModel):
+            known = table.model_fields.keys() & value.keys()
+            fields = {
+                key: _as_stored(table.model_fields[key].annotation, value[key]) for key in known
+            }
+            return table.model_construct(None, **fields)
+    return value
 
-    settings: DeploySettings
-    setup: tuple[SetupStep, ...] = ()
+
+def _stored(table: type[BaseModel]) -> WrapValidator:
+    return WrapValidator(lambda value, _: _as_stored(table, value))
+
+
+class ReleaseSpec(Frozen):
+    """All of a commit's policy that shapes its release. A change to it needs a restart.
+
+    It is stored. Its tables were checked when the policy was read, and never are again.
+    """
+
+    settings: Annotated[DeploySettings, _stored(DeploySettings)]
+    setup: Annotated[tuple[SetupStep, ...], _stored(SetupStep)] = ()
     interpreter: str | None = None
     """As the policy gives it."""

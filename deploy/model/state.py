@@ -265,11 +265,10 @@ def _after_process_event(state: DeployState, recorded: Recorded) -> DeployState:
     match event:
         case ev.ReloadOwed():
             return state.but(reload_owed=event.commit)
-        case ev.Reloaded():
+        case ev.Reloaded() | ev.ReloadFailed():
             owed = None if state.reload_owed == event.commit else state.reload_owed
-            return state.but(reload_owed=owed, reload_error=None)
-        case ev.ReloadFailed():
-            return state.but(reload_owed=None, reload_error=event.detail)
+            error = event.detail if isinstance(event, ev.ReloadFailed) else None
+            return state.but(reload_owed=owed, reload_error=error)
         case ev.ProcessReady():
             switched = state.open is not None and state.open.reached("drained")
             afresh = switched or state.health.is_steady(recorded.at)
@@ -290,6 +289,7 @@ DEPLOY_STATE = Projection(
     DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
     evolve=evolve_state,
+    version=2,
 )
 DEPLOYS = Projection(
     "deploys",

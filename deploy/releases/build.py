@@ -2,18 +2,18 @@
 
 import os
 import shlex
-import shutil
 import stat
-from collections.abc import Iterator
+import tempfile
 from pathlib import Path
 
-from deploy.model.errors import CancelledError, FaultError, host_faults, says_disk_is_full
+from deploy.model.errors import NO_SPACE, CancelledError, FaultError, host_faults
+from deploy.model.events import Fault
 from deploy.model.folders import Source
-from deploy.releases.release import Release, spelled
+from deploy.releases.release import Release
 from deploy.runtime import setup
-from deploy.runtime.files import remove
+from deploy.runtime.files import remove, walk
 from deploy.runtime.process import Exit
-from deploy.runtime.steps import Flag
+from deploy.runtime.steps import Flag, spelled
 
 _TRY_LATER = 75  # EX_TEMPFAIL
 _NO_ROOM = 4 << 20
@@ -37,8 +37,10 @@ def build(release: Release, source: Source, lock: int, cancel: Flag | None = Non
             for file in walk(release.path):
                 make_read_only(file)
             if disk_is_full(release.folders.home):  # The steps after the stop must be recorded too.
-                raise FaultError("disk-full", "The release leaves the disk full.")
-    except BaseException:
+                raise FaultError("host-error", "The release leaves no room.")
+    except BaseException as error:
+        if isinstance(error, FaultError):  # Before the room is freed again.
+            error.fault = in_view_of_the_disk(error.fault, release.folders.home)
         discard(release)
         raise
 
@@ -49,16 +51,20 @@ def discard(release: Release) -> None:
 
 
 def disk_is_full(folder: Path) -> bool:
-    return shutil.disk_usage(folder).free < _NO_ROOM
+    """Room is asked for, since a quota does not show in the free space."""
+    try:
+        with tempfile.TemporaryFile(dir=folder) as file:
+            os.posix_fallocate(file.fileno(), 0, _NO_ROOM)
+    except OSError as error:
+        return error.errno in NO_SPACE
+    return False
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """Every file and link below a folder. No link is followed."""
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-        if entry.is_dir(follow_symlinks=False):
-            yield from walk(Path(entry.path))
-        else:
-            yield Path(entry.path)
+def in_view_of_the_disk(fault: Fault, folder: Path) -> Fault:
+    """Whatever fails on a full disk is put down to that."""
+    if fault.reason != "disk-full" and disk_is_full(folder):
+        return fault.but(reason="disk-full", detail=f"The disk is full. {fault.detail}")
+    return fault
 
 
 def make_read_only(file: Path) -> None:
@@ -92,11 +98,10 @@ def _set_up(release: Release, lock: int, cancel: Flag | None) -> None:
 def _failure(release: Release, detail: str, ended: Exit | None) -> Exception:
     if ended and ended.cancelled:
         return CancelledError()
-    output = release.output("build")
-    if says_disk_is_full(output) or disk_is_full(release.folders.home):
-        return FaultError("disk-full", f"The disk is full. {detail}", output)
     temporary = ended is not None and ended.code == _TRY_LATER
-    return FaultError("host-error" if temporary else "build-failed", detail, output)
+    return FaultError(
+        "host-error" if temporary else "build-failed", detail, release.output("build")
+    )
 
 
 def _write_launchers(release: Release) -> None:

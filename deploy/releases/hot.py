@@ -7,24 +7,47 @@ import tempfile
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
-from deploy.model.folders import Source
+from deploy.model import events as ev
+from deploy.model.folders import Folders, Source
 from deploy.model.spec import is_under
+from deploy.model.state import Live
 from deploy.releases import shared_state
-from deploy.releases.build import make_read_only, walk
+from deploy.releases.build import make_read_only
 from deploy.releases.copying import copy
 from deploy.releases.release import Release
-from deploy.runtime.files import remove
+from deploy.runtime.files import remove, walk
+from deploy.runtime.steps import Flag, spelled
+from eventstore import Event
 
 
-class Published(NamedTuple):
-    kept_aside: tuple[str, ...]
-    aside: Path
-    shared: tuple[str, ...]
+def skip(folders: Folders, source: Source, live: Live | None, begun: ev.SkipBegun) -> list[Event]:
+    """Do a skip that has begun, and return its result for the record."""
+    finished = ev.SkipFinished(target=begun.target, landings=begun.landings, release=None)
+    if live is None:
+        return [finished]
+    try:
+        published = publish(Release.of(folders, live), source, begun.target)
+    except OSError as error:
+        why = f"The files could not be written into the live release: {error}."
+        return [ev.SkipAbandoned(why=why), ev.RestartRequested(by="lane", why=why)]
+    owed = [ev.ReloadOwed(commit=begun.target)] if begun.hot and live.deploy.settings.reload else []
+    return [published.but(landings=begun.landings), *owed]
 
 
-def publish(release: Release, source: Source, target: str) -> Published:
+def reload(release: Release, cancel: Flag) -> list[Event]:
+    """Run the `reload` command. If it is cancelled, there is nothing to record."""
+    hook = release.settings.reload
+    assert hook is not None
+    assert hook.run is not None
+    ended = release.run(hook.run, "hooks", hook.timeout, cancel)
+    if ended.ok:
+        return [ev.Reloaded(commit=release.commit)]
+    detail = f"`{spelled(hook.run)}` {ended.describe()}. {release.output('hooks')[-500:]}".strip()
+    return [] if ended.cancelled else [ev.ReloadFailed(commit=release.commit, detail=detail)]
+
+
+def publish(release: Release, source: Source, target: str) -> ev.SkipFinished:
     """Bring a release's files to `target`. All are written out before the first is put in place."""
     changed = source.changed(release.commit, target)
     shared = [path for path in changed if _is_shared(release, path)]
@@ -48,8 +71,15 @@ def publish(release: Release, source: Source, target: str) -> Published:
         _apply(release.path, new, paths, aside)
     finally:
         remove(work)
-    kept = [str(file.relative_to(aside)) for file in walk(aside)] if aside.exists() else []
-    return Published(tuple(kept), aside, tuple(left))
+    kept = [str(file.relative_to(aside)) for file in sorted(walk(aside))] if aside.exists() else []
+    return ev.SkipFinished(
+        target=target,
+        landings=(),
+        release=release.name,
+        kept_aside=tuple(kept),
+        aside=str(aside) if kept else None,
+        shared=tuple(left),
+    )
 
 
 def differences(release: Release, source: Source) -> list[str]:

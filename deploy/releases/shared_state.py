@@ -5,10 +5,9 @@ import stat
 from pathlib import Path
 
 from deploy.model.errors import FaultError, host_faults
-from deploy.releases.build import walk
 from deploy.releases.copying import copy, is_sidecar, publish_copy, remove_with_sidecars
 from deploy.releases.release import Release
-from deploy.runtime.files import remove
+from deploy.runtime.files import remove, walk
 
 
 def link(release: Release, old: Release | None) -> None:

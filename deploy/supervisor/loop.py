@@ -56,8 +56,8 @@ class Supervisor:
         """Take one step. False if there was none to take."""
         try:
             self.state = self._log.state()
-        except StoreError:
-            if not self.state.busy:  # A store that is away must not keep the agent down.
+        except Exception:
+            if not self.state.busy:  # A store that is away or damaged must not keep the agent down.
                 with suppress(CancelledError):
                     self._respawner.tend(self.state)
             raise

@@ -11,7 +11,7 @@ from deploy.model.state import STEADY, DeployState
 from deploy.releases.release import Release
 from deploy.runtime.steps import Flag
 from deploy.supervisor.service import Service
-from eventstore import Event, StoreError
+from eventstore import Event
 
 _SIGNAL_SETTLES = 0.2
 
@@ -45,8 +45,8 @@ class Respawner:
             self._start(release)
         elif ended := self._service.wait(0, self._stopping):
             self._went_down(release, f"It {ended.describe()}.", self._uptime())
-        elif state.reload_owed:
-            self._reload(release, state.reload_owed)
+        elif state.reload_owed and (hook := release.settings.reload) and hook.signal:
+            self._reload(hook.signal, state.reload_owed)
         else:
             return False
         return True
@@ -65,9 +65,8 @@ class Respawner:
         self._not_before = time.monotonic() + back_off(self._exits)
         self._note(ev.ProcessExited(release=release.name, detail=detail, uptime=uptime))
 
-    def _reload(self, release: Release, commit: str) -> None:
-        hook = release.settings.reload
-        sent = hook is not None and hook.signal is not None and self._service.signal(hook.signal)
+    def _reload(self, signal: str, commit: str) -> None:
+        sent = self._service.signal(signal)
         if sent and self._service.wait(_SIGNAL_SETTLES, self._stopping) is None:
             self._log.record(ev.Reloaded(commit=commit))
         else:
@@ -78,7 +77,7 @@ class Respawner:
         return round(time.monotonic() - self._service.started, 3)
 
     def _note(self, event: Event) -> None:
-        with suppress(StoreError):  # A store that is full or away must not keep the agent down.
+        with suppress(Exception):  # Nothing that is wrong with the store may keep the agent down.
             self._log.record(event)
 
 

@@ -14,9 +14,9 @@ from deploy.model.folders import Folders, Source
 from deploy.model.problems import CRASH_LOOP
 from deploy.model.state import Deploy, DeployState
 from deploy.releases import locks, retention, shared_state
-from deploy.releases.build import build, disk_is_full
-from deploy.releases.release import Release, spelled
-from deploy.runtime.steps import Flag
+from deploy.releases.build import build, in_view_of_the_disk
+from deploy.releases.release import Release
+from deploy.runtime.steps import Flag, spelled
 from deploy.supervisor import waits
 from deploy.supervisor.respawn import Respawner, ready
 from deploy.supervisor.service import ExitedError, Service
@@ -185,8 +185,7 @@ class Restart:
                 self._advance(ev.ProcessExited(release=self._new.name, detail=detail, uptime=0))
 
     def _give_up(self, fault: ev.Fault) -> None:
-        if fault.reason != "disk-full" and disk_is_full(self.folders.home):
-            fault = fault.but(reason="disk-full", detail=f"The disk is full. {fault.detail}")
+        fault = in_view_of_the_disk(fault, self.folders.home)
         self._advance(ev.RollbackBegun(deploy=self.deploy.id, fault=fault))
 
     def _roll_back(self, fault: ev.Fault) -> None:

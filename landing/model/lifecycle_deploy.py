@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from deploy.model import events as deploys
-from deploy.model.problems import listing
+from deploy.model.text import listed
 from eventstore import Event, Recorded
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan, Landing
@@ -38,9 +38,9 @@ def skipped(landing: Landing, skip: deploys.SkipFinished) -> DeploySkipped:
     else:
         why = "No path needs a restart; the files are in the live release."
     if left := tuple(path for path in skip.shared if path in own):
-        why += f" But {listing(left)} is shared state, and was left as the process has it."
+        why += f" But {listed(left)} is shared state, and was left as the process has it."
     if aside := tuple(path for path in skip.kept_aside if path in own):
-        why += f" An uncommitted {listing(aside)} was kept aside in {skip.aside}."
+        why += f" An uncommitted {listed(aside)} was kept aside in {skip.aside}."
     return DeploySkipped(why=why, commit=skip.target, release=skip.release)
 
 
@@ -69,7 +69,7 @@ def evolve(landing: Landing, recorded: Recorded) -> Landing:
         case DeployWaived(), "landed":
             return landing.becomes("landed", None, "It is on trunk.").but(deploys=False)
         case deploys.RestartPlanned() as event, "landed":
-            why = f"because of {listing(event.because)}" if event.because else "which was asked for"
+            why = f"because of {listed(event.because)}" if event.because else "which was asked for"
             message = f"It is on trunk, and waits for a supervisor to restart the process, {why}."
             plan = DeployPlan(action="restart", because=event.because)
             return landing.becomes("awaiting-restart", None, message, wait).but(deploy=plan)

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from deploy.model.spec import ReleaseSpec
 from landing.errors import SetupError
 from landing.git import history
 from landing.git.gateway import QuickGit
@@ -19,7 +19,6 @@ from landing.policy.tables import (
     Policy,
     parse_policy,
 )
-from landing.rollout.scope import release_spec
 
 Progress = Callable[[Iterable[PastCommit], int], Iterable[PastCommit]]
 """Passes on the commits, of which it is told the number."""
@@ -59,7 +58,7 @@ def replay_of(
     git = line.repository.git
     steps = history.last_steps(git, line.head, count)
     commits = [
-        judge(past, policy.paths, _changes_release(line.repository, past))
+        judge(past, policy.paths, partial(_policies, line.repository, past.commit))
         for past in progress(history.with_changes(git, steps), len(steps))
     ]
     return summarise(commits, source, line.branch)
@@ -91,12 +90,5 @@ def _policy(line: Line, file: Path | None) -> tuple[str, Policy]:
     return f"{line.branch}:{POLICY_FILE}", parse_policy(content)
 
 
-def _changes_release(repository: Repository, past: PastCommit) -> bool:
-    def spec_at(commit: str) -> ReleaseSpec | None:
-        try:
-            return release_spec(parse_policy(repository.read(commit, POLICY_FILE) or b""))
-        except InvalidPolicyError:
-            return None
-
-    touched = any(change.path == POLICY_FILE for change in past.changes)
-    return touched and spec_at(f"{past.commit}^1") != spec_at(past.commit)
+def _policies(repository: Repository, commit: str) -> list[bytes | None]:
+    return [repository.read(at, POLICY_FILE) for at in (f"{commit}^1", commit)]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from deploy.model import events, planner
 from deploy.model.folders import Folders
 from deploy.model.problems import problems
-from deploy.model.state import DeployState, FailedDeploy, read_state
+from deploy.model.state import FailedDeploy, Live, read_state
 from deploy.releases import locks
 from eventstore import Reader
 from landing.errors import RefusedError, SetupError
@@ -32,7 +32,7 @@ def plan_deploy(lane: Lane, trunk: str) -> bool:
         snapshot = DeploySnapshot.read(reader)
     state = snapshot.state
     if state.skip:
-        _finish_skip(lane, state)
+        _finish_skip(lane, state.live, state.skip)
         return True
     if state.failure and state.failure.revert_is_due:
         _ask_for_revert(lane, state.failure)
@@ -42,7 +42,7 @@ def plan_deploy(lane: Lane, trunk: str) -> bool:
     with lane.store.read() as reader:
         state = read_state(reader)
     if state.skip:
-        _finish_skip(lane, state)
+        _finish_skip(lane, state.live, state.skip)
     return True
 
 
@@ -92,7 +92,7 @@ def deploy_status(
     return (
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,
-        [Problem(**problem._asdict()) for problem in found],
+        [Problem(**dict(problem)) for problem in found],
     )
 
 
@@ -106,10 +106,10 @@ def source_of(lane: Lane) -> "ReleaseSource":
     return ReleaseSource(lane.manifest, lane.repository)
 
 
-def _finish_skip(lane: Lane, state: DeployState) -> None:
-    from deploy.releases.skip import perform
+def _finish_skip(lane: Lane, live: Live | None, begun: events.SkipBegun) -> None:
+    from deploy.releases import hot
 
-    results = perform(folders_of(lane), source_of(lane), state)
+    results = hot.skip(folders_of(lane), source_of(lane), live, begun)
     with lane.store.write() as writer:
         writer.append(events.STREAM, results)
         if isinstance(skip := results[0], events.SkipFinished):

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from deploy.model.events import STREAM
-from deploy.model.planner import Changes, Effect, Revert, Scope
-from deploy.model.spec import ReleaseSpec
+from deploy.model.planner import Changes, Revert, Scope
 from deploy.model.state import DeployState, read_state
 from eventstore import Reader
-from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.model.landing import Landing
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
-from landing.policy.classify import PathClass, classify
-from landing.policy.tables import Policy
-
-_EFFECTS: dict[PathClass, Effect] = {"core": "restart", "ui": "restart", "hot": "reload"}
+from landing.policy.classify import classify
+from landing.policy.tables import POLICY_FILE, Policy
+from landing.rollout.rules.effects import effects_of, release_spec
 
 
 @dataclass(frozen=True)
@@ -61,14 +58,6 @@ def revert_of(reader: Reader, state: DeployState) -> Landing | None:
     return None if revert is None else reader.get(LANDINGS, revert)
 
 
-def release_spec(policy: Policy) -> ReleaseSpec | None:
-    if policy.deploy is None:
-        return None
-    return ReleaseSpec(
-        settings=policy.deploy, setup=policy.setup, interpreter=policy.python.interpreter
-    )
-
-
 def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
     """None if the target's policy deploys nothing. That policy classifies every path."""
     policy = lane.policy_at(target)
@@ -91,18 +80,8 @@ def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
 
 
 def effects(lane: Lane, policy: Policy, old: str, new: str) -> Changes:
-    found: dict[str, Effect] = {}
-    for each in classify(lane.repository.changes(old, new), policy.paths):
-        restarts = each.kind == "policy" and _spec_at(lane, old) != _spec_at(lane, new)
-        found[each.path] = "restart" if restarts else _EFFECTS.get(each.kind, "none")
-    return found
-
-
-def _spec_at(lane: Lane, commit: str) -> ReleaseSpec | None:
-    try:
-        return release_spec(lane.policy_at(commit))
-    except SetupError:
-        return None
+    paths = classify(lane.repository.changes(old, new), policy.paths)
+    return effects_of(paths, lambda: (lane.repository.read(at, POLICY_FILE) for at in (old, new)))
 
 
 def _progress_of(revert: Landing | None) -> Revert:

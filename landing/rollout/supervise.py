@@ -10,9 +10,10 @@ from deploy.model.narration import tell
 from deploy.model.state import DeployState
 from deploy.runtime.steps import Flag
 from deploy.supervisor.loop import Supervisor
-from eventstore import Event, StoreUnavailableError
-from landing.errors import LaneError, SetupError
+from eventstore import Event
+from landing.errors import SetupError
 from landing.lane.context import Lane
+from landing.lane.errors import as_lane_error
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.rollout.commands import no_deploy_table, operator_step, request
@@ -86,10 +87,10 @@ def run_supervisor(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool 
                 if not running.tick():
                     running.supervisor.rest()
                 trouble = None
-            except (LaneError, StoreUnavailableError, OSError) as error:
-                if str(error) != trouble:
-                    say(f"The supervisor cannot go on for now, and keeps trying: {error}")
-                trouble = str(error)
+            except Exception as error:
+                if (why := as_lane_error(error).message) != trouble:
+                    say(f"The supervisor cannot go on for now, and keeps trying: {why}")
+                trouble = why
                 running.supervisor.rest(1)
 
 

@@ -1,10 +1,12 @@
 """An agent that lands a fatal change serves again without a person, and can find out why."""
 
+import errno
 import http.server
 import sqlite3
 import threading
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -78,7 +80,7 @@ def test_however_a_release_fails_the_previous_one_returns(
 def test_a_failed_build_stops_nothing(agent, project):
     before = agent.start(build=[["python", "-m", "py_compile", "agent/traits.py"]]).ask()
 
-    landing = agent.release("typo", traits("v2", "def ("))
+    landing = agent.release("typo", traits("v2", "def (  # No space left on device"))
 
     assert project.fate(landing) == ("rolled-back", "build-failed")
     assert "SyntaxError" in project.show(landing).failure.excerpt
@@ -86,17 +88,19 @@ def test_a_failed_build_stops_nothing(agent, project):
 
 
 def test_a_full_disk_leaves_the_agent_running_and_reverts_nobody(agent, project):
-    disk = agent.folder / "disk"
-    before = agent.start(build=[["cp", "README.md", str(disk)]]).ask()
-    disk.unlink()
-    disk.symlink_to("/dev/full")
+    def no_room(*_):
+        raise OSError(errno.EDQUOT, "Der zugewiesene Plattenplatz ist überschritten")
 
-    landing = agent.release("core", traits("v2"))
+    before = agent.start(build=[f"test ! -e {agent.folder}/full"]).ask()
+    (agent.folder / "full").touch()
+
+    with mock.patch("os.posix_fallocate", no_room):
+        landing = agent.release("core", traits("v2"))
     project.run()
 
     assert (agent.ask(), project.fate(landing)) == (before, ("landed", None))
     assert (list(agent.problems()), project.landed()) == (["disk-full"], [landing])
-    disk.unlink()
+    (agent.folder / "full").unlink()
     request(project.lane)
     agent.settled()
     assert project.fate(landing) == ("running", "released")

@@ -2,11 +2,13 @@
 
 import os
 import signal
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
-from eventstore import Store, StoreUnavailableError
+from eventstore import Store, StoreError, StoreUnavailableError
 from landing.rollout.commands import request
 from landing.wiring import loop_of, open_lane
 from tests.deploy.deployment import traits
@@ -258,6 +260,39 @@ def test_a_failed_reload_shows_as_published_but_not_reloaded(agent, project):
     assert agent.problems() == {}
 
 
+def test_the_queue_goes_on_beside_a_slow_reload_which_a_stop_ends(agent, project):
+    waits = f'echo reloading >> "$NOTES"; test -e {agent.folder}/quick || sleep 600'
+    agent.start_outside(reload={"run": waits, "timeout": 600})
+    lane = project.spawn("run")
+    project.submit("tune", HOT)
+    until(lambda: agent.notes() == ["reloading"])
+
+    docs = project.submit("docs", {"README.md": "# Better\n"})
+    until(lambda: project.show(docs).done)
+    lane.terminate()
+
+    assert (lane.wait(60), agent.instances(), project.events("reloaded")) == (0, [], [])
+    (agent.folder / "quick").touch()
+    project.run()
+    assert len(project.events("reloaded")) == 1
+
+
+def test_under_up_the_agent_outlives_the_lane_and_the_store(agent, project):
+    up = agent.create().project.spawn("up", "--port", 0)
+    agent.settled()
+    pid, said = agent.ask()["pid"], project.folder / "process-0.log"
+
+    with closing(sqlite3.connect(agent.home / "events.db", isolation_level=None)) as store:
+        store.execute("UPDATE documents SET body = 'damaged' || body")
+        until(lambda: "The lane, which keeps trying, has failed" in said.read_text())
+        assert (up.poll(), agent.ask()["pid"]) == (None, pid)
+        store.execute("UPDATE documents SET body = replace(body, 'damaged', '')")
+
+    landing = project.submit("tune", HOT)
+    until(lambda: project.show(landing).succeeded)
+    assert agent.ask()["pid"] == pid
+
+
 def test_a_fixed_working_directory_does_not_make_python_import_the_checkout(agent, project):
     agent.create(
         workdir=".",
@@ -273,9 +308,18 @@ def test_a_fixed_working_directory_does_not_make_python_import_the_checkout(agen
     assert about["extra"] == f"{about['release']}/settings"
 
 
-def test_a_crash_is_restarted_while_the_store_is_away(agent, project, monkeypatch):
+@pytest.mark.parametrize(
+    "error",
+    [
+        StoreUnavailableError("store-unavailable", "It is away.", "Wait."),
+        StoreError("store-too-new", "It is too new.", "Upgrade."),
+        ValueError("A document is damaged."),
+    ],
+    ids=str,
+)
+def test_a_crash_is_restarted_whatever_is_wrong_with_the_store(agent, project, monkeypatch, error):
     def away(_):
-        raise StoreUnavailableError("store-unavailable", "It is away.", "Wait.")
+        raise error
 
     first = agent.start().ask()["pid"]
     monkeypatch.setattr(Store, "read", away)

@@ -10,7 +10,7 @@ from typing import Literal
 import click
 
 from deploy.model.decisions import Report
-from deploy.model.problems import listing
+from deploy.model.text import listed
 from deploy.runtime.process import LOG_LIMIT, tail
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.terminal import emit, json_option, one_line, say
@@ -171,7 +171,7 @@ def _story(view: DeployView) -> list[str]:
     facts = {
         "target": view.target[:12],
         "landings": ", ".join(map(str, view.landings)),
-        "because": listing(view.because) or "it was asked for",
+        "because": listed(view.because) or "it was asked for",
         "release": view.path,
         "failure": view.detail,
         "set aside": view.aside,
@@ -180,8 +180,8 @@ def _story(view: DeployView) -> list[str]:
 
 
 def _line(view: DeployView) -> str:
-    why = view.detail or listing(view.because) or "asked for"
-    landings = listing(tuple(map(str, view.landings)))
+    why = view.detail or listed(view.because) or "asked for"
+    landings = listed(view.landings)
     when = f"{view.planned_at.astimezone():%Y-%m-%d %H:%M}"
     carried = f"  (landing{'s' * (len(view.landings) > 1)} {landings})" if landings else ""
     return one_line(f"{view.id:>4}  {when}  {view.state:<10}  {view.target[:12]}  {why}{carried}")

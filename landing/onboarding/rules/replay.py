@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 
+from deploy.model.planner import having
 from eventstore import Frozen
 from landing.policy.classify import PastCommit, classify, protected, tier_of
 from landing.policy.tables import Paths, Tier
+from landing.rollout.rules.effects import PolicyFiles, effects_of
 
 MOST_CAUSES = 10
 
@@ -47,15 +49,13 @@ class ReplayView(Frozen):
     """The newest first."""
 
 
-def judge(past: PastCommit, classes: Paths, release_changes: bool) -> ReplayedCommit:
-    """`release_changes`: the commit alters those parts of the policy that shape a release."""
+def judge(past: PastCommit, classes: Paths, policies: PolicyFiles) -> ReplayedCommit:
     paths = classify(past.changes, classes)
-    restarting = ("core", "ui", "policy") if release_changes else ("core", "ui")
     return ReplayedCommit(
         commit=past.commit,
         title=past.title,
         tier=tier_of(paths),
-        because=tuple(each.path for each in paths if each.kind in restarting),
+        because=having("restart", effects_of(paths, policies)),
         needs_approval=bool(protected(past.changes, classes)),
     )
 

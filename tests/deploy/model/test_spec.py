@@ -2,7 +2,10 @@
 
 import pytest
 
+from deploy.model.spec import ReleaseSpec
+from eventstore import codec
 from landing.policy.tables import InvalidPolicyError, parse_policy
+from landing.rollout.rules.effects import release_spec
 
 
 @pytest.mark.parametrize(
@@ -43,3 +46,27 @@ def test_spellings_of_a_path_or_a_signal_mean_the_same():
         return parse_policy(f"[deploy]\n{table}\n".encode()).deploy
 
     assert parsed("./var//data/", "hup") == parsed("var/data/", "SIGHUP")
+
+
+def test_a_stored_spec_comes_back_as_it_was():
+    policy = b"""
+        [deploy]
+        command = ["a", "b"]
+        env = { A = "b" }
+        build = [["c"], "d"]
+        ready = { run = ["e"] }
+        [[setup]]
+        run = ["f"]
+    """
+    spec = release_spec(parse_policy(policy))
+
+    assert codec.loads(ReleaseSpec, codec.dumps(spec)) == spec
+
+
+def test_a_stored_spec_is_read_though_no_policy_could_say_it_today():
+    settings = {"keep": 1, "stop": "alone", "gone": 1, "ready": {"http": "ftp:", "gone": 2}}
+
+    spec = ReleaseSpec.model_validate({"settings": settings, "setup": [{"run": "", "gone": 3}]})
+
+    assert (spec.settings.keep, spec.settings.ready.http, spec.setup[0].run) == (1, "ftp:", "")
+    assert spec.but(interpreter="python").settings.probation == 30

@@ -1,7 +1,8 @@
 """`landing up`."""
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -16,7 +17,7 @@ from landing.entrypoints.http.server import WebServer
 from landing.entrypoints.terminal import say
 from landing.errors import SetupError
 from landing.lane.context import Lane
-from landing.loop import Loop
+from landing.lane.errors import as_lane_error
 from landing.rollout.supervise import run_supervisor
 from landing.wiring import loop_of
 
@@ -33,27 +34,48 @@ _NOTHING_TO_SUPERVISE = {
 def up(context: Context, host: str, port: int, private: bool, as_json: bool) -> None:
     """Run the lane, the supervisor and the page. Ctrl-C stops all three, and the agent."""
     lane = context.lane
-    loop = loop_of(lane)
-    with on_stop_signals(loop.stop), loop:
+    loop, stopping = loop_of(lane), threading.Event()
+
+    def stop() -> None:
+        stopping.set()
+        loop.stop()
+
+    with on_stop_signals(stop), loop:
         loop.start()
-        with WebServer(lane, host, port, private) as web, _supervisor_beside(lane, loop):
-            web.serving.add_done_callback(lambda _: loop.stop())
+        with WebServer(lane, host, port, private) as web, _supervisor_beside(lane, stop, stopping):
+            web.serving.add_done_callback(lambda ended: _tell("The page", ended.exception()))
             announce(lane, web, as_json)
             say("The lane is running. Ctrl-C stops it.", err=True)
-            loop.run(show_progress)
+            last = None
+            while not stopping.is_set():  # The agent ends with this process, so the lane may not.
+                try:
+                    with loop:
+                        loop.run(show_progress)
+                except Exception as error:
+                    if str(error) != last:
+                        _tell("The lane, which keeps trying,", error)
+                    loop, last = loop_of(lane), str(error)
+                    time.sleep(_LOOK_EVERY)
+
+
+def _tell(who: str, error: BaseException | None) -> None:
+    if isinstance(error, Exception):
+        failure = as_lane_error(error)
+        deploy.show_progress(f"{who} has failed. {failure.message} {failure.next}")
 
 
 @contextmanager
-def _supervisor_beside(lane: Lane, loop: Loop) -> Iterator[None]:
-    """If the supervisor fails, the lane stops too, and the failure is the command's."""
-    stopping = threading.Event()
+def _supervisor_beside(
+    lane: Lane, stop: Callable[[], None], stopping: threading.Event
+) -> Iterator[None]:
+    """If the supervisor cannot start, the lane stops too, and the failure is the command's."""
     with ThreadPoolExecutor(1, "supervisor") as thread:
         running = thread.submit(_supervise_when_asked, lane, stopping)
-        running.add_done_callback(lambda _: loop.stop())
+        running.add_done_callback(lambda _: stop())
         try:
             yield
         finally:
-            stopping.set()
+            stop()
     running.result()
 
 
