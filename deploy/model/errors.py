@@ -6,18 +6,13 @@ from contextlib import contextmanager
 
 from deploy.model.events import ContentFault, Fault, HostFault
 from deploy.runtime.steps import Flag
+from eventstore import CodedError
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 
 
-class DeployRefusedError(Exception):
+class DeployRefusedError(CodedError):
     """A request that does not fit the state of the deploy. Nothing was changed."""
-
-    def __init__(self, code: str, message: str, next: str) -> None:
-        super().__init__(message)
-        self.code = code
-        self.message = message
-        self.next = next
 
 
 class FaultError(Exception):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from landing.errors import SetupError
 from landing.git import history
-from landing.git.gateway import QuickGit
+from landing.git.gateway import Git
 from landing.git.repository import Repository
 from landing.lane.context import Lane
 from landing.onboarding.rules.replay import ReplayView, judge, summarise
@@ -41,7 +41,7 @@ class Line:
     @classmethod
     def checked_out(cls, directory: Path) -> "Line":
         """For a repository that has no lane yet."""
-        repository = Repository(QuickGit(directory))
+        repository = Repository(Git(directory))
         revision = repository.resolve("HEAD")
         return cls(repository, revision.branch or "HEAD", revision.commit, directory)
 
@@ -75,7 +75,7 @@ def read_policy(file: Path) -> Policy:
 
 
 def _working_copy(line: Line) -> Path | None:
-    top = QuickGit(line.directory).run("rev-parse", "--show-toplevel", ok=None)
+    top = Git(line.directory).run("rev-parse", "--show-toplevel", ok=None)
     file = Path(top.text, POLICY_FILE)
     return file if top.code == 0 and file.is_file() else None
 

@@ -66,6 +66,7 @@ def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Super
     log = DeployLog(lane.store, narrate)
     with operator_step(lane, "run the supervisor"):
         _require_a_process(lane, log)
+        lane.store.upgrade()  # Before the lock is ours: its holder counts as an older supervisor.
         with Supervisor(folders_of(lane), source_of(lane), log, stopping) as supervisor:
             yield Supervision(lane, supervisor)
 

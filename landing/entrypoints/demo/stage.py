@@ -19,7 +19,7 @@ from deploy.runtime import process
 from deploy.runtime.files import remove
 from deploy.runtime.steps import Flag
 from landing.errors import RefusedError
-from landing.git.gateway import QuickGit, require_recent_git
+from landing.git.gateway import Git, require_recent_git
 from landing.lane.lookup import show
 from landing.model.views import LandingView
 from landing.reports.rules.narration import tell
@@ -84,7 +84,7 @@ class Stage:
     ) -> None:
         self.repository, self.port = folder / "ada", _free_port()
         self._folder, self._stopping, self._news, self._told = folder, stopping, news, 0
-        self._git = QuickGit(self.repository, _PLAIN_GIT | _AUTHOR | {"XDG_CONFIG_HOME": "/"})
+        self._git = Git(self.repository, _PLAIN_GIT | _AUTHOR | {"XDG_CONFIG_HOME": "/"})
         self._write_agent()
         (folder / "tmp").mkdir()
         with self._start("init", "--home", str(folder / "home")) as init:
