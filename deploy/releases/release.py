@@ -1,7 +1,6 @@
 """One release, and the setting in which its commands run."""
 
 import os
-import shlex
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from deploy.model.spec import DeploySettings
 from deploy.model.state import Deploy, Live
 from deploy.runtime import masking, process, python
 from deploy.runtime.process import Exit, Identity, ProcessTree
-from deploy.runtime.steps import Command, Flag
+from deploy.runtime.steps import Command, Flag, spelled
 
 _MARK = "[landing] "
 
@@ -123,7 +122,8 @@ class Release:
         """Start a new part of a log."""
         self.log(log).parent.mkdir(parents=True, exist_ok=True)
         self.log(log).touch(0o600)
-        line = f"{_MARK}{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {' '.join(heading.split())}\n"
+        said = masking.mask(" ".join(heading.split()))
+        line = f"{_MARK}{datetime.now(UTC):%Y-%m-%d %H:%M:%S} {said}\n"
         # A full disk loses the heading. It must not stop the command.
         with suppress(OSError), self.log(log).open("ab") as file:
             file.write(line.encode(errors="replace"))
@@ -139,7 +139,3 @@ class Release:
 
     def _fill(self, text: str) -> str:
         return text.replace("{release}", str(self.path))
-
-
-def spelled(command: Command) -> str:
-    return masking.mask(command if isinstance(command, str) else shlex.join(command))

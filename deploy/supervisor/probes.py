@@ -11,8 +11,8 @@ from typing import Literal
 from urllib.parse import urlsplit
 
 from deploy.model.errors import check
-from deploy.releases.release import Release, spelled
-from deploy.runtime.steps import Command, Flag
+from deploy.releases.release import Release
+from deploy.runtime.steps import Command, Flag, spelled
 
 
 def ask_http(method: Literal["GET", "POST"], url: str, timeout: float, cancel: Flag) -> str | None:

@@ -7,9 +7,9 @@ import time
 from contextlib import suppress
 
 from deploy.model.errors import check
-from deploy.releases.release import Release, spelled
+from deploy.releases.release import Release
 from deploy.runtime.process import Exit
-from deploy.runtime.steps import Command, Flag, argv
+from deploy.runtime.steps import Command, Flag, argv, spelled
 
 
 def tell(release: Release, command: Command, cancel: Flag) -> str | None:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from deploy.runtime import masking, python
-from deploy.runtime.setup import own_interpreter
+from deploy.runtime.setup import outside_interpreter
 from landing.model.jobs import Job
 from landing.policy.tables import Check
 
@@ -59,9 +59,7 @@ def secrets(check: Check, lane: Mapping[str, str]) -> list[str]:
 def digest(job: Job, lane: Mapping[str, str], checkout: Path | None) -> str:
     """Return a digest of the variables, installed packages and programs that a job would get."""
     variables = _base(lane) | _added(job.check, lane)
-    own = own_interpreter(job.setup, job.interpreter)
-    wanted = (None, None) if own else (job.interpreter, checkout)
-    interpreter = python.find_interpreter(*wanted, variables["PATH"])
+    interpreter = outside_interpreter(job.setup, job.interpreter, checkout, variables["PATH"])
     programs = ["node", job.check.run[0] if isinstance(job.check.run, tuple) else "sh"]
     watched = [
         *(python.installed(interpreter) if interpreter else ()),
