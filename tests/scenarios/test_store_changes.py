@@ -1,6 +1,7 @@
 """Upgrading, moving and losing a store, under the processes that use it."""
 
 import os
+import threading
 from contextlib import closing
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from eventstore.backend import connect
 from landing import wiring
 from landing.model.lifecycle import LANDINGS
 from landing.rollout.plan import folders_of
+from landing.rollout.supervise import supervision
 from tests.support.project import SHOP, until
 
 SUPERVISED = '[deploy]\ncommand = ["sleep", "600"]\n'
@@ -81,6 +83,14 @@ def test_a_write_upgrades_after_a_backup_once_no_older_loop_runs(project, url, i
     assert [contents(f"sqlite:///{file}") for file in backups(project)] == [before]
     with pytest.raises(StoreError, match="newer version"):
         project.status()
+
+
+def test_a_newer_supervisor_does_not_take_itself_for_an_older_one(project, url, install_newer):
+    project.start(SUPERVISED, SHOP, "--store", url)
+    install_newer()
+    with wiring.open_lane(project.path) as lane, supervision(lane, threading.Event()):
+        assert project.cli("pause").code == 0
+    assert len(backups(project)) == 1
 
 
 def test_a_newer_wait_follows_an_older_lane(project, url, install_newer):
