@@ -11,7 +11,7 @@ from landing.errors import LaneError, SetupError
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
-from landing.lane.errors import EXPECTED, as_lane_error
+from landing.lane.errors import as_lane_error
 from landing.model import events
 from landing.model.candidates import CANDIDATES
 from landing.model.events import LANE_STREAM, Problem
@@ -50,14 +50,26 @@ class Loop:
             paused = lane_state(reader).paused
         if not paused and driver.conclude():
             moved, trunk = True, self._lane.trunk.cached()
-        moved |= plan_deploy(self._lane, trunk)
+        errors: list[Exception] = []
+
+        def aside(step: Callable[..., bool], *arguments: object) -> bool:
+            """What goes wrong beside the queue is raised only once the queue has had its turn."""
+            try:
+                return step(*arguments)
+            except Exception as error:
+                errors.append(error)
+                return False
+
+        moved |= aside(plan_deploy, self._lane, trunk)
         if not paused:
             driver.review(trunk)
             moved |= driver.admit(trunk)
         driver.tidy()
         idle = not (self._once or paused or driver.busy)
-        tasks = [task.tick(trunk, idle) for task in self._tasks]
+        tasks = [aside(task.tick, trunk, idle) for task in self._tasks]
         self._working = any(tasks) or (driver.busy and not paused)
+        if errors:
+            raise errors[0]
         return moved
 
     def start(self) -> None:
@@ -167,7 +179,7 @@ class Loop:
             return False
         except StoreError:
             raise
-        except EXPECTED as error:
+        except Exception as error:
             known = as_lane_error(error)
             self._note(Problem(code=known.code, message=known.message, next=known.next))
             return False

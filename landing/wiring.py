@@ -62,10 +62,11 @@ def loop_of(lane: Lane, once: bool = False) -> "Loop":
     from landing.authoring.repair.worker import Repairer
     from landing.loop import Loop
     from landing.notify.command import Notifier
+    from landing.queue.outside import OutsideVerifier
     from landing.rollout.reload import Reloader
     from landing.selection.audit import Auditor
 
-    loop = Loop(lane, (Reloader, Repairer, Notifier, Auditor, Housekeeper), once)
+    loop = Loop(lane, (OutsideVerifier, Reloader, Repairer, Notifier, Auditor, Housekeeper), once)
     lane.store.upgrade()  # Before it leads: the leader of an older store counts as an older lane.
     return loop
 

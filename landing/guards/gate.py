@@ -54,8 +54,15 @@ def gate(lane: Lane, policy: Policy, merge: Merge, is_revert: bool = False) -> H
 def objection(lane: Lane, policy: Policy, landing: Landing, merge: Merge) -> Held | Rejected | None:
     if rejected := rejection(lane, merge):
         return rejected
-    held = None if landing.rollback else gate(lane, policy, merge, bool(landing.reverts))
+    exempt = landing.rollback or landing.override
+    held = None if exempt else gate(lane, policy, merge, bool(landing.reverts))
     return None if held is None or held.gate.items() <= landing.approval.items() else held
+
+
+def proposed_policy(lane: Lane, merge: Merge) -> Policy | None:
+    """The policy that a merge brings, if it changes trunk's to a valid one."""
+    changed = any(change.path == POLICY_FILE for change in merge.changes)
+    return lane.policy_at(merge.commit) if changed and not _invalid_policy(lane, merge) else None
 
 
 def weakened(repository: Repository, policy: Policy, merge: Merge) -> list[Weakening]:

@@ -18,7 +18,13 @@ HoldReason = Literal[
     "trunk-refused",
 ]
 RejectReason = Literal[
-    "conflict", "check-failed", "no-change", "invalid-policy", "conflict-markers", "by-operator"
+    "conflict",
+    "check-failed",
+    "no-change",
+    "invalid-policy",
+    "conflict-markers",
+    "bad-path",
+    "by-operator",
 ]
 
 
@@ -41,6 +47,8 @@ class FailureReport(Frozen):
     retry_can_help: bool = False
     together_with: int | None = None
     """The landing without which this one passes."""
+    broken_by: int | None = None
+    """The landing since which trunk fails."""
 
 
 # The stream landing-ID.
@@ -120,6 +128,14 @@ class Retried(Event):
 class Approved(Event):
     type = "landing-approved"
     gate: dict[str, str]
+
+
+class Overridden(Event):
+    """An operator has it land without checks or approval."""
+
+    type = "landing-overridden"
+    commit: str
+    reason: str
 
 
 class AdvanceIntended(Event):
@@ -213,6 +229,28 @@ class LaneOvertaken(Event):
 
     type = "lane-overtaken"
     trunk: str
+
+
+class TrunkAccepted(Event):
+    """The commits from outside the lane may be deployed, up to this one."""
+
+    type = "trunk-accepted"
+    commit: str
+    by: Literal["checks", "operator"]
+
+
+class TrunkFailed(Event):
+    type = "trunk-failed"
+    commit: str
+    problem: Problem
+    retry_at: datetime | None = None
+    """Set only if there was no verdict."""
+
+
+class KnownFailuresChanged(Event):
+    type = "known-failures-changed"
+    check: str
+    failures: tuple[str, ...]
 
 
 class Paused(Event):

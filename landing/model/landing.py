@@ -51,6 +51,8 @@ class Landing(Submission):
     """The reason and the trunk of the latest hold."""
     superseded_by: int | None = None
     approval: dict[str, str] = {}
+    override: str | None = None
+    """Why an operator has it land unchecked."""
     failure: FailureReport | None = None
     advancing: bool = False
 

@@ -16,10 +16,15 @@ class LaneState(Frozen):
     overtaken: int = 0
     """How many candidates in a row were lost to someone else's commit on trunk."""
     stalled: Problem | None = None
+    accepted: str | None = None
+    failed: events.TrunkFailed | None = None
+    """How far the commits from outside the lane may be deployed, and why no further."""
+    known_failures: dict[str, tuple[str, ...]] = {}
 
     @property
     def problems(self) -> list[Problem]:
         found = [self.stalled] if self.stalled else []
+        found += [self.failed.problem] if self.failed else []
         if self.overtaken >= _TOO_OFTEN:
             message = (
                 f"Trunk moved under the lane {self.overtaken} times in a row, so nothing lands."
@@ -42,6 +47,13 @@ def _evolve(state: LaneState | None, recorded: Recorded) -> LaneState:
             return state.but(last_landed=event.commit, overtaken=0)
         case events.LaneOvertaken():
             return state.but(overtaken=state.overtaken + 1)
+        case events.TrunkAccepted():
+            return state.but(accepted=event.commit, failed=None)
+        case events.TrunkFailed():
+            return state.but(failed=event)
+        case events.KnownFailuresChanged():
+            known = state.known_failures | {event.check: event.failures}
+            return state.but(known_failures={check: ids for check, ids in known.items() if ids})
         case events.Paused() | events.Resumed():
             return state.but(paused=isinstance(event, events.Paused))
         case events.LaneStalled():
@@ -52,7 +64,11 @@ def _evolve(state: LaneState | None, recorded: Recorded) -> LaneState:
 
 
 LANE = Projection(
-    "lane", LaneState, lambda recorded: [LANE_STREAM] * (recorded.stream == LANE_STREAM), _evolve
+    "lane",
+    LaneState,
+    lambda recorded: [LANE_STREAM] * (recorded.stream == LANE_STREAM),
+    _evolve,
+    version=2,
 )
 
 

@@ -52,7 +52,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
         case events.Rejected():
             next_step = for_its_author(event, landing)
             rejected = landing.becomes("rejected", event.reason, event.message, next_step)
-            return rejected.but(failure=event.failure, approval={})
+            return rejected.but(failure=event.failure, approval={}, override=None)
         case events.Cancelled(superseded_by=None):
             return landing.becomes("cancelled", "by-request", "It was cancelled.")
         case events.Cancelled(superseded_by=int(newer)):
@@ -61,10 +61,16 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
             return cancelled.but(superseded_by=newer)
         case events.Retried():
             again = landing.becomes("queued", None, _QUEUED, wait)
-            return again.but(holds=0, deploy=None, trial=None)
+            override = landing.override if landing.waiting else None
+            return again.but(holds=0, deploy=None, trial=None, override=override)
         case events.Approved():
             approved = landing.becomes("queued", None, f"An operator approved it. {_QUEUED}", wait)
             return approved.but(approval=event.gate)
+        case events.Overridden():
+            queued = landing.becomes("queued", None, f"An operator overrode it. {_QUEUED}", wait)
+            return queued.but(holds=0, override=event.reason)
+        case events.AdvanceIntended() if landing.override:
+            return landing.but(advancing=True, message="Trunk is being moved.")
         case events.AdvanceIntended():
             return landing.but(advancing=True, message="It passed, and trunk is being moved.")
         case events.Landed():
@@ -113,6 +119,7 @@ def _tags(landing: Landing) -> Iterator[str]:
         f"proposal:{landing.proposal}": landing.proposal is not None,
         f"repairs:{landing.repairs}": landing.repairs is not None,
         f"waiting-branch:{landing.branch}": landing.waiting and landing.branch is not None,
+        f"merged:{landing.merged}": landing.merged is not None,
         "waiting": landing.waiting,
         "urgent": landing.rollback and landing.state == "queued",
         "advancing": landing.advancing,
@@ -124,5 +131,5 @@ def _tags(landing: Landing) -> Iterator[str]:
 
 
 LANDINGS = Projection(
-    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=2
+    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=3
 )

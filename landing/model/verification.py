@@ -8,8 +8,10 @@ from eventstore import Frozen
 from landing.policy.classify import TIERS, Change, ClassifiedPath, classify, tier_of
 from landing.policy.tables import Check, Policy, Tier
 
-Verdict = Literal["pass", "fail", "none"]
+Verdict = Literal["pass", "fail", "none", "overridden"]
 CheckState = Literal["planned", "pass", "fail", "no-verdict", "skipped"]
+PROPOSED = " (new)"
+"""Follows the name of a check that runs as the candidate's own policy has it."""
 
 
 class Choice(Frozen):
@@ -35,6 +37,8 @@ class PlannedCheck(Frozen):
     failures: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     """What a `{file}` check runs on."""
+    proposed: str | None = None
+    """Its name in the candidate's own policy, if that is where it comes from."""
     total_tests: int | None = None
     seconds: float | None = None
     choice: Choice | None = None
@@ -62,12 +66,33 @@ Choose = Callable[[Check, Sequence[str] | None], Choice]
 """Chooses a check's tests for some changed paths. None asks for all of its tests."""
 
 
-def plan_verification(policy: Policy, changes: Sequence[Change], choose: Choose) -> Verification:
+def plan_verification(
+    policy: Policy,
+    changes: Sequence[Change],
+    choose: Choose,
+    parts: Sequence[Sequence[Change]] = (),
+    proposed: Policy | None = None,
+) -> Verification:
+    """A batch also runs each check that one of its `parts` would run alone."""
     paths = classify(changes, policy.paths)
-    tier = tier_of(paths)
+    groups = [paths, *(classify(part, policy.paths) for part in parts)]
     present = [c.path for c in changes if not c.deleted and not c.submodule]
-    checks = tuple(_plan_check(check, tier, paths, present, choose) for check in policy.checks)
-    return Verification(tier=tier, paths=paths, checks=checks, warnings=_gaps(policy, tier, paths))
+    due = [check for check in policy.checks if any(_applies(check, each) for each in groups)]
+    checks = [
+        _plan_check(check, paths, present, choose)
+        if check in due
+        else PlannedCheck(name=check.name).skipped("policy")
+        for check in policy.checks
+    ]
+    checks += _proposed_checks(policy, proposed, present) if proposed else []
+    warnings = _gaps([check for check in policy.checks if check not in due], paths)
+    return Verification(tier=tier_of(paths), paths=paths, checks=tuple(checks), warnings=warnings)
+
+
+def overridden(policy: Policy, changes: Sequence[Change]) -> Verification:
+    paths = classify(changes, policy.paths)
+    checks = tuple(PlannedCheck(name=check.name).skipped("overridden") for check in policy.checks)
+    return Verification(tier=tier_of(paths), paths=paths, checks=checks)
 
 
 def tested_paths(check: Check, paths: Sequence[ClassifiedPath]) -> list[str]:
@@ -77,17 +102,11 @@ def tested_paths(check: Check, paths: Sequence[ClassifiedPath]) -> list[str]:
 
 
 def _plan_check(
-    check: Check,
-    tier: Tier,
-    paths: Sequence[ClassifiedPath],
-    present: Sequence[str],
-    choose: Choose,
+    check: Check, paths: Sequence[ClassifiedPath], present: Sequence[str], choose: Choose
 ) -> PlannedCheck:
     planned = PlannedCheck(name=check.name)
-    if not _applies(check, tier, paths):
-        return planned.skipped("policy")
     if check.per_file:
-        files = tuple(sorted(filter(matcher(check.paths or ["**"]), present)))
+        files = _files_for(check, present)
         return planned.but(files=files) if files else planned.skipped("no-files")
     if check.takes_tests:
         policy_changed = any(each.kind == "policy" for each in paths)
@@ -97,18 +116,36 @@ def _plan_check(
     return planned
 
 
-def _applies(check: Check, tier: Tier, paths: Sequence[ClassifiedPath]) -> bool:
+def _proposed_checks(old: Policy, new: Policy, present: Sequence[str]) -> list[PlannedCheck]:
+    """Whatever its tiers and paths, a check that cannot pass must not reach trunk. Its tests are
+    chosen only when it runs, since nothing of a policy may run before it is approved."""
+    return [
+        PlannedCheck(
+            name=check.name + PROPOSED,
+            proposed=check.name,
+            files=_files_for(check, present) if check.per_file else (),
+        )
+        for check in new.checks
+        if check.judge is None and not new.runs_alike(old, check.name)
+    ]
+
+
+def _files_for(check: Check, present: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(filter(matcher(check.paths or ["**"]), present)))
+
+
+def _applies(check: Check, paths: Sequence[ClassifiedPath]) -> bool:
     watches = matcher(check.paths or ["**"])
-    return tier in check.tiers and any(watches(each.path) for each in paths)
+    return tier_of(paths) in check.tiers and any(watches(each.path) for each in paths)
 
 
-def _gaps(policy: Policy, tier: Tier, paths: Sequence[ClassifiedPath]) -> tuple[str, ...]:
+def _gaps(left_out: Sequence[Check], paths: Sequence[ClassifiedPath]) -> tuple[str, ...]:
     """Warn of each check that some of the paths would have run, had they come alone."""
-    warnings = []
-    for check in policy.checks:
+    warnings, tier = [], tier_of(paths)
+    for check in left_out:
         watches = matcher(check.paths or ["**"])
         missed = [p for p in paths if TIERS[p.kind] in check.tiers and watches(p.path)]
-        if missed and tier not in check.tiers:
+        if missed:
             warnings.append(
                 f"{check.name} does not run, though the {missed[0].kind} path {missed[0].path} "
                 f"changed: this is tier {tier}, and its tiers are {list(check.tiers)}."

@@ -1,12 +1,15 @@
 """The replies that every entrypoint gives."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from eventstore import Frozen, Recorded
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan, Landing, State
 from landing.model.verification import Verification
+
+LONGEST_LIST = 100
+_View = TypeVar("_View", bound=Frozen)
 
 
 class LandingView(Frozen):
@@ -26,6 +29,7 @@ class LandingView(Frozen):
     reverts: tuple[int, ...]
     reverted_by: int | None
     repairs: int | None
+    override: str | None
     submitted_at: datetime
     landed_at: datetime | None
     failure: FailureReport | None
@@ -33,15 +37,42 @@ class LandingView(Frozen):
     """About the request that this answers, such as work that was left uncommitted."""
     verification: Verification | None
     deploy: DeployPlan | None
+    omitted: dict[str, int] = {}
+    """In a list of landings, how many items each long list has lost. `show` gives them all."""
 
     @classmethod
     def of(cls, landing: Landing, verification: Verification | None) -> "LandingView":
-        shared = cls.model_fields.keys() - {"verification", "warnings"}
+        shared = cls.model_fields.keys() - {"verification", "warnings", "omitted"}
         return cls(**{name: getattr(landing, name) for name in shared}, verification=verification)
 
     @property
     def succeeded(self) -> bool:
         return self.done and self.state in ("landed", "running")
+
+
+def brief(view: LandingView) -> LandingView:
+    short, omitted = shortened(view)
+    return short.but(omitted=omitted) if omitted else view
+
+
+def shortened(view: _View, prefix: str = "") -> tuple[_View, dict[str, int]]:
+    """Cut each long list in a view, and say by how much."""
+    omitted: dict[str, int] = {}
+
+    def shorten(value: object, key: str) -> object:
+        if isinstance(value, Frozen):
+            value, inside = shortened(value, f"{key}.")
+            omitted.update(inside)
+        elif isinstance(value, tuple):
+            if value[LONGEST_LIST:]:
+                omitted[key] = len(value) - LONGEST_LIST
+            return tuple(
+                shorten(each, f"{key}.{at}") for at, each in enumerate(value[:LONGEST_LIST])
+            )
+        return value
+
+    changes = {name: shorten(value, prefix + name) for name, value in view}
+    return view.but(**changes) if omitted else view, omitted
 
 
 class PlanView(Frozen):

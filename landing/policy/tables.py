@@ -90,6 +90,9 @@ class Check(Table):
     paths: Globs = Field((), description="Run it only when one of these changed.")
     timeout: Seconds = 1800
     retries: int = Field(0, ge=0, le=10, description="How often to run failed tests again.")
+    known_failures: Literal["hold", "tolerate"] = Field(
+        "hold", description="What tests that fail on trunk too do to a landing that selects them."
+    )
     needs: tuple[str, ...] = Field((), description="Checks that must pass first.")
     env: dict[Variable, str] = Field({}, description="Variables to set.")
     pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
@@ -100,6 +103,10 @@ class Check(Table):
     def after(self) -> tuple[str, ...]:
         """The checks that must have passed before this one starts."""
         return self.needs if self.judge is None else (*self.needs, self.judge)
+
+    @property
+    def tolerates(self) -> bool:
+        return self.known_failures == "tolerate"
 
     @property
     def takes_tests(self) -> bool:
@@ -122,6 +129,8 @@ class Check(Table):
             raise ValueError("`judge` takes its command from the check that it names")
         if self.run is None and self.runner is None and self.judge is None:
             raise ValueError("needs `run`, `runner` or `judge`")
+        if self.tolerates and self.runner is None:
+            raise ValueError("`known_failures` needs `runner`, whose report names the tests")
         words = (self.run,) if isinstance(self.run, str) else self.run or ()
         for placeholder in ("{tests}", "{file}"):
             inside = (word.replace(f"${placeholder}", "") for word in words if word != placeholder)
@@ -170,6 +179,11 @@ class Policy(Table):
 
     def check(self, name: str) -> Check:
         return next(check for check in self.checks if check.name == name)
+
+    def runs_alike(self, other: "Policy", name: str) -> bool:
+        """Whether both have this check, and would run it in the same way."""
+        ours, theirs = ([c for c in each.checks if c.name == name] for each in (self, other))
+        return (ours, self.setup, self.python) == (theirs, other.setup, other.python)
 
     @model_validator(mode="after")
     def _checks_can_be_ordered(self) -> Self:

@@ -17,8 +17,9 @@ from landing.model.lifecycle import LANDINGS
 from landing.model.wording import conflict
 from landing.policy.tables import POLICY_FILE
 from landing.queue.advance import landed_unnoticed
+from landing.queue.batch import Member
+from landing.queue.errors import hold_for
 from landing.queue.rules import order, replies
-from landing.queue.verify import Member
 
 _REMEMBERED = 1024
 
@@ -35,9 +36,10 @@ class Place:
 
 
 def goes_alone(member: Member) -> bool:
-    """A new policy, or a revert, changes how whatever follows it is merged and judged."""
+    """A new policy, or a revert, changes how whatever follows it is merged and judged. And what
+    is not checked must not be blamed on others."""
     changed = (change.path for change in member.merge.changes)
-    return bool(member.landing.reverts) or POLICY_FILE in changed
+    return bool(member.landing.reverts or member.landing.override) or POLICY_FILE in changed
 
 
 class Admission:
@@ -59,7 +61,12 @@ class Admission:
             reverted = reader.find(LANDINGS, "reverted")
         members: list[Member] = []
         for landing in waiting:
-            merge = self._admit(landing, place, reverted)
+            try:
+                merge = self._admit(landing, place, reverted)
+            except Exception as error:
+                hold_for(error, self._lane, landing, place.trunk)
+                self.decisions += 1
+                continue
             if merge is None:
                 continue
             member = Member(landing, merge)
@@ -118,7 +125,13 @@ class Admission:
     def _judge(
         self, landing: Landing, base: str, trunk: str, reverted: Sequence[Landing]
     ) -> Merge | Held | Rejected:
-        key = (base, landing.id, *landing.approval.items(), *(each.id for each in reverted))
+        key = (
+            base,
+            landing.id,
+            landing.override,
+            *landing.approval.items(),
+            *(each.id for each in reverted),
+        )
         if key not in self._judged:
             if len(self._judged) >= _REMEMBERED:
                 self.forget()

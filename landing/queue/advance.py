@@ -2,16 +2,20 @@
 
 from collections.abc import Sequence
 
-from eventstore import Event, Writer
+from eventstore import Event, StoreError, Writer
+from landing.errors import LaneError
 from landing.git.checkouts import Obstacle
 from landing.git.repository import PINS
 from landing.git.trunk import NotMoved, Overtaken, Refused
 from landing.lane.context import Lane
+from landing.lane.errors import as_lane_error
 from landing.lane.lookup import get_landing
 from landing.model import events
 from landing.model.candidates import CANDIDATES, Candidate
 from landing.model.events import LANE_STREAM, landing_stream
+from landing.model.known_failures import after_landing
 from landing.model.landing import Landing
+from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.queue.rules import replies
 
@@ -21,7 +25,7 @@ def intend(lane: Lane, candidate_id: int) -> Candidate | None:
     with lane.store.write() as writer:
         candidate = writer.get(CANDIDATES, candidate_id)
         assert candidate is not None
-        if candidate.verification.verdict != "pass":
+        if candidate.verification.verdict not in ("pass", "overridden"):
             raise AssertionError(f"candidate {candidate_id} has not passed")
         members = writer.get_all(LANDINGS, candidate.landings)
         if any((each.state, each.candidate) != ("verifying", candidate_id) for each in members):
@@ -33,8 +37,13 @@ def intend(lane: Lane, candidate_id: int) -> Candidate | None:
 
 
 def advance(lane: Lane, candidate: Candidate) -> NotMoved | None:
-    not_moved = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
-    if isinstance(not_moved, Overtaken) and _on_trunk(lane, candidate.commit):
+    try:
+        not_moved = lane.trunk.advance(candidate.base, candidate.commit, fence=lane.store.lead)
+    except (StoreError, LaneError):
+        raise  # whether it moved is unknown, and `recover` finds out
+    except Exception as error:
+        not_moved = Refused(as_lane_error(error).message)
+    if isinstance(not_moved, Overtaken | Refused) and _on_trunk(lane, candidate.commit):
         not_moved = None
     _record(lane, candidate, not_moved)
     return not_moved
@@ -69,7 +78,7 @@ def _on_trunk(lane: Lane, commit: str) -> bool:
 
 
 def _record(lane: Lane, candidate: Candidate, not_moved: NotMoved | None) -> None:
-    deploys = not_moved is None and lane.policy_at(candidate.commit).deploy is not None
+    policy = lane.policy_at(candidate.commit)
     trunk = lane.trunk.cached() if isinstance(not_moved, Overtaken) else candidate.base
     with lane.store.write() as writer:
         members = writer.get_all(LANDINGS, candidate.landings)
@@ -77,9 +86,12 @@ def _record(lane: Lane, candidate: Candidate, not_moved: NotMoved | None) -> Non
             moved = events.TrunkAdvanced(
                 base=candidate.base, commit=candidate.commit, landings=candidate.landings
             )
-            writer.append(LANE_STREAM, [moved])
+            known = lane_state(writer).known_failures
+            writer.append(
+                LANE_STREAM, [moved, *after_landing(known, policy, candidate.verification)]
+            )
             for member in members:
-                _record_landed(writer, member, deploys)
+                _record_landed(writer, member, policy.deploy is not None)
         else:
             if isinstance(not_moved, Overtaken):
                 writer.append(LANE_STREAM, [events.LaneOvertaken(trunk=trunk)])

@@ -1,40 +1,42 @@
 """Planning a candidate, and putting it on record."""
 
+import threading
 from collections.abc import Iterable, Sequence
 
+from eventstore import Writer
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
+from landing.guards.gate import proposed_policy
 from landing.lane.context import Lane
+from landing.lane.merges import Merge
 from landing.model import events
 from landing.model.candidates import CANDIDATES
 from landing.model.events import candidate_stream, landing_stream
 from landing.model.lifecycle import LANDINGS
-from landing.model.verification import plan_verification, tested_paths
-from landing.policy.classify import classify
+from landing.model.verification import Verification, overridden, plan_verification, tested_paths
+from landing.policy.classify import Change, classify
 from landing.policy.tables import Policy
+from landing.queue.batch import Batch, Failed, Member
 from landing.queue.rules import culprit
-from landing.queue.verify import Batch, Failed, Member
 
 
 def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None:
     """None if some member was cancelled, or otherwise changed, since it was merged."""
-    base, commit = members[0].merge.base, members[-1].merge.commit
-    lane.repository.pin(CANDIDATE_REFS, commit)
-    changes = (
-        members[0].merge.changes if len(members) == 1 else lane.repository.changes(base, commit)
-    )
-    chooser = lane.selections.between(policy, base, commit)
-    verification = plan_verification(policy, changes, chooser)
-    ids = tuple(member.landing.id for member in members)
+    tip, ids = members[-1].merge, tuple(member.landing.id for member in members)
+    if len(members) > 1:
+        base = members[0].merge.base
+        tip = Merge(base, tip.commit, tip.tree, tuple(lane.repository.changes(base, tip.commit)))
+    lane.repository.pin(CANDIDATE_REFS, tip.commit)
+    chooser, proposed = lane.selections.between(policy, tip.base, tip.commit), None
+    if members[0].landing.override:
+        verification = overridden(policy, tip.changes)
+    else:
+        parts, proposed = [each.merge.changes for each in members], proposed_policy(lane, tip)
+        verification = plan_verification(policy, tip.changes, chooser, parts, proposed)
     with lane.store.write() as writer:
         versions = [landing.version for landing in writer.get_all(LANDINGS, ids)]
         if versions != [member.landing.version for member in members]:
             return None
-        last = writer.find(CANDIDATES, "all", limit=1, descending=True)
-        candidate = last[0].id + 1 if last else 1
-        planned = events.CandidatePlanned(
-            base=base, commit=commit, landings=ids, verification=verification
-        )
-        writer.append(candidate_stream(candidate), [planned], expected=0)
+        candidate = _record(writer, tip, ids, verification)
         for member in members:
             started = events.VerificationStarted(
                 candidate=candidate,
@@ -43,7 +45,31 @@ def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None
                 restores=member.merge.restores,
             )
             writer.append(landing_stream(member.landing.id), [started], member.landing.version)
-    return Batch(candidate, members, policy, verification, chooser)
+    return Batch(
+        candidate, tip, members, policy, proposed, verification, chooser, threading.Event()
+    )
+
+
+def begin_outside(
+    lane: Lane, tip: Merge, parts: Sequence[Sequence[Change]], stop: threading.Event
+) -> Batch:
+    """A candidate that is on trunk already, and so has its own policy for its judge."""
+    policy = lane.policy_at(tip.commit)
+    chooser = lane.selections.between(policy, tip.base, tip.commit)
+    verification = plan_verification(policy, tip.changes, chooser, parts)
+    with lane.store.write() as writer:
+        candidate = _record(writer, tip, (), verification)
+    return Batch(candidate, tip, (), policy, None, verification, chooser, stop)
+
+
+def _record(writer: Writer, tip: Merge, ids: tuple[int, ...], verification: Verification) -> int:
+    last = writer.find(CANDIDATES, "all", limit=1, descending=True)
+    candidate = last[0].id + 1 if last else 1
+    planned = events.CandidatePlanned(
+        base=tip.base, commit=tip.commit, landings=ids, verification=verification
+    )
+    writer.append(candidate_stream(candidate), [planned], expected=0)
+    return candidate
 
 
 def drop(lane: Lane, candidate: int, why: str) -> None:

@@ -1,11 +1,12 @@
 """Tells the train what has happened, and does what it decides, with threads, git and the store."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import TypeVar
 
+from eventstore import StoreError
 from landing.checks.run import Dispatcher
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.git.trunk import Refused
@@ -16,11 +17,13 @@ from landing.policy.tables import Policy
 from landing.queue import candidates
 from landing.queue.admission import Admission, Place, goes_alone
 from landing.queue.advance import advance, intend
+from landing.queue.batch import Batch, Failed, Member
 from landing.queue.blame import BaseComparison
+from landing.queue.errors import hold_for
 from landing.queue.holds import Holds
 from landing.queue.rules import order, train
 from landing.queue.rules.culprit import Blame
-from landing.queue.verify import Batch, Failed, Member, Verifier
+from landing.queue.verify import Verifier
 
 _Result = TypeVar("_Result")
 _MOST_THREADS = 1024  # started only as needed; slots limit the real work
@@ -60,11 +63,11 @@ class Driver:
     def review(self, trunk: str) -> None:
         for flight in self._train.compared:
             if (comparison := self._work[flight.candidate].comparison) and comparison[1].done():
-                blame = None
-                try:
-                    blame = comparison[1].result()
-                finally:
-                    self._tell(train.Compared(flight, is_to_blame=blame == "check-failed"))
+                error = comparison[1].exception()
+                is_to_blame = bool(error) or comparison[1].result() == "check-failed"
+                self._tell(train.Compared(flight, is_to_blame))
+                if isinstance(error, Exception):
+                    self._hold_if_alone(comparison[0].batch.members, error)
         with self._lane.store.read() as reader:
             verifying = {
                 each.id: each.candidate for each in reader.find(LANDINGS, "state:verifying")
@@ -85,7 +88,7 @@ class Driver:
             if not members and part is None:
                 break
             started = True
-            self._tell(train.Started(self._start(members, part, policy) if members else None))
+            self._tell(self._start(members, part, policy) if members else train.Started(None))
         return started or self._admission.decisions > decisions
 
     def conclude(self) -> bool:
@@ -97,11 +100,12 @@ class Driver:
             return False
         try:
             news = self._outcome(work.batch, work.verdict.result())
-        except Exception:
-            self._tell(train.NotLanded("The lane met an error."))
+        except Exception as error:
+            self._tell(train.NotLanded("The lane met an error.", one_by_one=True))
             candidates.drop(self._lane, work.batch.id, self._train.why_dropped)
-            raise
-        self._tell(news)
+            self._hold_if_alone(work.batch.members, error)
+        else:
+            self._tell(news)
         return True
 
     def tidy(self) -> None:
@@ -174,14 +178,25 @@ class Driver:
 
     def _start(
         self, members: list[Member], part: train.Part | None, policy: Policy
-    ) -> train.Flight | None:
-        if (batch := candidates.begin(self._lane, policy, members)) is None:
-            return None
+    ) -> train.Started:
+        try:
+            batch = candidates.begin(self._lane, policy, members)
+        except Exception as error:
+            self._hold_if_alone(members, error)
+            return train.Started(None, one_by_one=tuple(each.landing.id for each in members))
+        if batch is None:
+            return train.Started(None)
         known = self._last_failure if part and part.known_to_fail else None
         verdict = self._in_a_thread(Verifier(self._dispatcher, batch).verify, known)
         self._work[batch.id] = _Work(batch, verdict)
         alone, rollback = goes_alone(members[0]), members[0].landing.rollback
-        return train.Flight(batch.id, batch.base, batch.landings, part, alone, rollback)
+        return train.Started(
+            train.Flight(batch.id, batch.base, batch.landings, part, alone, rollback)
+        )
+
+    def _hold_if_alone(self, members: Sequence[Member], error: Exception) -> None:
+        if len(members) == 1 or isinstance(error, StoreError):
+            hold_for(error, self._lane, members[0].landing, self._lane.trunk.cached())
 
     def _in_a_thread(self, work: Callable[..., _Result], *arguments: object) -> Future[_Result]:
         future = self._threads.submit(work, *arguments)

@@ -8,7 +8,7 @@ from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.model.candidates import CANDIDATES
-from landing.model.events import candidate_stream
+from landing.model.events import candidate_stream, landing_stream
 from landing.model.views import LogsView
 
 PAGE = 64 * 1024
@@ -40,6 +40,9 @@ def _pieces(lane: Lane, landing_id: int, only: str | None) -> Iterator[bytes | P
     with lane.store.read() as reader:
         landing = get_landing(reader, landing_id)
         candidate = reader.get(CANDIDATES, landing.candidate or 0)
+    error = lane.manifest.logs / landing_stream(landing_id) / "error.log"
+    if only is None and error.exists():
+        yield from (b"== an error of the lane ==\n", error, b"\n")
     if only is None and landing.merged is not None:
         from landing.rollout.commands import logs_of_landing
 

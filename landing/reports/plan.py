@@ -1,6 +1,6 @@
 """What would happen to this commit? Nothing is recorded."""
 
-from landing.guards.gate import gate, rejection
+from landing.guards.gate import gate, proposed_policy, rejection
 from landing.lane.context import Lane
 from landing.lane.merges import resolve, trial_merge, uncommitted_work
 from landing.model.verification import plan_verification
@@ -19,7 +19,9 @@ def plan_of(lane: Lane, ref: str = "HEAD") -> PlanView:
     elif held := gate(lane, policy, merged):
         warnings += (f"It would be held ({held.reason}). {held.message}",)
     choose = lane.selections.between(policy, trunk, merged.commit)
-    verification = plan_verification(policy, merged.changes, choose)
+    verification = plan_verification(
+        policy, merged.changes, choose, proposed=proposed_policy(lane, merged)
+    )
     return PlanView(
         verification=verification.but(warnings=(*verification.warnings, *warnings)),
         deploy=preview(lane, policy, trunk, merged.commit, merged.changes),

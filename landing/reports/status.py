@@ -15,7 +15,7 @@ from landing.model.events import Problem
 from landing.model.landing import Landing
 from landing.model.lane_state import LaneState, lane_state
 from landing.model.lifecycle import LANDINGS
-from landing.model.views import EventView, LandingView
+from landing.model.views import EventView, LandingView, brief, shortened
 from landing.reports.rules.status import LaneView, RunningCheck, StatusView, TrunkView, WorkerView
 from landing.rollout.plan import deploy_status
 from landing.selection import rules
@@ -45,9 +45,10 @@ def status_of(lane: Lane, agent: str | None = None) -> StatusView:
         paused=state.paused,
         lane=activity,
         live=live,
-        deploy=restart,
+        deploy=restart and shortened(restart)[0],
         problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
-        landings=tuple(landings),
+        known_failures=state.known_failures,
+        landings=tuple(map(brief, landings)),
     )
 
 

@@ -18,6 +18,7 @@ from landing.submit.rules import requests
 
 MOST_PRIORITY = 1_000_000
 LONGEST_NAME = 200
+LONGEST_REASON = 1000
 
 
 def submit(
@@ -40,13 +41,14 @@ def submit(
         priority=priority,
     )
     view = enqueue(lane, submitted)
-    if view.merged and _fell_off_trunk(lane, view.id):
+    if view.reason == "gone" or (view.merged and _fell_off_trunk(lane, view.id)):
         view = retry(lane, view.id)
     return view.but(warnings=uncommitted_work(lane, revision))
 
 
 def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
     submitted = submitted.but(by_agent=lane.caller.is_agent or submitted.agent is not None)
+    lane.store.upgrade()  # first, so that a refusal leaves no pin
     lane.repository.pin(PINS, submitted.commit)
     with lane.store.write() as writer:
         return view_of(writer, record(writer, submitted))
@@ -57,15 +59,7 @@ def cancel(lane: Lane, landing_id: int) -> LandingView:
 
 
 def retry(lane: Lane, landing_id: int) -> LandingView:
-    with lane.store.read() as reader:
-        commit = get_landing(reader, landing_id).commit
-    if lane.repository.commit_of(commit) is None:
-        raise RefusedError(
-            "commit-gone",
-            f"The commit of landing {landing_id} is no longer in the repository.",
-            "Make the change again, and submit that.",
-        )
-    lane.repository.pin(PINS, commit)
+    _pin_again(lane, landing_id)
     fell_off = _fell_off_trunk(lane, landing_id)
 
     def decide(writer: Writer, landing: Landing) -> list[Event]:
@@ -85,9 +79,18 @@ def approve(lane: Lane, landing_id: int, gate: Mapping[str, str] | None = None) 
     return _request(lane, landing_id, lambda _, landing: requests.approve(landing, gate))
 
 
+def override(lane: Lane, landing_id: int, reason: str) -> LandingView:
+    lane.require_operator("override a landing")
+    if not 0 < len(reason := reason.strip()) <= LONGEST_REASON:
+        limit = f"Say why it may land unchecked, in 1 to {LONGEST_REASON} characters."
+        raise SetupError("bad-reason", "The reason is empty or too long.", limit)
+    _pin_again(lane, landing_id)
+    return _request(lane, landing_id, lambda _, landing: requests.override(landing, reason))
+
+
 def reject(lane: Lane, landing_id: int, why: str | None = None) -> LandingView:
     lane.require_operator("reject a landing")
-    brief = why[:1000] if why else None
+    brief = why[:LONGEST_REASON] if why else None
     return _request(lane, landing_id, lambda _, landing: requests.reject(landing, brief))
 
 
@@ -96,6 +99,18 @@ def set_paused(lane: Lane, paused: bool) -> None:
     with lane.store.write() as writer:
         if lane_state(writer).paused != paused:
             writer.append(LANE_STREAM, [events.Paused() if paused else events.Resumed()])
+
+
+def _pin_again(lane: Lane, landing_id: int) -> None:
+    with lane.store.read() as reader:
+        commit = get_landing(reader, landing_id).commit
+    if lane.repository.commit_of(commit) is None:
+        raise RefusedError(
+            "commit-gone",
+            f"The commit of landing {landing_id} is no longer in the repository.",
+            "Make the change again, and submit that.",
+        )
+    lane.repository.pin(PINS, commit)
 
 
 def _fell_off_trunk(lane: Lane, landing_id: int) -> bool:

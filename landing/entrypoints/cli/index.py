@@ -32,6 +32,7 @@ SECTIONS = {
         Entry("status", "operators.status", "Show trunk, what is live, and the landings."),
         Entry("events", "operators.queue", "Print the log, as JSON Lines."),
         Entry("approve", "operators.queue", "Let a held landing go on."),
+        Entry("override", "operators.queue", "Land what a check or a guard has stopped."),
         Entry("reject", "operators.queue", "Turn a landing down."),
         Entry("pause", "operators.queue", "Keep trunk where it is."),
         Entry("resume", "operators.queue", "End a pause."),

@@ -65,8 +65,11 @@ def status(view: StatusView, now: datetime) -> RenderableType:
     facts += [("Worker", f"{w.name}, {w.busy} of {w.slots} slots busy") for w in view.lane.workers]
     for each in view.lane.checks:
         where = f" on {each.worker}" if each.worker else ""
-        doing = f"{each.check} for {listed(each.landings, 8)}{where}, {_age(each.since, now)}"
+        whom = listed(each.landings, 8) or "trunk"
+        doing = f"{each.check} for {whom}{where}, {_age(each.since, now)}"
         facts.append(("Checking", doing))
+    for check, tests in view.known_failures.items():
+        facts += [("Known failure", f"{test}  ({check})") for test in tests]
     parts: list[RenderableType] = [_rows([(_text(k, "bold"), v) for k, v in facts], indent=0)]
     for problem in view.problems:
         parts += ["", _line(_text(f"{problem.code}: ", "bold red"), problem.message)]
@@ -80,6 +83,7 @@ def _landings(landings: Sequence[LandingView], now: datetime) -> RenderableType:
     table = Table("ID", "State", "Change", "Agent", "Age", "", box=None, pad_edge=False)
     for each in landings:
         note = each.message if each.state in ("held", "rejected", "rolled-back") else ""
+        note = f"Overridden: {each.override} {note}" if each.override else note
         cells = (each.branch or each.title, each.agent or "", _age(each.submitted_at, now), note)
         table.add_row(str(each.id), _state(each), *map(_text, cells))
     return table
@@ -89,6 +93,8 @@ def _summary(view: LandingView) -> Iterator[RenderableType]:
     name = f"  {view.branch}" if view.branch else ""
     yield _line(_text(f"Landing {view.id} ", "bold"), _state(view), f"{name}  {view.commit[:12]}")
     yield _text(view.message)
+    if view.override:
+        yield _line(_text("Overridden: ", "yellow"), view.override)
     if view.failure:
         yield from _failure(view.failure)
     for warning in view.warnings:

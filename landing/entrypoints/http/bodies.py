@@ -28,6 +28,10 @@ class Approval(Body):
     gate: dict[str, str] | None = Field(None, description="The `gate` of the diff that you read.")
 
 
+class Override(Body):
+    reason: Text
+
+
 class Rejection(Body):
     reason: Text | None = None
 

@@ -97,6 +97,11 @@ def approve(lane: ForOperators, id: int, body: bodies.Approval | None = None) ->
     return Reply(commands.approve(lane, id, body.gate if body else None))
 
 
+@router.post("/landings/{id}/override", response_model=LandingView)
+def override(lane: ForOperators, id: int, body: bodies.Override) -> Reply:
+    return Reply(commands.override(lane, id, body.reason))
+
+
 @router.post("/landings/{id}/reject", response_model=LandingView)
 def reject(lane: ForOperators, id: int, body: bodies.Rejection | None = None) -> Reply:
     return Reply(commands.reject(lane, id, body.reason if body else None))

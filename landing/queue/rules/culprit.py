@@ -36,7 +36,24 @@ def blame(candidate: Result, base: Result) -> Blame:
         return "check-failed" if candidate.outcome != "empty" else "no-verdict"
     if base.outcome == "pass":
         return "check-failed"
-    # A file that fails as a whole on the base, as when it cannot be collected, covers its tests.
-    red = {failure.id for failure in base.failures}
-    new = [each for each in candidate.failures if each.id not in red and each.test not in red]
-    return "check-failed" if red and new else "trunk-red"
+    return "check-failed" if beyond(candidate, base) else "trunk-red"
+
+
+def beyond(result: Result, earlier: Result) -> Result | None:
+    """What of a result an earlier commit's does not explain. None if it explains all of it."""
+    if earlier.outcome != "fail":
+        return result
+    # A file that fails as a whole, as when it cannot be collected, covers its tests.
+    red = {failure.id for failure in earlier.failures}
+    new = tuple(each for each in result.failures if each.id not in red and each.test not in red)
+    if not (red and new):
+        return None
+    return result.but(failures=new, excerpt=new[0].message, detail=f"{len(new)} more failed.")
+
+
+def fails_like(result: Result, failed: Result) -> bool:
+    """Whether a run fails in one of the same tests or, where that cannot be told, at all."""
+    ours, theirs = ({each.id for each in one.failures} for one in (result, failed))
+    if result.outcome == "fail" and ours and theirs:
+        return not ours.isdisjoint(theirs | {each.test for each in failed.failures})
+    return result.outcome != "pass"

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from landing.model.events import FailureReport, Held, Rejected
+from landing.model.events import FailureReport, Held, Problem, Rejected
 from landing.model.jobs import Result
 from landing.model.landing import Landing
 from landing.model.wording import RESUBMIT
+from landing.queue.rules import order
 from landing.queue.rules.culprit import Blame
-from landing.queue.rules.order import MOST_REFUSALS, retry_time
 from landing.text import clipped, listed
 
 
@@ -40,19 +40,19 @@ def checkout_dirty(landing: Landing, cause: str, trunk: str, now: datetime) -> H
         next="Commit, stash or move what is in the way. It then lands by itself.",
         trunk=trunk,
         merged=landing.trial,
-        retry_at=retry_time(landing, now),
+        retry_at=order.retry_time(landing, now),
     )
 
 
 def trunk_refused(landing: Landing, words: str, trunk: str, now: datetime) -> Held:
-    gives_up = landing.holds + 1 >= MOST_REFUSALS
+    gives_up = landing.holds + 1 >= order.MOST_REFUSALS
     then = "It is no longer tried by itself" if gives_up else "It is tried again after a while"
     return Held(
         reason="trunk-refused",
         message=f"It passed, but trunk would not move: {clipped(words, 600)}",
         next=f"{then}. Remove the cause, and run `landing retry {landing.id}`.",
         trunk=trunk,
-        retry_at=None if gives_up else retry_time(landing, now),
+        retry_at=None if gives_up else order.retry_time(landing, now),
     )
 
 
@@ -76,8 +76,7 @@ def report(check: str, result: Result, implicated: Sequence[str]) -> FailureRepo
 def blamed(
     landing: Landing, blame: Blame, result: Result, failure: FailureReport, base: str, now: datetime
 ) -> Held | Rejected:
-    names = [each.id for each in result.failures]
-    what = f"{listed(names, 2)}." if names else clipped(result.detail, 300)
+    what = _what_failed(result)
     logs = f"`landing logs {landing.id}`"
     if blame == "check-failed":
         partner = failure.together_with
@@ -91,7 +90,10 @@ def blamed(
         )
     if blame == "trunk-red":
         message = f"The check {failure.check} fails on trunk too: {what}"
-        next_step = "Submit a repair of trunk. This landing is then tried again by itself."
+        culprit = failure.broken_by
+        message += f" It has failed since landing {culprit}." if culprit else ""
+        undo = f", or run `landing revert {culprit}`" if culprit else ""
+        next_step = f"Submit a repair of trunk{undo}. This landing is then tried again by itself."
     else:
         message = f"The check {failure.check} gave no verdict: {clipped(result.detail, 300)}"
         next_step = f"Mend what {logs} shows. It is tried again by itself, or by `landing retry`."
@@ -100,6 +102,35 @@ def blamed(
         message=message,
         next=next_step,
         trunk=base,
-        retry_at=retry_time(landing, now),
+        retry_at=order.retry_time(landing, now),
         failure=failure.but(retry_can_help=True),
     )
+
+
+def errored(landing: Landing, cause: str, trunk: str, now: datetime) -> Held:
+    return Held(
+        reason="no-verdict",
+        message=f"The lane met an error in its work on it: {clipped(cause, 600)}",
+        next=f"Read `landing logs {landing.id}`. It is tried again by itself.",
+        trunk=trunk,
+        retry_at=order.retry_time(landing, now),
+    )
+
+
+def cause(check: str, result: Result) -> str:
+    how = "failed" if result.outcome == "fail" else "gave no verdict"
+    return f"The check {check} {how}: {_what_failed(result)}"
+
+
+def outside_failed(commits: Sequence[str], cause: str, advice: str) -> Problem:
+    named = listed([commit[:12] for commit in commits], 5)
+    return Problem(
+        code="outside-commit-failed",
+        message=f"Trunk is not deployed, as it holds {named} from outside the lane. {cause}",
+        next=f"{advice} Put a fix on trunk, or run `landing deploy request` anyway.".strip(),
+    )
+
+
+def _what_failed(result: Result) -> str:
+    names = [each.id for each in result.failures]
+    return f"{listed(names, 2)}." if names else clipped(result.detail, 300)

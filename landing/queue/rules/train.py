@@ -72,9 +72,11 @@ class Looked:
 
 @dataclass(frozen=True)
 class Started:
-    """The next part, or else a new batch, was merged. None if nothing came of the part."""
+    """The next part, or else a new batch, was merged. None if no candidate came of it."""
 
     flight: Flight | None
+    one_by_one: tuple[int, ...] = ()
+    """Its members, if one of them may be why not."""
 
 
 @dataclass(frozen=True)
@@ -140,15 +142,16 @@ def decide(train: Train, news: Input) -> Decision:
     match news:
         case Looked():
             return _review(train, news)
-        case Started(flight):
+        case Started(flight, singles):
             flights = (*train.flights, flight) if flight else train.flights
-            return replace(train, flights=flights, parts=train.parts[1:]), []
+            return replace(
+                train, flights=flights, parts=(*_each_alone(singles), *train.parts[1:])
+            ), []
         case Landed():
             return replace(train, flights=train.flights[1:]), [Forget(train.flights[0].candidate)]
         case NotLanded(why, one_by_one):
             first, (after, actions) = train.flights[0], _drop_behind_first(train, why)
-            singles = first.landings if one_by_one and len(first.landings) > 1 else ()
-            parts = tuple(Part((landing,)) for landing in singles)
+            parts = _each_alone(first.landings) if one_by_one else ()
             return replace(after, parts=parts), [*actions, Forget(first.candidate)]
         case NotPassed():
             return _search(train, news)
@@ -199,6 +202,10 @@ def _search(train: Train, failed: NotPassed) -> Decision:
         *leading, last = culprit.split(first.landings, failed.slots)
         parts = (*map(Part, leading), Part(last, known_to_fail=True))
     return replace(train, parts=parts), [*actions, Forget(first.candidate)]
+
+
+def _each_alone(landings: tuple[int, ...]) -> tuple[Part, ...]:
+    return tuple(Part((each,)) for each in landings) if len(landings) > 1 else ()
 
 
 def _drop(train: Train, why: str, keep: int = 0) -> Decision:

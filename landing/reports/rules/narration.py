@@ -11,6 +11,8 @@ _SKIPPED = {
     "policy": "not run, by policy",
     "no-affected-tests": "no test is affected",
     "no-files": "no changed file is left to check",
+    "overridden": "not run, as an operator overrode it",
+    "replaced": "replaced by the new policy's, as it fails on trunk too",
     "earlier-failure": "not finished, as another check had failed",
 }
 
@@ -31,7 +33,7 @@ def tell(event: Event) -> str | None:
             return f"Submitted{by}: {event.branch or event.commit[:12]}, “{event.title}”."
         case events.CandidatePlanned(landings=ids, verification=plan):
             checks = [check.name for check in plan.checks if check.outcome == "planned"]
-            members = f"landing{'s' * (len(ids) > 1)} {listed(ids, 8)}"
+            members = f"landing{'s' * (len(ids) > 1)} {listed(ids, 8)}" if ids else "trunk"
             return f"Verifying {members}: tier {plan.tier}, {listed(checks, 5) or 'no checks'}."
         case events.CheckStarted(on_base=True):
             return f"Running {event.check} for comparison."
@@ -48,13 +50,19 @@ def tell(event: Event) -> str | None:
             return f"Superseded by landing {newer}."
         case events.Landed():
             return f"Landed on trunk as {event.merged[:12]}."
+        case events.Overridden():
+            return f"An operator overrode its checks and guards: {event.reason}"
+        case events.TrunkAccepted():
+            return f"Trunk may be deployed up to {event.commit[:12]}, by the {event.by}."
+        case events.KnownFailuresChanged():
+            return f"Known failures of {event.check}: {listed(event.failures) or 'none'}."
         case events.Reverted():
             return f"Reverted by landing {event.by}."
         case events.Restored():
             return f"Brought back by landing {event.by}."
         case events.LaneOvertaken():
             return f"Someone else moved trunk, to {event.trunk[:12]}."
-        case events.LaneStalled():
+        case events.LaneStalled() | events.TrunkFailed():
             return f"{event.problem.message} {event.problem.next}"
         case (
             events.VerificationStarted()

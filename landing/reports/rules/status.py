@@ -39,4 +39,6 @@ class StatusView(Frozen):
     live: LiveView | None
     deploy: DeployView | None
     problems: tuple[Problem, ...]
+    known_failures: dict[str, tuple[str, ...]]
+    """For each check that tolerates them, the tests that fail on trunk."""
     landings: tuple[LandingView, ...]

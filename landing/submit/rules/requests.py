@@ -7,6 +7,8 @@ from landing.errors import RefusedError
 from landing.model import events
 from landing.model.landing import Landing
 
+_OVERRIDABLE = ("check-failed", "trunk-red", "no-verdict", "protected-path", "tests-weakened")
+
 
 def cancel(landing: Landing) -> list[Event]:
     if landing.state == "cancelled":
@@ -30,7 +32,8 @@ def retry(landing: Landing, being_reverted: bool) -> list[Event]:
             f"Landing {landing.id} waits for an operator, so trying again changes nothing.",
             "Wait for the decision, or submit a commit without the part that is held.",
         )
-    if landing.state == "rolled-back" and not (landing.revert_commit or being_reverted):
+    is_off_trunk = landing.revert_commit or being_reverted or landing.reason == "gone"
+    if landing.state == "rolled-back" and not is_off_trunk:
         raise RefusedError(
             "not-reverted",
             f"The content of landing {landing.id} is on trunk, so it cannot land again.",
@@ -67,6 +70,19 @@ def approve(landing: Landing, seen: Mapping[str, str] | None) -> list[Event]:
         f"Landing {landing.id} is {landing.state}, and does not wait for approval.",
         "Run `landing status` to see which landings do.",
     )
+
+
+def override(landing: Landing, reason: str) -> list[Event]:
+    if landing.override and landing.state in ("queued", "verifying"):
+        return []
+    if landing.reason not in _OVERRIDABLE:
+        fate = f"{landing.state} ({landing.reason})" if landing.reason else landing.state
+        raise RefusedError(
+            "not-overridable",
+            f"Landing {landing.id} is {fate}. Only a check or a guard can be overridden.",
+            landing.next or f"Run `landing show {landing.id}`.",
+        )
+    return [events.Overridden(commit=landing.commit, reason=reason)]
 
 
 def reject(landing: Landing, why: str | None) -> list[Event]:

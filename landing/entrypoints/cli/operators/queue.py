@@ -2,9 +2,11 @@
 
 import click
 
-from landing.entrypoints.cli.agents.landings import answer, landing_id
+from landing.entrypoints.cli.agents.landings import answer, landing_id, waitable
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.terminal import emit, json_option, one_line, report
+from landing.lane.context import Lane
+from landing.model.views import LandingView
 from landing.reports import status
 from landing.submit import commands
 
@@ -29,6 +31,15 @@ def events(context: Context, after: int, follow: bool, as_json: bool) -> None:
 def approve(context: Context, landing: int, as_json: bool) -> None:
     """Let a landing go on that is held for a protected path or for weakened tests."""
     answer(commands.approve(context.lane, landing), as_json)
+
+
+@click.command()
+@landing_id
+@click.option("--reason", required=True, metavar="TEXT", help="Why. It is shown with the landing.")
+@waitable
+def override(lane: Lane, landing: int, reason: str) -> LandingView:
+    """Land, with no check and no approval, a landing that a check or a guard has stopped."""
+    return commands.override(lane, landing, reason)
 
 
 @click.command()

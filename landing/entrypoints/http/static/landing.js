@@ -10,6 +10,7 @@ import {
   commit,
   landingLinks,
   output,
+  overridden,
   panel,
   prose,
   stateOf,
@@ -112,6 +113,7 @@ function verdict(landing) {
       { role: "status" },
       h("p", stateOf(landing), reason && h("span.qualifier", words(reason))),
       h("p.title", prose(message)),
+      landing.override && h("p.note", overridden(landing)),
       advice && h("p.note", prose(advice)),
     ),
     h(

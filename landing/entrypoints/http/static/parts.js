@@ -6,7 +6,7 @@ import { clock, day, duration, listed, secondsSince, words } from "./format.js";
 const TONES = {
   good: ["running", "live", "pass"],
   busy: ["verifying", "landed", "awaiting-restart", "probation", "claimed", "pending"],
-  warn: ["held", "no-verdict", "none"],
+  warn: ["held", "no-verdict", "none", "overridden"],
   bad: ["rejected", "rolled-back", "failed", "fail", "rolling-back"],
 };
 // How many of the four stages lie behind it: the queue, the checks, trunk, the process.
@@ -29,6 +29,8 @@ export const stateOf = ({ state, done }) =>
 
 export const awaitsApproval = ({ state, reason }) =>
   state === "held" && ["protected-path", "tests-weakened"].includes(reason);
+
+export const overridden = ({ override }) => override && [badge("overridden"), ` ${override} `];
 
 export const commit = (id) => h("code.commit", { title: id }, id.slice(0, 8));
 
@@ -94,7 +96,7 @@ function landingRow(landing, note) {
     h(
       "span.what",
       h("span.title", landing.title),
-      h("span.note", landing.agent && [landing.agent, " · "], note),
+      h("span.note", landing.agent && [landing.agent, " · "], overridden(landing), note),
     ),
     h("span.state", stateOf(landing), !landing.done && track(landing)),
     age(landing.submitted_at),

@@ -11,6 +11,8 @@ const SKIPPED = {
   policy: "not run, by policy",
   "no-affected-tests": "no test is affected",
   "no-files": "no changed file is left to check",
+  overridden: "not run, as an operator overrode it",
+  replaced: "replaced by the new policy’s, as it fails on trunk too",
   "earlier-failure": "not finished, as another check had failed",
 };
 
