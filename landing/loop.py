@@ -182,6 +182,9 @@ class Loop:
         except Exception as error:
             known = as_lane_error(error)
             self._note(Problem(code=known.code, message=known.message, next=known.next))
+            for task in self._tasks:
+                with suppress(Exception):
+                    task.while_stalled()
             return False
         self._note(None)
         return moved

@@ -18,5 +18,8 @@ class BackgroundTask(ABC):
         `idle` means that the lane is resident, and has no candidate in flight.
         """
 
+    def while_stalled(self) -> None:  # noqa: B027
+        """Called in place of `tick` for as long as something keeps the lane from ticking."""
+
     def close(self) -> None:  # noqa: B027
         """End whatever is running."""

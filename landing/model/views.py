@@ -50,7 +50,7 @@ class LandingView(Frozen):
         return self.done and self.state in ("landed", "running")
 
 
-def brief(view: LandingView) -> LandingView:
+def in_a_list(view: LandingView) -> LandingView:
     short, omitted = shortened(view)
     return short.but(omitted=omitted) if omitted else view
 

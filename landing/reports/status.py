@@ -15,7 +15,7 @@ from landing.model.events import Problem
 from landing.model.landing import Landing
 from landing.model.lane_state import LaneState, lane_state
 from landing.model.lifecycle import LANDINGS
-from landing.model.views import EventView, LandingView, brief, shortened
+from landing.model.views import EventView, LandingView, in_a_list, shortened
 from landing.reports.rules.status import LaneView, RunningCheck, StatusView, TrunkView, WorkerView
 from landing.rollout.plan import deploy_status
 from landing.selection import rules
@@ -26,14 +26,15 @@ if TYPE_CHECKING:
 LATEST = 20
 
 
-def status_of(lane: Lane, agent: str | None = None) -> StatusView:
+def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> StatusView:
+    """`brief` leaves out the landings."""
     mine = [] if agent is None else [f"agent:{agent}"]
     running = lane.store.has_leader()
     with lane.store.read() as reader:
         state = lane_state(reader)
         open_ones = reader.find(LANDINGS, "open", *mine)
-        latest = reader.find(LANDINGS, *mine, "done", limit=LATEST, descending=True)
-        landings = views_of(reader, [*open_ones, *latest])
+        latest = reader.find(LANDINGS, *mine, "done", limit=0 if brief else LATEST, descending=True)
+        landings = [] if brief else views_of(reader, [*open_ones, *latest])
         in_flight = reader.find(CANDIDATES, "open") if running else []
         # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
         trunk = lane.trunk.cached()
@@ -48,7 +49,7 @@ def status_of(lane: Lane, agent: str | None = None) -> StatusView:
         deploy=restart and shortened(restart)[0],
         problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
         known_failures=state.known_failures,
-        landings=tuple(map(brief, landings)),
+        landings=tuple(map(in_a_list, landings)),
     )
 
 

@@ -165,7 +165,7 @@ def test_only_a_check_that_blames_the_landing_starts_a_repair(project):
 def test_a_rejected_revert_is_left_alone(project):
     start(project, MEND).commit(BROKEN)
     cure = project.land("cure", {TAX: SHOP[TAX]})
-    project.cli("revert", cure.id)
+    project.cli("revert", cure.id, "--agent", "ada")
     project.run()
 
     assert (project.fate(2), requests(project)) == (("rejected", "check-failed"), [])
