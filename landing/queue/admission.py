@@ -79,6 +79,8 @@ class Admission:
         return members
 
     def _admit(self, landing: Landing, place: Place, reverted: Sequence[Landing]) -> Merge | None:
+        if landing.advancing:  # an error cut its advance short, and `recover` finishes that
+            return None
         if self._still_gated.get(landing.id) == (landing.version, place.trunk):
             return None
         try:
