@@ -117,9 +117,6 @@ class Git:
             yield process
 
 
-QuickGit = Git
-
-
 def require_recent_git() -> None:
     said = Git(Path("/")).run("version").text
     if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST:
