@@ -218,22 +218,18 @@ class Mentions:
     def _any_with_suffix(self, path: str, suffix: str) -> Iterator[Link]:
         if suffix in self._lookup.by_suffix:
             folder = places.test_folder(path) or parent(path)
-            yield Link(
-                suffix, Status.GUESSED, self._lookup.matching(folder, ANY + suffix), runs=False
-            )
+            files = self._lookup.matching(folder, ANY + suffix)
+            yield Link(suffix, Status.GUESSED, files, runs=False)
 
     def _companions(self, path: str, is_test: bool) -> Link:
         """Snapshots, recordings, stubs and data folders that are named after the file."""
         stem, folder = stem_of(path), parent(path)
         namesakes = self._lookup.by_stem.get(stem, ())
         if not is_test:
-            return link_to(
-                "its name", (f for f in namesakes if parent(f) == folder), Status.GUESSED
-            )
-        found, tests = (
-            [f for f in namesakes if within(f, folder)],
-            places.test_folder(path) or folder,
-        )
+            beside = (file for file in namesakes if parent(file) == folder)
+            return link_to("its name", beside, Status.GUESSED)
+        found = [file for file in namesakes if within(file, folder)]
+        tests = places.test_folder(path) or folder
         for name in (stem, name_of(path), f"{name_of(path)}-snapshots"):
             for own in self._project.folders.intersection(self._project.named.get(name, ())):
                 found += self._lookup.assets(own) if within(own, tests) else ()

@@ -7,7 +7,9 @@ import zlib
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import compress
+from operator import or_
 from pathlib import Path
 
 from affected_tests.evidence.contents import Contents
@@ -42,7 +44,7 @@ class Evidence:
         stale = _mask(row for row, (fact, then) in enumerate(self.table) if now[fact] != then)
         holding = {}
         for test, records in self.records.items():
-            if rows := _union(record for record in records if not record & stale):
+            if rows := reduce(or_, (record for record in records if not record & stale), 0):
                 holding[test] = frozenset(compress(facts, _bits(rows)))
         return holding
 
@@ -63,7 +65,7 @@ class Evidence:
     def _compacted(self, files: Collection[str]) -> "Evidence":
         """Once half of the table is of no use, drop that half, and the tests that are gone."""
         kept = {test: records for test, records in self.records.items() if test in files}
-        used = _union(record for records in kept.values() for record in records)
+        used = reduce(or_, (record for records in kept.values() for record in records), 0)
         if 2 * used.bit_count() >= len(self.table):
             return self
         wanted = _bits(used)
@@ -125,10 +127,3 @@ def _mask(rows: Iterable[int]) -> int:
 
 def _bits(mask: int) -> list[bool]:
     return [digit == "1" for digit in reversed(f"{mask:b}")]
-
-
-def _union(masks: Iterable[int]) -> int:
-    union = 0
-    for mask in masks:
-        union |= mask
-    return union

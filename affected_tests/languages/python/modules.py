@@ -39,9 +39,7 @@ class Modules:
         self._added.update(self.root_of(path) for path in on_path)
         self.index: dict[str, list[tuple[str, str]]] = {}
         """For each name: a root, and the file there."""
-        self._near: dict[str, Roots] = {}
         self._links: dict[tuple[Roots, str], Link] = {}
-        self._hits: dict[tuple[Roots, str], tuple[list[str], bool]] = {}
         self._roots: set[str] = set()
         for path in project.beneath(""):
             if path.endswith(".py"):
@@ -53,6 +51,7 @@ class Modules:
         self._sorted = sorted(self.index)
         self.enclosing = cache(self._enclosing)
         self._fitting = cache(self._names_like)
+        self._near, self._lookup = cache(self._roots_near), cache(self._files_named)
         self.first_parts = {name.partition(".")[0] for name in self.index}
 
     def _enclosing(self, folder: str) -> Link:
@@ -64,15 +63,15 @@ class Modules:
         return next((up for up in ancestors(path) if up not in self.packages), "")
 
     def near(self, path: str) -> Roots:
-        folder = parent(path)
-        if folder not in self._near:
-            roots = {""}
-            for above in ancestors(path):
-                roots.update(self._declared.get(above, ()))
-                if above not in self.packages or not above:
-                    roots.update([above, *(join(above, name) for name in _SOURCE_FOLDERS)])
-            self._near[folder] = frozenset(roots & self._roots)
-        return self._near[folder]
+        return self._near(ancestors(path))
+
+    def _roots_near(self, folders: tuple[str, ...]) -> Roots:
+        roots = {""}
+        for above in folders:
+            roots.update(self._declared.get(above, ()))
+            if above not in self.packages or not above:
+                roots.update([above, *(join(above, name) for name in _SOURCE_FOLDERS)])
+        return frozenset(roots & self._roots)
 
     def all_imported(self, path: str, names: Iterable[str]) -> list[Link]:
         """Most imports were resolved before, for another file with the same roots."""
@@ -91,9 +90,8 @@ class Modules:
         link = self._links[key]
         if not link.files and self._could_be_sibling(name.partition(".")[0]):
             # A file in a package sees its siblings when it is run as a script.
-            return link_to(
-                name, self._relative(path, f".{name}", own_package=False), Status.GUESSED
-            )
+            siblings = self._relative(path, f".{name}", own_package=False)
+            return link_to(name, siblings, Status.GUESSED)
         return link
 
     def exactly(self, path: str, name: str) -> list[str]:
@@ -125,9 +123,11 @@ class Modules:
         if "*" not in pattern:
             yield from self._relative(path, pattern)
             return
-        stem = self._stem(path, pattern.partition("*")[0] + "*")[:-1]
-        for file in self._project.beneath(parent(f"{stem}*")):
-            if file.startswith(stem) and file.endswith(".py"):
+        start = pattern.partition("*")[0]
+        rest = start.lstrip(".")
+        glob = join(path, "../" * (len(start) - len(rest)), rest.replace(".", "/") + "*")
+        for file in self._project.beneath(parent(glob)):
+            if file.startswith(glob[:-1]) and file.endswith(".py"):
                 yield file
 
     def _could_be_sibling(self, first: str) -> bool:
@@ -143,16 +143,13 @@ class Modules:
                 is_sure = is_sure and (is_near or len(found) < 2)
         return link_to(name, files, Status.RESOLVED if is_sure else Status.GUESSED)
 
-    def _lookup(self, near: Roots, name: str) -> tuple[list[str], bool]:
-        if (near, name) not in self._hits:
-            places = self.index.get(name, ())
-            found = [file for root, file in places if root in near]
-            is_near = bool(found)
-            if not found:
-                is_standard = name.partition(".")[0] in sys.stdlib_module_names
-                found = [file for root, file in places if root in self._added or not is_standard]
-            self._hits[near, name] = found, is_near
-        return self._hits[near, name]
+    def _files_named(self, near: Roots, name: str) -> tuple[list[str], bool]:
+        """A module's files, and whether they were found under the near roots."""
+        places = self.index.get(name, ())
+        if found := [file for root, file in places if root in near]:
+            return found, True
+        is_standard = name.partition(".")[0] in sys.stdlib_module_names
+        return [file for root, file in places if root in self._added or not is_standard], False
 
     def _relative(self, path: str, name: str, own_package: bool = True) -> Iterator[str]:
         folder = "/".join(path.split("/")[: len(name.lstrip(".")) - len(name)])
@@ -161,10 +158,6 @@ class Modules:
             folder = f"{folder}/{part}" if folder else part
             candidates += (f"{folder}.py", f"{folder}/__init__.py")
         return (file for file in candidates if file in self._project.files)
-
-    def _stem(self, path: str, relative: str) -> str:
-        rest = relative.lstrip(".")
-        return join(path, "../" * (len(relative) - len(rest)), rest.replace(".", "/"))
 
     def _names(self, path: str) -> Iterator[tuple[str, str]]:
         for root in ancestors(path):

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 from affected_tests import places, texts
 from affected_tests.facts import ANY, HERE, IN_ANY_FOLDER, SOMEWHERE, Facts, Mark
@@ -25,7 +25,7 @@ class Resolver:
         self._project = project
         self._discovery = Discovery(project)
         self._words: dict[tuple[object, ...], list[Link]] = {}
-        self._loadable: dict[bool, frozenset[str]] = {}
+        self._loadable = cache(lambda among_tests: frozenset(self._possible_plugins(among_tests)))
 
     def tests(self, runner: str | None, cwd: str) -> Iterable[str]:
         return self._discovery.started_in(cwd) if runner else self._discovery.everywhere(cwd)
@@ -108,11 +108,8 @@ class Resolver:
                         found = (file for file in found if places.test_folder(file) is None)
                 return link_to(name, found, Status.GUESSED if name[0] == "*" else Status.RESOLVED)
             return self._modules.imported(path, name)
-        among_tests = places.among_tests(path)
-        if among_tests not in self._loadable:
-            self._loadable[among_tests] = frozenset(self._possible_plugins(among_tests))
         reference = IN_ANY_FOLDER if name.count(ANY) > 1 else ANY
-        return Link(reference, Status.UNKNOWN, if_idle=self._loadable[among_tests])
+        return Link(reference, Status.UNKNOWN, if_idle=self._loadable(places.among_tests(path)))
 
     def _has_lazy_table(self, path: str, facts: Facts) -> bool:
         """Whether `import_module(name, __name__)` takes its relative names from this very file."""

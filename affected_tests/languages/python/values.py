@@ -35,11 +35,12 @@ _KEEPS_ARGUMENT = frozenset(
     {"import_module", "str", "abspath", "realpath", "normpath", "fspath", "as_file"}
 )
 _KEEPS_RECEIVER = frozenset({"resolve", "absolute", "expanduser", "as_posix", "lower", "strip"})
+_RESOURCES = ("resources", "pkgutil")
 
 
 def read(source: bytes) -> tuple[Facts, list[tuple[int, int]]]:
     """Return the facts, and the byte ranges whose strings those facts fully account for."""
-    reader = _Reader(source, Parser(_grammar()))
+    reader = _Reader(source, Parser(grammar()))
     found: dict[str, list[str]] = {field: [] for field in Facts._fields}
     spent = []
     for node, values, is_held in reader.trace(map(_with_owner, reader.find(_ANCHORS))):
@@ -60,7 +61,7 @@ def _with_owner(name: Node) -> Node:
 
 
 @cache
-def _grammar() -> Language:
+def grammar() -> Language:
     return Language(tree_sitter_python.language())
 
 
@@ -223,9 +224,7 @@ class _Reader(Evaluator):
                 return self._filled(self.value(receiver), "{}", arguments)
             case "cwd" | "getcwd":
                 return (SOMEWHERE,)
-            case "files" | "get_data" if text_of(receiver).endswith(("resources", "pkgutil")) or (
-                not receiver
-            ):
+            case "files" | "get_data" if not receiver or text_of(receiver).endswith(_RESOURCES):
                 package = self._package_folder(arguments[0]) if arguments else up((HERE,))
                 return joined(package, *map(self.value, arguments[1:]))
         return self._path_call(receiver, name, arguments)
@@ -263,17 +262,16 @@ class _Reader(Evaluator):
 
         return either(map(fill, templates))
 
-    def _is_variable(self, dotted: str) -> bool:
-        return any(map(self.binding, self.mentions(dotted.partition(".")[0])))
-
     def _package_folder(self, package: Node | None) -> Values:
         """The folder of a package that is given as a module or by its name."""
         return tuple(map(_folder_of, self._module_names(package)))
 
     def _module_names(self, module: Node | None) -> Values:
         names, spelled = self.value(module), text_of(module)
-        if names != UNKNOWN or not _DOTTED.fullmatch(spelled) or self._is_variable(spelled):
+        if names != UNKNOWN or not _DOTTED.fullmatch(spelled):
             return names
+        if any(map(self.binding, self.mentions(spelled.partition(".")[0]))):
+            return UNKNOWN  # a variable, not an imported module
         renamed = rb"(?<![\w.])([\w.]++) +as +%b\b" % re.escape(spelled.encode())
         return (spelled, *(name.decode() for name in re.findall(renamed, self._source)))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 
 from affected_tests import places
 from affected_tests.documents import table
@@ -48,8 +49,7 @@ class Modules:
         for config in configs:
             self._configs.setdefault(packages.home(config.path), []).append(config)
         self._links: dict[tuple[str, str], Link] = {}
-        self._probed: dict[str, list[str]] = {}
-        self._sources: dict[str, frozenset[str]] = {}
+        self.probe, self.sources = cache(self._probe), cache(self._sources)
         self._mocks = project.named.get("__mocks__", [])
 
     def configs(self, path: str) -> Iterator[Config]:
@@ -74,35 +74,24 @@ class Modules:
             fits = glob_matcher([rest, f"{rest}.*", f"{rest}/index.*"])
             beneath = self._project.beneath(folder)
             files.update(file for file in beneath if fits(file[len(folder) :].lstrip("/")))
-        if (
-            not files
-            and not pattern.startswith((".", HERE))
-            and not self._is_outside(path, pattern)
-        ):
+        is_relative = pattern.startswith((".", HERE))
+        if not (files or is_relative or self._is_outside(path, pattern)):
             return Link(pattern, Status.UNKNOWN, self.sources(self._packages.home(path)))
         return link_to(pattern, files)
 
-    def probe(self, stem: str) -> list[str]:
+    def _probe(self, stem: str) -> list[str]:
         """The files that a path can mean, once suffixes and index files are tried."""
-        if stem not in self._probed:
-            stems = {stem, _COMPILED.sub("", stem)}
-            if stem in self._project.folders:
-                mains = (
-                    main for package in self._packages.at(stem) for main in package.exported(".")
-                )
-                stems.update([join(stem, "index"), *(_COMPILED.sub("", main) for main in mains)])
-            tried = (
-                s + platform + end for s in stems for platform in _PLATFORMS for end in _IMPLIED
-            )
-            self._probed[stem] = [file for file in (stem, *tried) if file in self._project.files]
-        return self._probed[stem]
+        stems = {stem, _COMPILED.sub("", stem)}
+        if stem in self._project.folders:
+            mains = (main for package in self._packages.at(stem) for main in package.exported("."))
+            stems.update([join(stem, "index"), *(_COMPILED.sub("", main) for main in mains)])
+        tried = (s + platform + end for s in stems for platform in _PLATFORMS for end in _IMPLIED)
+        return [file for file in (stem, *tried) if file in self._project.files]
 
-    def sources(self, folder: str) -> frozenset[str]:
+    def _sources(self, folder: str) -> frozenset[str]:
         """The scripts beneath a folder, apart from tests."""
-        if folder not in self._sources:
-            scripts = (path for path in self._project.beneath(folder) if path.endswith(SUFFIXES))
-            self._sources[folder] = frozenset(p for p in scripts if not places.is_named_as_test(p))
-        return self._sources[folder]
+        scripts = (path for path in self._project.beneath(folder) if path.endswith(SUFFIXES))
+        return frozenset(path for path in scripts if not places.is_named_as_test(path))
 
     def _resolve(self, path: str, specifier: str) -> Link:
         files = {file for target in self._targets(path, specifier) for file in self.probe(target)}
@@ -127,10 +116,9 @@ class Modules:
         elif specifier.startswith(("./", "../")) or specifier in (".", ".."):
             yield join(parent(path), specifier)
         elif specifier.startswith(("/", SOMEWHERE)):
+            rest = specifier.lstrip(SOMEWHERE)
             for folder in ancestors(path):
-                yield from (
-                    join(folder, top, specifier.lstrip(SOMEWHERE)) for top in ("", "public")
-                )
+                yield from (join(folder, rest), join(folder, "public", rest))
         else:
             yield from self._packages.aliased(path, specifier)
             for package in self._packages.above(path):
@@ -167,11 +155,8 @@ class Modules:
     def _is_outside(self, path: str, specifier: str) -> bool:
         name = split(specifier)[0]
         declared = (name in package.dependencies() for package in self._packages.above(path))
-        return (
-            _BUILT_IN.fullmatch(specifier) is not None
-            or name in ("vitest", "@jest/globals")
-            or any(declared)
-        )
+        is_provided = _BUILT_IN.fullmatch(specifier) or name in ("vitest", "@jest/globals")
+        return bool(is_provided) or any(declared)
 
     def by_tail(self, specifier: str) -> list[str]:
         """For an alias that no setting shows: the files whose paths end as the specifier does."""

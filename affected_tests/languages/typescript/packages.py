@@ -4,6 +4,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, NamedTuple
 
 from affected_tests.documents import strings, table
@@ -55,7 +56,7 @@ class Packages:
         self._documents: dict[str, list[dict[str, Any]]] = defaultdict(list)
         for path, text in project.texts(p for same in self._tsconfigs.values() for p in same):
             self._documents[path].append(jsonc(text))
-        self._aliases: dict[str, dict[str, list[str]]] = {}
+        self._aliases = cache(self._paths)
 
     def at(self, folder: str) -> list[Package]:
         return self._by_folder.get(folder, [])
@@ -76,9 +77,7 @@ class Packages:
         """Yield the paths that `paths` and `baseUrl` make of a specifier."""
         for folder in ancestors(path):
             for config in self._tsconfigs.get(folder, ()):
-                if config not in self._aliases:
-                    self._aliases[config] = self._paths(config)
-                yield from map(join, mapped(self._aliases[config], specifier))
+                yield from map(join, mapped(self._aliases(config), specifier))
 
     def _paths(self, config: str) -> dict[str, list[str]]:
         options = [

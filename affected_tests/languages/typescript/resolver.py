@@ -87,9 +87,8 @@ class Resolver:
 
     def _matchers(self, runner: str, cwd: str) -> Iterator[Callable[[str], bool]]:
         own = [config for config in self._current if config.runner == runner]
-        nearest = next(
-            (f for f in ancestors(join(cwd, "x")) if any(parent(c.path) == f for c in own)), None
-        )
+        folders = {parent(config.path) for config in own}
+        nearest = next((up for up in ancestors(join(cwd, "x")) if up in folders), None)
         governing = [config for config in own if parent(config.path) == nearest]
         if any(name_of(config.path).startswith("vitest.config") for config in governing):
             # A vite.config file then counts only if it is merged in, and so has test settings.
@@ -126,14 +125,11 @@ class Resolver:
     def _commands(self) -> dict[str, Link]:
         commands = {}
         for name, packages in self._packages.by_name.items():
-            for package in packages:
-                listed = package.manifest.get("bin")
-                for command, file in (
-                    {name: listed} if isinstance(listed, str) else table(listed)
-                ).items():
-                    commands[command] = self._modules.imported(
-                        join(package.folder, "x"), f"./{file}"
-                    )
+            for folder, manifest in packages:
+                listed = manifest.get("bin")
+                files = {name: listed} if isinstance(listed, str) else table(listed)
+                for command, file in files.items():
+                    commands[command] = self._modules.imported(join(folder, "x"), f"./{file}")
         return commands
 
     @cached_property

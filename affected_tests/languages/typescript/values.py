@@ -76,14 +76,11 @@ class Reader(Evaluator):
                 return either(map(self.value, operands(node)[1:]))
             case "binary_expression":
                 sides = self.value(field("left")), self.value(field("right"))
-                operator = text_of(field("operator"))
-                return (
-                    glued(*sides)
-                    if operator == "+"
-                    else either(sides)
-                    if operator in ("||", "??")
-                    else UNKNOWN
-                )
+                match text_of(field("operator")):
+                    case "+":
+                        return glued(*sides)
+                    case "||" | "??":
+                        return either(sides)
             case "identifier" | "member_expression":
                 return self._name(node)
             case "call_expression" | "new_expression":

@@ -12,7 +12,7 @@ def functions(
     node: ast.AST, prefix: str = ""
 ) -> Iterator[tuple[str, ast.FunctionDef | ast.AsyncFunctionDef]]:
     """Yield each function with its dotted name, inner ones first. Names may repeat."""
-    for statement in inner_statements(node):
+    for statement in (each for block in _BLOCKS for each in getattr(node, block, ())):
         if isinstance(statement, (ast.FunctionDef, ast.AsyncFunctionDef)):
             yield from functions(statement, f"{prefix}{statement.name}.")
             yield prefix + statement.name, statement
@@ -20,10 +20,6 @@ def functions(
             yield from functions(statement, f"{prefix}{statement.name}.")
         else:
             yield from functions(statement, prefix)
-
-
-def inner_statements(node: ast.AST) -> list[ast.AST]:
-    return [statement for block in _BLOCKS for statement in getattr(node, block, ())]
 
 
 def split_docstring(body: list[ast.stmt]) -> tuple[list[ast.stmt], list[ast.stmt]]:

@@ -74,12 +74,9 @@ class Segment:
         """A reset does not, nor the empty value that a `defaultdict` makes for a mere look."""
         if gain.name and (gain.value is None or gain.value is False):
             return bool(self._methods.get(gain.name) or self._filling(gain.name))
-        is_default = type(gain.holder.value) is defaultdict and type(gain.value) in (
-            set,
-            list,
-            dict,
-        )
-        return not is_default or bool(gain.value)
+        if type(gain.holder.value) is defaultdict and type(gain.value) in (set, list, dict):
+            return bool(gain.value)
+        return True
 
     def _work_behind(self, node: Node, bound: str | None) -> list[set[str]]:
         if bound:

@@ -119,11 +119,10 @@ def insert(module: ast.Module, path: str) -> None:
         fact = f"ran:{path}:{name}"
         docstring, body = split_docstring(function.body)
         line = _first_line(function, body)
-        if body and marks_ends():
-            nowhere = -1 if sys.hexversion >= 0x030A0000 else line
-            body = [ast.Try(body, [], [], [_call("log", END + fact, nowhere)], **_at(line))]
-        elif not body:
+        if not body:
             body = [_call("log", END + fact, line)]
+        elif marks_ends():
+            body = [ast.Try(body, [], [], [_call("log", END + fact, line)], **_at(line))]
         function.body = [*docstring, _call("saw", fact, line), _call("log", fact, line), *body]
 
 
