@@ -115,8 +115,5 @@ def require_latest(landing: Landing, later: Sequence[Landing]) -> None:
 def _programs(command: str | tuple[str, ...] | None) -> list[str]:
     """The program, and what may be its script. Later words may well be the files it checks."""
     words = command.split() if isinstance(command, str) else list(command or ())
-    return (
-        words[:2]
-        if words and words[0] in ("python", "python3", "node", "sh", "bash")
-        else words[:1]
-    )
+    is_interpreter = words and words[0] in ("python", "python3", "node", "sh", "bash")
+    return words[:2] if is_interpreter else words[:1]

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Sequence
 
 from eventstore import Event, Reader, Recorded, Writer, codec
-from landing.authoring.repair import rules as rules
+from landing.authoring.repair import rules
 from landing.authoring.repair.rules import NoRepairError, RepairRequest
 from landing.checks.run import Dispatcher, RunContext
 from landing.checks.slots import StoppedError
@@ -83,11 +83,10 @@ class _Round:
         context = RunContext(self._policy, stop)
         ended, answer = Dispatcher(lane).ask(job, codec.dumps(request) + "\n", log, context)
         if ended.code == TRY_AGAIN:
-            next_step = (
-                f"The lane does that by itself. `landing logs {landing.id}` shows its output."
-            )
             raise RefusedError(
-                "repair-failed", "The repair command asks to be run later.", next_step
+                "repair-failed",
+                "The repair command asks to be run later.",
+                f"The lane does that by itself. `landing logs {landing.id}` shows its output.",
             )
         if not ended.ok or not answer.strip():
             how = "gave no answer" if ended.ok else ended.describe()

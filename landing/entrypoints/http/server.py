@@ -65,17 +65,15 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
         if getattr(error, "errno", None) == errno.EADDRINUSE:
-            next_step = (
-                "Stop what listens there, or give another --port. With 0, a free one is chosen."
-            )
             raise SetupError(
-                "port-in-use", f"Port {port} of {host} is in use.", next_step
+                "port-in-use",
+                f"Port {port} of {host} is in use.",
+                "Stop what listens there, or give another --port. With 0, a free one is chosen.",
             ) from error
-        next_step = (
-            "Give a --host that is an address of this machine, and a --port that you may use."
-        )
         raise SetupError(
-            "cannot-listen", f"Cannot listen on {host}: {error}.", next_step
+            "cannot-listen",
+            f"Cannot listen on {host}: {error}.",
+            "Give a --host that is an address of this machine, and a --port that you may use.",
         ) from error
     # asyncio sets this only on sockets that it made. Without it, each reply waits 40 ms for an ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

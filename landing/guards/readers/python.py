@@ -64,15 +64,9 @@ class _Reader:
 
     def outline(self) -> Outline:
         ambient = self._ambient(self._module)
+        worn = self._decorations(self._module.names.get("pytestmark"))
         return Outline(
-            cases=tuple(
-                self._cases(
-                    self._module,
-                    (),
-                    ambient,
-                    self._decorations(self._module.names.get("pytestmark")),
-                )
-            ),
+            cases=tuple(self._cases(self._module, (), ambient, worn)),
             helpers=self._helpers,
             skippers={**self._skippers, "": ambient},
             imports=frozenset(self._syntax.tokens(*self._imports)),

@@ -117,9 +117,10 @@ class _Side:
         return outlines
 
     def filters(self) -> dict[str, Filters]:
-        commands = [word for check in self._checks for word in _words(check.run or ())]
+        runs = (check.run for check in self._checks if check.run)
+        commands = [run if isinstance(run, str) else shlex.join(run) for run in runs]
         found = {path: settings.filters(path, text) for path, text in self.settings.items()}
-        return {**found, POLICY_FILE: settings.of_command(commands)}
+        return {**found, POLICY_FILE: settings.of_commands(commands)}
 
     def sources(self, paths: Iterable[str]) -> dict[str, Source]:
         return {path: source(path, content) for path, content in self.read(paths)}
@@ -141,7 +142,3 @@ class _Names:
 
 def _is_own_settings(path: str) -> bool:
     return is_settings(path) and "node_modules/" not in path
-
-
-def _words(command: str | Sequence[str]) -> Sequence[str]:
-    return [command] if isinstance(command, str) else [shlex.quote(word) for word in command]

@@ -52,9 +52,9 @@ def filters(path: str, content: bytes) -> Filters:
     return _script_config(path, content)
 
 
-def of_command(words: Sequence[str]) -> Filters:
-    """For a check's own command, which may leave out tests by a mark too."""
-    return Filters(labels=_pytest(Config("", {"addopts": " ".join(words)})).labels)
+def of_commands(commands: Sequence[str]) -> Filters:
+    """For the checks' own commands, which may leave out tests by a mark too."""
+    return Filters(labels=_pytest(Config("", {"addopts": " ".join(commands)})).labels)
 
 
 def naming(settings: Mapping[str, bytes]) -> Naming:

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 
-import tree_sitter_python
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node, Parser
 
-from affected_tests.languages.typescript.values import grammar
+from affected_tests.languages.python.values import grammar as python_grammar
+from affected_tests.languages.typescript.values import grammar as script_grammar
 from affected_tests.paths import suffix_of
 from landing.guards.rules.suites import Tokens
 
@@ -22,7 +21,7 @@ class Syntax:
     def __init__(self, path: str, content: bytes) -> None:
         self.source = content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
         self.is_python = path.endswith(".py")
-        self.language = _python() if self.is_python else grammar(suffix_of(path))
+        self.language = python_grammar() if self.is_python else script_grammar(suffix_of(path))
         self.root = Parser(self.language).parse(self.source).root_node
 
     @property
@@ -66,8 +65,3 @@ def around(node: Node, limit: Node | None = None) -> Iterator[Node]:
 
 def children(node: Node | None) -> list[Node]:
     return [each for each in node.named_children if each.type != "comment"] if node else []
-
-
-@cache
-def _python() -> Language:
-    return Language(tree_sitter_python.language())

@@ -3,11 +3,12 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
+from affected_tests.paths import ancestors
 from eventstore import Frozen
 from landing.errors import RefusedError, SetupError
 from landing.model.jobs import LARGEST_ANSWER
@@ -101,14 +102,14 @@ def require_room(proposal: Proposal, modes: Mapping[str, str]) -> None:
     contents = proposal.contents
     kept = {path for path, mode in modes.items() if mode != _FOLDER} - contents.keys()
     files = kept | {path for path, content in contents.items() if content is not None}
-    folders = {folder for path in files for folder in _folders_of(path)}
+    folders = {folder for path in files for folder in ancestors(path)}
     for path, content in contents.items():
-        for part in (*_folders_of(path), path):
+        for part in (*ancestors(path), path):
             if kind := _NOT_FILES.get(modes.get(part, "")):
                 raise _bad_path(path, f"is {kind}" if part == path else f"leads through {kind}")
         if (path in folders) if content is not None else (modes.get(path) == _FOLDER):
             raise _bad_path(path, "is a folder")
-        if content is not None and files.intersection(_folders_of(path)):
+        if content is not None and files.intersection(ancestors(path)):
             raise _bad_path(path, "leads through a file")
 
 
@@ -152,11 +153,6 @@ def _fault_in(path: str) -> str | None:
     if len(raw) > _LONGEST_PATH or max(map(len, raw.split(b"/"))) > _LONGEST_NAME:
         return f"is longer than {_LONGEST_PATH} bytes, or has a name longer than {_LONGEST_NAME}"
     return None
-
-
-def _folders_of(path: str) -> Iterator[str]:
-    while path := path.rpartition("/")[0]:
-        yield path
 
 
 def _invalid(problem: str) -> SetupError:

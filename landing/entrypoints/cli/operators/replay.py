@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.terminal import emit, json_option, one_line, say
+from landing.entrypoints.terminal import json_option, one_line, report
 from landing.errors import SetupError
 from landing.onboarding.replay import Line, replay_of
 from landing.onboarding.rules.replay import Cause, ReplayView
@@ -45,10 +45,7 @@ def replay(
     if file and committed:
         raise click.UsageError("Give --policy or --committed, not both.")
     view = replay_of(_line(context), last, file, committed, _with_bar)
-    if as_json:
-        emit(view)
-    else:
-        say("\n".join([*(_commits(view) if each else ()), *_report(view)]))
+    report(view, "\n".join([*(_commits(view) if each else ()), *_summary(view)]), as_json)
 
 
 def _line(context: Context) -> Line:
@@ -73,7 +70,7 @@ def _commits(view: ReplayView) -> Iterator[str]:
     yield ""
 
 
-def _report(view: ReplayView) -> Iterator[str]:
+def _summary(view: ReplayView) -> Iterator[str]:
     if not view.total:
         yield f"{view.branch} has only its first commit, so there is nothing to replay."
         return

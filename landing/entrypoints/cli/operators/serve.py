@@ -8,7 +8,7 @@ import click
 
 from landing.admin import tokens
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.terminal import emit, json_option, say
+from landing.entrypoints.terminal import emit, json_option, report, say
 from landing.lane.context import Lane
 
 if TYPE_CHECKING:
@@ -76,7 +76,4 @@ def announce(lane: Lane, web: "WebServer", as_json: bool) -> None:
 def token(context: Context, role: tokens.Role, rotate: bool, as_json: bool) -> None:
     """Print a role's token for the HTTP API. An agent can read only the agent's."""
     secret = tokens.token(context.lane, role, rotate)
-    if as_json:
-        emit({"role": role, "token": secret})
-    else:
-        say(secret)
+    report({"role": role, "token": secret}, secret, as_json)
