@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 import platformdirs
 
+from deploy.runtime.masking import mask
 from landing.checks.workers import address
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.cli.signals import on_stop_signals
@@ -75,5 +76,5 @@ def worker(
 
 
 def _default_home(source: str, name: str) -> Path:
-    digest = hashlib.sha256(os.fsencode(f"{address.shown(source)}\0{name}")).hexdigest()
+    digest = hashlib.sha256(os.fsencode(f"{mask(source)}\0{name}")).hexdigest()
     return platformdirs.user_state_path("landing-lane") / f"worker-{digest[:12]}"
