@@ -20,7 +20,10 @@ _STATUS = {
     405: ("wrong-method",),
     413: ("body-too-large",),
     500: ("internal-error", "system-error", "git-failed", "git-missing"),
-    503: ("store-unavailable", "store-damaged", "store-missing", "store-too-new"),
+    503: (
+        *("store-unavailable", "store-damaged", "store-missing", "store-moved"),
+        *("store-too-old", "store-too-new"),
+    ),
 }
 _STATUS_OF = {code: status for status, codes in _STATUS.items() for code in codes}
 _SEE_THE_API = "GET /openapi.json describes the API."
