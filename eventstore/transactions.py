@@ -1,11 +1,11 @@
 """What can be done inside one transaction: read a snapshot, or read and append."""
 
 import hashlib
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, delete, func, insert, select
 
 from eventstore import codec, schema
 from eventstore.catalog import Catalog
@@ -17,6 +17,8 @@ _PAGE = 1000
 _LONGEST_NAME = 400  # PostgreSQL cannot index a row of more than about 2,700 bytes
 
 _log, _documents, _tags = schema.events.c, schema.documents.c, schema.tags.c
+_Row = tuple[object, ...]
+"""In the order of its table's columns, where the primary key comes first."""
 
 
 class Reader:
@@ -167,40 +169,24 @@ class Writer(Reader):
         after: dict[str, Document | None] = dict(before)
         for name, each in steps:
             after[name] = projection.evolve(after.get(name), each)
+        of = projection.name
+        bodies = [(of, name, codec.dumps(new)) for name, new in after.items() if new is not None]
+        self._replace(schema.documents, [(of, name) for name in before], bodies)
         old_tags, new_tags = _tag_rows(projection, before), _tag_rows(projection, after)
-        bodies = [(name, codec.dumps(new)) for name, new in after.items() if new is not None]
-        self._delete(schema.documents, projection, [(name,) for name in before], "key")
-        self._insert(schema.documents, projection, bodies, "key", "body")
-        self._delete(schema.tags, projection, old_tags - new_tags, "key", "tag", "rank")
-        self._insert(schema.tags, projection, new_tags - old_tags, "key", "tag", "rank")
+        self._replace(schema.tags, old_tags - new_tags, new_tags - old_tags)
 
-    def _delete(
-        self, table: Any, projection: Projection[Any], rows: Collection[Any], *columns: str
-    ) -> None:
-        matches = (table.c[column] == bindparam(column) for column in ("projection", *columns))
-        if rows:
-            self._connection.execute(
-                delete(table).where(*matches), _bind(projection, rows, columns)
-            )
-
-    def _insert(
-        self, table: Any, projection: Projection[Any], rows: Collection[Any], *columns: str
-    ) -> None:
-        if rows:
-            self._connection.execute(insert(table), _bind(projection, rows, columns))
-
-
-def _bind(
-    projection: Projection[Any], rows: Iterable[Sequence[object]], columns: Sequence[str]
-) -> list[dict[str, object]]:
-    return [{"projection": projection.name, **dict(zip(columns, row, strict=True))} for row in rows]
+    def _replace(self, table: Table, old: Collection[_Row], new: Collection[_Row]) -> None:
+        by_key = delete(table).where(*(each == bindparam(each.name) for each in table.primary_key))
+        for statement, rows in ((by_key, old), (insert(table), new)):
+            if named := [dict(zip(table.columns.keys(), row, strict=False)) for row in rows]:
+                self._connection.execute(statement, named)
 
 
 def _tag_rows(
-    projection: Projection[Document], documents: "dict[str, Document] | dict[str, Document | None]"
-) -> set[tuple[str, str, int]]:
+    projection: Projection[Document], documents: Mapping[str, Document | None]
+) -> set[_Row]:
     return {
-        (name, _name(tag), projection.rank(document))
+        (projection.name, name, _name(tag), projection.rank(document))
         for name, document in documents.items()
         if document is not None
         for tag in projection.tags(document)

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import insert, text
 
 from eventstore import (
@@ -24,6 +25,8 @@ from eventstore import (
     schema,
 )
 from eventstore.backend import connect
+
+REVISIONS = [each.revision for each in ScriptDirectory(migrations.__path__[0]).walk_revisions()]
 
 
 class Paid(Event):
@@ -288,7 +291,7 @@ def test_a_store_is_never_made_unasked(open_store):
     assert raised.value.code == "store-missing"
 
 
-@pytest.mark.parametrize("revision", migrations.revisions())
+@pytest.mark.parametrize("revision", REVISIONS)
 def test_a_filled_store_of_any_revision_opens_with_the_declared_schema(open_store, url, revision):
     event = {"stream": "a", "type": "paid", "schema_version": 1, "at": 0, "data": '{"amount": 1}'}
     with closing(connect(url, create=True)) as backend:
@@ -303,7 +306,7 @@ def test_a_filled_store_of_any_revision_opens_with_the_declared_schema(open_stor
         assert totals(store, "all") == [1501]
         with backend.reading() as connection:
             assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
-    assert migrations.revisions()[0] == max(migrations.revisions()) == schema.REVISION
+    assert REVISIONS[0] == max(REVISIONS) == schema.REVISION
 
 
 def test_racing_first_writes_all_succeed(open_store):
