@@ -70,7 +70,8 @@ def _config(path: str, content: bytes) -> Config:
     document = toml(text) if name.endswith(".toml") else ini(text)
     section = {"pyproject.toml": ("tool", "pytest"), "setup.cfg": ("tool:pytest",)}
     options = table(document, *section.get(name, ("pytest",)))
-    return Config("", table(options, "ini_options") or options)
+    nested = table(options, "ini_options") if name == "pyproject.toml" else None
+    return Config("", nested or options)
 
 
 def _pytest(config: Config) -> Filters:

@@ -201,6 +201,10 @@ WEAKENING = {
     "-m": ({"pyproject.toml": ("not live", "smoke")}, "gains -m smoke"),
     "--deselect": ({"pyproject.toml": ("-q", f"--deselect={ID}")}, f"--deselect {ID}"),
     "a settings file that wins": ({"pytest.ini": "[pytest]\naddopts = --co\n"}, "gains --co"),
+    "a table that pytest reads only in pyproject.toml": (
+        {"pytest.toml": '[pytest]\naddopts = ["--co"]\n[pytest.ini_options]\nminversion = "8"\n'},
+        "gains --co",
+    ),
 }
 
 
