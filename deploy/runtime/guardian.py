@@ -10,116 +10,76 @@ import ctypes
 import marshal
 import os
 import select
+import sys
 import time
 
+if __name__ == "__main__":
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
+
+from deploy.runtime import procfs
+from deploy.runtime.bounded_log import Log
+
 MARK = "LANDING_PROCESS_TREE"
-CUT = b"\n[... output was cut here to keep the log small ...]\n"
 
 _SET_PDEATHSIG = 1
 _SET_CHILD_SUBREAPER = 36
 _CHUNK = 1 << 16
 _HANDLED = (signal.SIGCHLD, signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_LAST_CALL = 1.0
+"""The most seconds for processes whose parent has used up the grace."""
 
 
-def stat(pid: int) -> tuple[int, int] | None:
-    """Return the parent and the start time of a process that has not ended."""
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as file:
-            fields = file.read().rpartition(b")")[2].split()
-    except OSError:
-        return None
-    # A process whose first thread has ended reads as a zombie while its other threads run.
-    if not fields or (fields[0] in b"ZX" and int(fields[17]) <= 1):
-        return None
-    return int(fields[1]), int(fields[19])
+class Ending:
+    """TERM goes down a tree in turns, so that a parent can finish what its children are doing."""
 
+    def __init__(self, main: int, grace: float) -> None:
+        self.killed = False
+        self._main = main
+        self._grace, self._deadline = grace, time.monotonic() + grace
+        self._turn: list[procfs.Process] = []
+        self._told: set[procfs.Process] = set()
+        self._passed_over: set[procfs.Process] = set()
+        self._overdue = False
 
-def processes() -> dict[int, tuple[int, int]]:
-    """Return `stat` for every process."""
-    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
-    return {pid: found for pid in pids if (found := stat(pid))}
+    def hurry(self, grace: float) -> None:
+        self._grace = min(self._grace, grace)
+        self._deadline = min(self._deadline, time.monotonic() + grace)
 
+    def advance(self) -> None:
+        if time.monotonic() >= self._deadline:
+            self._enforce()
+        elif not (self._overdue or any(procfs.runs(*each) for each in self._turn)):
+            self._next_turn()
 
-def descendants(root: int) -> list[tuple[int, int]]:
-    """Return the pid and start time of each process below `root`, parents first."""
-    children: dict[int, list[tuple[int, int]]] = {}
-    for pid, (parent, started) in processes().items():
-        children.setdefault(parent, []).append((pid, started))
-    found = children.pop(root, [])
-    for pid, _ in found:
-        found.extend(children.pop(pid, []))
-    return found
+    def _next_turn(self) -> None:
+        table = procfs.Table()
+        roots = table.children(os.getpid())
+        self._turn = []
+        for root in [each for each in roots if each[0] == self._main] or roots:
+            launchers, programs = table.launched(root, signal.SIGTERM)
+            self._turn += programs
+            # A launcher must not go on to its next command, nor pass the signal on a second time.
+            for each in launchers:
+                if each in self._passed_over or not procfs.catches(each[0], signal.SIGTERM):
+                    self._tell(each)
+            self._passed_over.update(launchers)
+        for each in self._turn:
+            self._tell(each)
 
+    def _enforce(self) -> None:
+        for each in procfs.Table().descendants(os.getpid()):
+            if self._overdue or each in self._told:
+                self.killed |= procfs.send(*each, signal.SIGKILL)
+            else:
+                self._tell(each)
+        if not self._overdue:
+            self._overdue, self._deadline = True, time.monotonic() + min(self._grace, _LAST_CALL)
 
-def send(pid: int, started: int, number: int) -> bool:
-    """Signal a process, unless it has ended or its pid has gone to another."""
-    try:
-        handle = os.pidfd_open(pid)
-    except (AttributeError, OSError):
-        handle = None  # Some builds of Python and some sandboxes have none; it must still end.
-    try:
-        if (found := stat(pid)) is None or found[1] != started:
-            return False
-        if handle is None:
-            os.kill(pid, number)
-        else:
-            signal.pidfd_send_signal(handle, number)
-    except OSError:
-        return False
-    finally:
-        if handle is not None:
-            os.close(handle)
-    return True
-
-
-class Log:
-    """A file of bounded size that keeps its start and its end, and holds no secret."""
-
-    def __init__(self, path: str, limit: int, secrets: list[bytes]) -> None:
-        self._file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND, 0o600)
-        self._limit = limit
-        self._secrets = sorted(secrets, key=len, reverse=True)
-        self._held = b""
-
-    def write(self, data: bytes) -> None:
-        text = self._held + data
-        ready = self._settled(text)
-        self._held = text[ready:]
-        self._append(text[:ready])
-
-    def close(self) -> None:
-        self._append(self._held)
-        os.close(self._file)
-
-    def _append(self, text: bytes) -> None:
-        for secret in self._secrets:
-            text = text.replace(secret, b"***")
-        try:
-            os.write(self._file, text)
-            self._trim()
-        except OSError:
-            return  # A full disk loses output. It must not end the command.
-
-    def _settled(self, text: bytes) -> int:
-        """Return how much of `text` can be masked without seeing what follows it."""
-        ready = len(text)
-        while True:
-            starts = [
-                start
-                for secret in self._secrets
-                for start in range(max(0, ready - len(secret) + 1), ready)
-                if secret.startswith(text[start : start + len(secret)])
-            ]
-            if not starts:
-                return ready
-            ready = min(starts)
-
-    def _trim(self) -> None:
-        size = os.fstat(self._file).st_size
-        if size > self._limit:
-            end = os.pread(self._file, self._limit // 2, size - self._limit // 2)
-            os.ftruncate(self._file, self._limit // 8)
-            os.write(self._file, CUT + end)
+    def _tell(self, process: procfs.Process) -> None:
+        if process not in self._told:
+            self._told.add(process)
+            procfs.send(*process, signal.SIGTERM)
+            procfs.send(*process, signal.SIGCONT)
 
 
 class Guardian:
@@ -131,17 +91,18 @@ class Guardian:
         self._logs = logs
         self._wake = wake
         self._poll = select.poll()
-        self._deadline: float | None = None
         self.code: int | None = None
-        self.killed = False
+        self.ending: Ending | None = None
         for source in (0, wake, *logs):
             self._poll.register(source, select.POLLIN)
 
     def watch(self) -> None:
         while self._reap():
-            if self.code is not None and self._deadline is None:
+            if self.code is not None and self.ending is None:
                 self._stop(self._grace)
-            for source, _ in self._poll.poll(self._enforce_deadline()):
+            if self.ending:
+                self.ending.advance()
+            for source, _ in self._poll.poll(20 if self.ending else None):
                 self._read(source)
         for source, log in self._logs.items():
             os.set_blocking(source, False)
@@ -174,26 +135,17 @@ class Guardian:
             self._stop(min(map(float, data.split()), default=self._grace))
 
     def _stop(self, grace: float) -> None:
-        deadline = time.monotonic() + grace
-        if self._deadline is None:
-            for pid, started in descendants(os.getpid()):
-                send(pid, started, signal.SIGTERM)
-                send(pid, started, signal.SIGCONT)
-        self._deadline = min(deadline, self._deadline or deadline)
-
-    def _enforce_deadline(self) -> float | None:
-        """Kill what has outstayed its grace, and return the milliseconds until the next look."""
-        if self._deadline is None:
-            return None
-        if (left := self._deadline - time.monotonic()) > 0:
-            return min(left, 3600) * 1000
-        for pid, started in descendants(os.getpid()):
-            self.killed |= send(pid, started, signal.SIGKILL)
-        return 20
+        self.ending = self.ending or Ending(self._main, grace)
+        self.ending.hurry(grace)
 
 
 def _launch(
-    argv: list[str], cwd: str, env: dict[str, str], stdin: str, out: int, errors: int
+    argv: list[str],
+    cwd: str,
+    env: dict[str, str],
+    stdin: str,
+    outputs: list[int],
+    socket: int | None,
 ) -> int:
     guardian = os.getpid()
     prctl = ctypes.CDLL(None).prctl
@@ -205,9 +157,12 @@ def _launch(
         return pid
     code = 126
     try:
-        os.dup2(out, 1)
-        os.dup2(errors, 2)
+        os.dup2(outputs[-1], 1)
+        os.dup2(outputs[0], 2)
         os.dup2(os.open(stdin, os.O_RDONLY), 0)
+        if socket is not None:  # As sd_listen_fds(3) expects it.
+            os.set_inheritable(os.dup2(socket, 3), True)
+            env |= {"LISTEN_FDS": "1", "LISTEN_PID": str(os.getpid())}
         os.setsid()  # A command that kills its own group must not take its guardian with it.
         prctl(_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
         for number in (*_HANDLED, signal.SIGPIPE, signal.SIGQUIT, signal.SIGXFSZ):
@@ -257,14 +212,16 @@ def main() -> None:
     wake = _wake_on_signals()
     pipes = [(os.pipe(), Log(path, order["limit"], secrets)) for path, secrets in order["logs"]]
     inlets = [inlet for (_, inlet), _ in pipes]
-    pid = _launch(order["argv"], order["cwd"], order["env"], order["stdin"], inlets[-1], inlets[0])
+    pid = _launch(
+        order["argv"], order["cwd"], order["env"], order["stdin"], inlets, order["socket"]
+    )
     for inlet in inlets:
         os.close(inlet)
     _report(pid)
     guardian = Guardian(pid, order["grace"], {outlet: log for (outlet, _), log in pipes}, wake)
     guardian.watch()
     assert guardian.code is not None
-    _report(guardian.code, guardian.killed * 1)
+    _report(guardian.code, int(guardian.ending is not None and guardian.ending.killed))
     os._exit(0)
 
 

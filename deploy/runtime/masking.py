@@ -7,16 +7,15 @@ from urllib.parse import unquote
 _SHORTEST = 4
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_AUTH$", re.IGNORECASE)
 # The user goes with the password, since it may be a token. A port and a path are neither.
-_IN_URL = re.compile(
-    r'(?<=://)(?:[^\s"/:@[]{0,500}:(?!\d+/)[^\s"]{1,500}|[^\s"/?]{1,500})(?=@)'
-    r'|(?<=[?&_]password=)[^\s"&]{1,500}'
-)
+_USER = re.compile(r'(://)([^\s"/:@[]{0,500}:(?!\d+/)[^\s"]{1,500}|[^\s"/?]{1,500})(?=@)')
+_QUERY = re.compile(r'(://[^\s"]{0,500}?[?&]\w*password=)([^\s"&]{1,500})')
 
 
 def secrets_in(variables: Mapping[str, str], also: Collection[str] = ()) -> list[str]:
     """The passwords in URLs, and the values whose name says secret or is in `also`."""
     values = [text for name, text in variables.items() if name in also or _SECRET_NAME.search(name)]
-    for credentials in _IN_URL.findall(" ".join(variables.values())):
+    everything = " ".join(variables.values())
+    for _, credentials in (*_USER.findall(everything), *_QUERY.findall(everything)):
         password = credentials.split(":", 1)[-1]
         values += [password, unquote(password)]
     lines = {line.strip() for value in values for line in value.splitlines()}
@@ -25,7 +24,7 @@ def secrets_in(variables: Mapping[str, str], also: Collection[str] = ()) -> list
 
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
     """Return text without these secrets, and without the credentials of any URL."""
-    return _IN_URL.sub("***", mask_known(text, secrets))
+    return _QUERY.sub(r"\1***", _USER.sub(r"\1***", mask_known(text, secrets)))
 
 
 def mask_known(text: str, secrets: Iterable[str]) -> str:

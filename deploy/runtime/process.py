@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Required, Self, TypedDict, Unpack
 
-from deploy.runtime import guardian
+from deploy.runtime import guardian, procfs
 from deploy.runtime.steps import Command, Flag, argv
 
 LOG_LIMIT = 8 << 20
@@ -101,14 +101,13 @@ class ProcessTree:
                 return self._exit
 
     def signal(self, number: int) -> bool:
-        """Signal the main process alone. False if it has ended."""
-        found = guardian.stat(self.pid)
-        if found is None or found[0] != self.identity.pid:
-            return False
-        return guardian.send(self.pid, found[1], number)
+        """Signal the program alone, behind whatever launched it. False if it has ended."""
+        table = procfs.Table()
+        main = [each for each in table.children(self.identity.pid) if each[0] == self.pid]
+        return bool(main) and procfs.send(*table.receiver(main[0], number), number)
 
     def stop(self, grace: float | None = None) -> Exit:
-        """Send the whole tree SIGTERM, and SIGKILL to what is left after `grace` seconds."""
+        """Send SIGTERM down the tree, and SIGKILL to what is left after `grace` seconds."""
         grace = self._grace if grace is None else grace
         with suppress(BrokenPipeError, ValueError):  # It has ended already.
             self._orders.write(f"{grace}\n".encode())
@@ -152,13 +151,17 @@ class Options(TypedDict, total=False):
     """Called before the command starts, so that an identity can be recorded with no gap."""
     keep_open: Sequence[int]
     """Descriptors, such as locks, that stay open until the whole tree is gone."""
+    socket: int | None
+    """A listening socket, which the command gets as descriptor 3."""
 
 
 def start(command: Command, **options: Unpack[Options]) -> ProcessTree:
-    logs = [(options["log"], [os.fsencode(each) for each in options.get("secrets", ()) if each])]
+    secrets = [os.fsencode(each) for each in options.get("secrets", ()) if each]
+    logs: list[tuple[Path, list[bytes] | None]] = [(options["log"], secrets)]
     if "stdout" in options:
-        logs.append((options["stdout"], []))
-    grace, keep_open = options.get("grace", GRACE), options.get("keep_open", ())
+        logs.append((options["stdout"], None))
+    grace, socket = options.get("grace", GRACE), options.get("socket")
+    keep_open = [*options.get("keep_open", ()), *([] if socket is None else [socket])]
     for path, _ in logs:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
@@ -183,7 +186,8 @@ def start(command: Command, **options: Unpack[Options]) -> ProcessTree:
             "logs": [(str(path.absolute()), masked) for path, masked in logs],
             "limit": options.get("log_limit", LOG_LIMIT),
             "grace": grace,
-            "keep_open": list(keep_open),
+            "keep_open": keep_open,
+            "socket": socket,
         }
         _give(child, marshal.dumps(order))
     except BaseException:
@@ -205,8 +209,7 @@ def run(
 
 def is_alive(identity: Identity) -> bool:
     """Say whether the tree's guardian still runs."""
-    found = guardian.stat(identity.pid)
-    return found is not None and found[1] == identity.started and identity.boot == _boot()
+    return procfs.runs(identity.pid, identity.started) and identity.boot == _boot()
 
 
 def ensure_gone(identity: Identity, grace: float = GRACE) -> bool:
@@ -214,16 +217,16 @@ def ensure_gone(identity: Identity, grace: float = GRACE) -> bool:
     if identity.boot != _boot():
         return True
     kill_at = time.monotonic() + grace
-    if not guardian.send(identity.pid, identity.started, signal.SIGTERM):
+    if not procfs.send(identity.pid, identity.started, signal.SIGTERM):
         for member in _members(identity):
-            guardian.send(*member, signal.SIGTERM)
+            procfs.send(*member, signal.SIGTERM)
     while (members := _members(identity)) or is_alive(identity):
         if time.monotonic() > kill_at + _KILL_WAIT:
             return False
         if time.monotonic() >= kill_at:
             # The guardian goes last: while it lives, no orphan can slip out of the tree.
             for member in members or [(identity.pid, identity.started)]:
-                guardian.send(*member, signal.SIGKILL)
+                procfs.send(*member, signal.SIGKILL)
         time.sleep(0.01)
     return True
 
@@ -238,27 +241,22 @@ def tail(log: Path, limit: int = 4096) -> str:
         return ""
 
 
-def _members(identity: Identity) -> list[tuple[int, int]]:
+def _members(identity: Identity) -> list[procfs.Process]:
     if is_alive(identity):
-        return guardian.descendants(identity.pid)
+        return procfs.Table().descendants(identity.pid)
     # With the guardian killed, what it started is known by the mark in its environment.
     mark = f"{guardian.MARK}={identity.mark}".encode()
     return [
         (pid, started)
-        for pid, (_, started) in guardian.processes().items()
-        if started >= identity.started and pid != os.getpid() and mark in _environment(pid)
+        for pid, started in procfs.Table().all()
+        if started >= identity.started
+        and pid != os.getpid()
+        and mark in procfs.read(pid, "environ").split(b"\0")
     ]
 
 
-def _environment(pid: int) -> list[bytes]:
-    try:
-        return Path(f"/proc/{pid}/environ").read_bytes().split(b"\0")
-    except OSError:
-        return []
-
-
 def _identify(pid: int) -> Identity:
-    if (found := guardian.stat(pid)) is None:
+    if (found := procfs.stat(pid)) is None:
         raise ChildProcessError("a command's guardian was not found in /proc; Linux is needed")
     return Identity(pid, found[1], _boot())
 

@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from deploy.runtime import guardian, process
+from deploy.runtime import bounded_log, process
 from eventstore import locks
 from tests.landing.checks.local.bench import pid_in, runs
 from tests.support.project import until
@@ -152,7 +152,7 @@ def test_a_long_log_keeps_its_start_and_its_end(here):
     assert len(kept) <= 4096
     assert kept.startswith(b"1\n2\n")
     assert kept.endswith(b"199999\n200000\n")
-    assert guardian.CUT in kept
+    assert bounded_log.CUT in kept
 
 
 WORDS = st.text("ab", min_size=1, max_size=5).map(str.encode)
@@ -164,7 +164,7 @@ def test_masking_does_not_depend_on_how_output_is_split(tmp_path_factory, secret
     def logged(pieces):
         path = tmp_path_factory.getbasetemp() / "masked.log"
         path.unlink(missing_ok=True)
-        log = guardian.Log(str(path), 1000, secrets)
+        log = bounded_log.Log(str(path), 1000, secrets)
         for piece in pieces:
             log.write(piece)
         log.close()
@@ -172,3 +172,15 @@ def test_masking_does_not_depend_on_how_output_is_split(tmp_path_factory, secret
 
     assert logged(chunks) == logged([b"".join(chunks)])
     assert not any(secret in logged(chunks) for secret in secrets)
+
+
+def test_a_url_is_masked_wherever_the_output_is_split(tmp_path):
+    said = b"\xff no db://ada:hunter2@host/x, nor db://host?password=sesame"
+    for cut in range(len(said)):
+        log = bounded_log.Log(str(tmp_path / str(cut)), 1000, [])
+        log.write(said[:cut])
+        log.write(said[cut:])
+        log.close()
+
+        masked = b"\xff no db://***@host/x, nor db://host?password=***"
+        assert (tmp_path / str(cut)).read_bytes() == masked
