@@ -7,6 +7,7 @@ from functools import cached_property
 from deploy.model.events import RestartFailed
 from eventstore import Event, Frozen, Projection, Reader, Recorded
 from landing.model.events import Held, Problem, Rejected
+from landing.model.told import TOLD, ProblemBegan, ProblemCleared
 
 
 class SubscriptionOpened(Event):
@@ -73,13 +74,21 @@ class Subscription:
         return owed.but(due=(*owed.due, recorded.position)) if self.wants(event) else owed
 
 
-NOTICES = Subscription("notify", lambda event: isinstance(event, Rejected | Held | RestartFailed))
+_NOTICED = (Rejected, Held, RestartFailed, ProblemBegan, ProblemCleared)
+NOTICES = Subscription("notify", lambda event: isinstance(event, _NOTICED))
 REPAIRS = Subscription(
     "repair", lambda event: isinstance(event, Rejected) and event.reason == "check-failed"
 )
 
-EVENTS = (SubscriptionOpened, SubscriptionClosed, EventSettled, EventDelayed)
-PROJECTIONS = (NOTICES.projection, REPAIRS.projection)
+EVENTS = (
+    SubscriptionOpened,
+    SubscriptionClosed,
+    EventSettled,
+    EventDelayed,
+    ProblemBegan,
+    ProblemCleared,
+)
+PROJECTIONS = (NOTICES.projection, REPAIRS.projection, TOLD)
 
 
 def problems(reader: Reader) -> list[Problem]:

@@ -1,16 +1,20 @@
-"""Telling the policy's notify command of each rejection, hold and rollback, at least once."""
+"""Telling the policy's notify command of whatever needs a person, at least once."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
-from deploy.runtime import process, python
-from eventstore import Recorded, codec
-from landing.errors import SetupError
+from deploy.runtime import masking, process, python
+from eventstore import Event, Recorded, codec
+from landing.errors import LaneError, SetupError
+from landing.lane.context import Lane
 from landing.lane.lookup import views_of
 from landing.lane.subscriptions import Subscriber
 from landing.model.lifecycle import LANDINGS
 from landing.model.subscriptions import NOTICES
-from landing.notify.rules import concerned, notice_of
+from landing.notify.problems import ProblemWatch
+from landing.notify.rules import Notice, concerned, notice_of
 from landing.policy.tables import Policy
 
 _LOG_LIMIT = 1024 * 1024
@@ -19,38 +23,69 @@ _LOG_LIMIT = 1024 * 1024
 class Notifier(Subscriber):
     subscription = NOTICES
 
+    def __init__(self, lane: Lane, wake: Callable[[], None]) -> None:
+        super().__init__(lane, wake)
+        self._problems = ProblemWatch(lane, self._send_unrecorded)
+        self._trunk: str | None = None
+        """The last one whose policy could be read."""
+        with suppress(LaneError):
+            self._trunk = lane.trunk_with_policy()[0]
+
+    def tick(self, trunk: str, idle: bool) -> bool:
+        is_wanted = self.lane.policy_at(trunk).notify is not None
+        self._trunk = trunk
+        sending = super().tick(trunk, idle)
+        return (is_wanted and self._problems.look()) or sending
+
+    def while_stalled(self) -> None:
+        if self._trunk:
+            self.tick(self._trunk, idle=False)
+
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
-        policy, manifest = self.lane.policy_at(trunk), self.lane.manifest
-        assert policy.notify is not None
         with self.lane.store.read() as reader:
             landings = views_of(reader, reader.get_all(LANDINGS, concerned(recorded)))
-        state = manifest.cache / "notify"
-        state.mkdir(parents=True, exist_ok=True)
-        stdin, log = state / "notice.json", manifest.logs / "notify.log"
-        stdin.write_text(codec.dumps(notice_of(recorded, landings)) + "\n")
-        self._provide_python(policy)
-        ended = process.run(
-            policy.notify.command,
-            cwd=manifest.folder,
-            env=python.activate(state, os.environ) | {"LANDING_REPO": str(manifest.folder)},
-            stdin=stdin,
-            log=log,
-            log_limit=_LOG_LIMIT,
-            timeout=policy.notify.timeout,
-            cancel=self.stopping,
-        )
+        self._send(notice_of(recorded, landings), trunk)
+        with self.lane.store.write() as writer:
+            self.settle(writer, recorded)
+
+    def _send_unrecorded(self, event: Event) -> bool:
+        assert self._trunk is not None
+        try:
+            self._send(notice_of(Recorded(0, "", 0, self.lane.now(), event), []), self._trunk)
+        except (SetupError, OSError):
+            return False
+        return True
+
+    def _send(self, notice: Notice, trunk: str) -> None:
+        policy, manifest = self.lane.policy_at(trunk), self.lane.manifest
+        assert policy.notify is not None
+        state, log = manifest.cache / "notify", manifest.logs / "notify.log"
+        self._provide_python(policy, state)
+        with open(os.memfd_create("notice"), "w", encoding="utf-8") as stdin:  # It needs no disk.
+            print(codec.dumps(notice), file=stdin, flush=True)
+            ended = process.run(
+                policy.notify.command,
+                cwd=manifest.folder,
+                env=python.activate(state, os.environ) | {"LANDING_REPO": str(manifest.folder)},
+                stdin=Path(f"/proc/self/fd/{stdin.fileno()}"),
+                keep_open=[stdin.fileno()],
+                log=log,
+                log_limit=_LOG_LIMIT,
+                secrets=masking.secrets_in(os.environ),
+                timeout=policy.notify.timeout,
+                cancel=self.stopping,
+            )
         if not ended.ok:
             raise SetupError(
                 "notify-failed",
                 f"The notify command {ended.describe()}, so notices are waiting.",
                 f"Mend what {log} shows. They are then sent by themselves.",
             )
-        with self.lane.store.write() as writer:
-            self.settle(writer, recorded)
 
-    def _provide_python(self, policy: Policy) -> None:
-        """A missing interpreter may be the very thing that a notice is about."""
+    def _provide_python(self, policy: Policy, state: Path) -> None:
+        """A missing interpreter or a full disk may be the very thing that a notice is about."""
         manifest, path = self.lane.manifest, os.environ.get("PATH", os.defpath)
-        with suppress(python.InterpreterError):
+        with suppress(python.InterpreterError, OSError):
+            state.mkdir(parents=True, exist_ok=True)
             found = python.find_interpreter(policy.python.interpreter, manifest.checkout, path)
-            python.build_overlay(manifest.folder, manifest.cache / "notify", found, None)
+            python.build_overlay(manifest.folder, state, found, None)

@@ -7,6 +7,7 @@ from typing import Literal
 from deploy.model.events import RestartFailed
 from eventstore import Frozen, Recorded
 from landing.model.events import Held, Rejected, number_in
+from landing.model.told import ProblemBegan, ProblemCleared
 from landing.model.views import LandingView
 from landing.text import listed
 
@@ -15,7 +16,7 @@ class Notice(Frozen):
     id: int
     """The event's position in the log. A notice that is sent twice has the same one."""
     at: datetime
-    kind: Literal["rejected", "held", "rolled-back"]
+    kind: Literal["rejected", "held", "rolled-back", "problem", "cleared"]
     reason: str
     text: str
     """All of it in a few sentences, for a person."""
@@ -26,7 +27,7 @@ class Notice(Frozen):
 def concerned(recorded: Recorded) -> tuple[int, ...]:
     if isinstance(recorded.event, RestartFailed):
         return recorded.event.blamed
-    return (number_in(recorded.stream, "landing") or 0,)
+    return tuple(filter(None, [number_in(recorded.stream, "landing")]))
 
 
 def notice_of(recorded: Recorded, landings: Sequence[LandingView]) -> Notice:
@@ -43,6 +44,10 @@ def notice_of(recorded: Recorded, landings: Sequence[LandingView]) -> Notice:
         case Held() | Rejected():
             kind, reason = "held" if isinstance(event, Held) else "rejected", event.reason
             words = [f"Landing {names} is {kind}.", event.message]
+        case ProblemBegan(problem=problem):
+            kind, reason, words = "problem", problem.code, [problem.message, problem.next]
+        case ProblemCleared(problem=problem):
+            kind, reason, words = "cleared", problem.code, ["This is over:", problem.message]
         case _:
             raise TypeError(f"{event.type} makes no notice")
     return Notice(

@@ -1,10 +1,14 @@
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from eventstore import Store, StoreUnavailableError
 from landing.lane import subscriptions
-from landing.wiring import loop_of
+from landing.notify import problems as problem_watch
+from landing.wiring import loop_of, open_lane
 from tests.support.project import PATHS, until
+from tests.support.resident import resident
 
 RATE = """
 [[check]]
@@ -166,3 +170,80 @@ def test_a_missing_interpreter_does_not_silence_the_notice_about_it(project, inb
     project.land("any", {"shop/tax.py": "RATE = 20  # still\n"})
 
     assert inbox.news() == [("held", "no-verdict")]
+
+
+@pytest.fixture
+def rewritten(project, inbox, monkeypatch):
+    """A switch for one problem, which takes a landing off trunk or puts it back."""
+    monkeypatch.setattr(problem_watch, "STEADY", 0)
+    project.start(inbox.policy())
+    before = project.trunk()
+    project.land("sound", {"README.md": "Fine.\n"})
+    after = project.trunk()
+    return lambda on: project.git("reset", "-q", "--hard", before if on else after)
+
+
+def test_a_problem_is_told_once_when_it_begins_and_once_when_it_clears(project, inbox, rewritten):
+    rewritten(True)
+    project.run()
+    project.cli("rebuild")
+    project.run()
+    [problem] = project.status().problems
+    rewritten(False)
+    project.run()
+    project.run()
+
+    assert inbox.news() == [("problem", "trunk-rewritten"), ("cleared", "trunk-rewritten")]
+    assert inbox.notices()[0]["text"] == f"{problem.message} {problem.next}"
+
+
+def test_a_problem_that_passes_at_once_is_not_told(project, inbox, rewritten, monkeypatch):
+    monkeypatch.setattr(problem_watch, "STEADY", 600)
+    with loop_of(project.lane) as loop:
+        for on in (True, False):
+            rewritten(on)
+            loop.tick()
+
+    assert project.events("problem-began") == []
+
+
+def test_a_problem_that_keeps_coming_back_floods_nobody(project, inbox, rewritten):
+    with loop_of(project.lane) as loop:
+        for on in (True, False) * 10:
+            rewritten(on)
+            loop.tick()
+    later = datetime.now(UTC) + timedelta(hours=1)
+    with open_lane(project.path, now=lambda: later) as lane, loop_of(lane, once=True) as loop:
+        loop.run()
+
+    kinds = [kind for kind, _ in inbox.news()]
+    assert kinds in (["problem", "cleared"] * times for times in (2, 3))
+
+
+def test_a_stalled_lane_says_so_by_the_last_policy_that_it_could_read(project, inbox, rewritten):
+    with resident(project):
+        until(project.lane.store.has_leader)
+        project.submit("unsafe", {"SAFETY.md": "None.\n"})
+        until(inbox.news)
+        project.commit({"landing.toml": "[nonsense"})
+
+        until(lambda: ("problem", "invalid-policy") in inbox.news())
+
+
+def test_a_problem_is_told_while_nothing_can_be_recorded(project, inbox, rewritten, monkeypatch):
+    def full(*_):
+        raise StoreUnavailableError("store-unavailable", "The disk is full.", "Make room.")
+
+    with loop_of(project.lane) as loop:
+        loop.tick()
+        rewritten(True)
+        with monkeypatch.context() as patch:
+            patch.setattr(Store, "write", full)
+            loop.tick()
+            loop.tick()
+        assert inbox.news() == [("problem", "trunk-rewritten")]
+        loop.tick()
+    rewritten(False)
+    project.run()
+
+    assert inbox.news() == [("problem", "trunk-rewritten"), ("cleared", "trunk-rewritten")]
