@@ -22,6 +22,8 @@ def publish_copy(source: Path, target: Path) -> None:
     except OSError:
         remove_with_sidecars(draft)
         raise
+    for stale in _sidecars(target):
+        stale.unlink()
     for sidecar in _sidecars(draft):
         sidecar.replace(f"{target}{sidecar.name.removeprefix(draft.name)}")
     draft.replace(target)

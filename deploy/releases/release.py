@@ -1,5 +1,6 @@
 """One release, and the setting in which its commands run."""
 
+import io
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,14 +9,21 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
+from dotenv.parser import parse_stream
+
 from deploy.model.folders import Folders, Log
 from deploy.model.spec import DeploySettings
 from deploy.model.state import Deploy, Live
+from deploy.releases.state_problems import env_files
 from deploy.runtime import masking, process, python
 from deploy.runtime.process import Exit, Identity, ProcessTree
+from deploy.runtime.shell import in_place
 from deploy.runtime.steps import Command, Flag, spelled
 
 _MARK = "[landing] "
+_MEANT_FOR_US = ("NOTIFY_SOCKET", "LISTEN_FDS", "LISTEN_FDNAMES", "LISTEN_PID")
+_SHORTEST_OPAQUE = 8
+"""A shorter value of a .env file, such as a port, is a secret only if its name says so."""
 
 
 @dataclass(frozen=True)
@@ -71,21 +79,27 @@ class Release:
         }
 
     def env(self, cwd: Path) -> dict[str, str]:
-        inherited = {
-            name: self.folders.env[name] for name in self.folders.env.keys() - {"NOTIFY_SOCKET"}
-        }
+        inherited = {k: v for k, v in self.folders.env.items() if k not in _MEANT_FOR_US}
         variables = self.variables()
         activated = python.activate(self.environment, inherited | variables)
         return activated | variables | {"PATH": activated["PATH"], "PWD": str(cwd)}
 
     def secrets(self) -> list[str]:
         """Values to mask in logs, whose ends are recorded with a failure."""
-        return masking.secrets_in({**self.folders.env, **self.settings.env})
+        found = masking.secrets_in({**self.folders.env, **self.settings.env})
+        for file in env_files(self.folders, self.settings.shared):
+            with suppress(OSError):
+                found += _secrets_of(file)
+        return found
 
-    def start(self, extra: dict[str, str], announce: Callable[[Identity], None]) -> ProcessTree:
+    def start(
+        self, extra: dict[str, str], announce: Callable[[Identity], None], socket: int | None = None
+    ) -> ProcessTree:
         assert self.settings.command
+        command = self.filled(self.settings.command)
         return process.start(
-            self.filled(self.settings.command),
+            command if socket is None else in_place(command),
+            socket=socket,
             cwd=self.workdir,
             # Buffered output would be missing from the log just when it matters: after a kill.
             env={"PYTHONUNBUFFERED": "1", **self.env(self.workdir), **extra},
@@ -139,3 +153,11 @@ class Release:
 
     def _fill(self, text: str) -> str:
         return text.replace("{release}", str(self.path))
+
+
+def _secrets_of(env_file: Path) -> list[str]:
+    text = env_file.read_text("utf-8-sig", errors="surrogateescape")
+    # `dotenv_values` would complain on our stderr of each line that it cannot read.
+    values = {each.key or "": each.value or "" for each in parse_stream(io.StringIO(text))}
+    opaque = [name for name, value in values.items() if len(value) >= _SHORTEST_OPAQUE]
+    return masking.secrets_in(values, also=opaque)

@@ -32,6 +32,15 @@ def link(release: Release, old: Release | None) -> None:
             inside.symlink_to(kept)
 
 
+def reclaim(release: Release, path: str) -> None:
+    """Saving a shared file by a rename replaces its link. What was saved is the state."""
+    kept, inside = release.folders.shared / path, release.path / path
+    if not kept.exists() or kept.stat().st_mtime <= inside.lstat().st_mtime:
+        publish_copy(inside, kept.resolve())
+        remove_with_sidecars(inside)
+        inside.symlink_to(kept)
+
+
 def seed(source: Path, kept: Path) -> None:
     """Give shared state a file that it lacks."""
     blocked = any(os.path.lexists(parent) and not parent.is_dir() for parent in kept.parents)

@@ -5,6 +5,7 @@ import select
 import socket
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Literal
@@ -12,33 +13,48 @@ from urllib.parse import urlsplit
 
 from deploy.model.errors import check
 from deploy.releases.release import Release
+from deploy.runtime.masking import mask
 from deploy.runtime.steps import Command, Flag, spelled
+from deploy.supervisor import handover
 
 
-def ask_http(method: Literal["GET", "POST"], url: str, timeout: float, cancel: Flag) -> str | None:
+def ask_http(
+    method: Literal["GET", "POST"],
+    url: str,
+    timeout: float,
+    cancel: Flag,
+    has_ended: Callable[[], bool] = lambda: False,
+) -> str | None:
     """No proxy is used and no redirect followed: the answer must be the process's own."""
-    parts = urlsplit(url)
+    parts, deadline = urlsplit(url), time.monotonic() + timeout
     kind = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
     target = parts._replace(scheme="", netloc="", fragment="").geturl() or "/"
+
+    def hold_on() -> None:
+        """A drain may be answered only minutes later, and must not hold up a stop or a rollback."""
+        check(cancel)
+        if has_ended():  # With `listen`, the connection would wait for the next process.
+            raise ConnectionError("the process has ended")
+        if time.monotonic() > deadline:
+            raise TimeoutError("timed out")
+
     try:
         with closing(kind(parts.hostname or "", parts.port, timeout=timeout)) as connection:
+            connection.connect()
+            # An order that this process never takes must not be left there for the next one.
+            while method == "POST" and handover.is_waiting(connection.sock):
+                hold_on()
+                time.sleep(0.02)
             connection.request(method, target)
-            _await_answer(connection.sock, timeout, cancel)
+            poll = select.poll()
+            poll.register(connection.sock, select.POLLIN)
+            while not poll.poll(20):
+                hold_on()
             with connection.getresponse() as response:
                 status = response.status
     except (OSError, UnicodeError, http.client.HTTPException) as error:
-        return f"{method} {url} failed: {error}"
-    return None if 200 <= status < 300 else f"{method} {url} answered {status}"
-
-
-def _await_answer(link: socket.socket, timeout: float, cancel: Flag) -> None:
-    """A drain may be answered only minutes later, and must not hold up a stop or a rollback."""
-    deadline, poll = time.monotonic() + timeout, select.poll()
-    poll.register(link, select.POLLIN)
-    while not poll.poll(50):
-        check(cancel)
-        if time.monotonic() > deadline:
-            raise TimeoutError("timed out")
+        return mask(f"{method} {url} failed: {error}")
+    return None if 200 <= status < 300 else mask(f"{method} {url} answered {status}")
 
 
 def ask_command(release: Release, command: Command, timeout: float, cancel: Flag) -> str | None:
