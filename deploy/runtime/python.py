@@ -217,15 +217,22 @@ def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> 
 
 def _copies(real: _Real, checkouts: set[Path]) -> list[str]:
     """Return the modules that were installed from the checkout as a copy, not as editable."""
-    copies = set()
-    for package in metadata.distributions(path=real.sites):
+    return sorted(
+        str(file.locate())
+        for package, source, is_editable in from_folders(real.sites)
+        if not is_editable and any(map(source.is_relative_to, checkouts))
+        for file in package.files or ()
+        if file.suffix == ".py"
+    )
+
+
+def from_folders(sites: list[str]) -> Iterator[tuple[metadata.Distribution, Path, bool]]:
+    """Yield each package that was installed from a folder, with that, and if it is editable."""
+    for package in metadata.distributions(path=sites):
         with suppress(OSError, ValueError, KeyError):
             origin = json.loads(package.read_text("direct_url.json") or "{}")
-            source = Path(unquote(urlsplit(origin["url"]).path))
-            is_ours = any(map(source.is_relative_to, checkouts))
-            if is_ours and not origin["dir_info"].get("editable"):
-                copies |= {str(f.locate()) for f in package.files or () if f.suffix == ".py"}
-    return sorted(copies)
+            source = Path(unquote(urlsplit(origin["url"]).path), origin.get("subdirectory", ""))
+            yield package, source, bool(origin["dir_info"].get("editable"))
 
 
 def _lines(file: Path) -> Iterator[str]:

@@ -1,22 +1,26 @@
-"""Makes a tree ready to run: its set-up steps, cached by their inputs, and its Python overlay."""
+"""Makes a tree ready to run: its set-up steps, cached by what they read, and its Python overlay."""
 
-import glob
-import hashlib
-import json
 import os
-import platform
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from deploy.runtime import outputs, process, python
+from deploy.runtime import holdings, keys, outputs, process, python
 from deploy.runtime.files import remove
+from deploy.runtime.holdings import Holdings
+from deploy.runtime.observing import observe, redate
+from deploy.runtime.outputs import Cache, Entry
 from deploy.runtime.process import Exit
+from deploy.runtime.reads import Reads, overlap
+from deploy.runtime.sources import Sources
 from deploy.runtime.steps import Flag, SetupStep, spelled
 from eventstore import locks
+
+_PYTHON_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 
 
 class SetupFailed(Exception):  # noqa: N818
@@ -40,10 +44,12 @@ def prepare(
     cancel: Flag | None = None,
     secrets: Sequence[str] = (),
     keep_open: Sequence[int] = (),
-) -> None:
+    fresh: bool = False,
+) -> list[str]:
     """Bring the outputs of `steps` into `tree`, and build the overlay for `python.activate`.
 
     `state` is a folder outside the tree that belongs to it. Neither may move afterwards.
+    With `fresh` every step runs, and the paths at which the cache was wrong are returned.
     """
     state.mkdir(parents=True, exist_ok=True)
     own = own_interpreter(steps, interpreter)
@@ -51,12 +57,14 @@ def prepare(
         outside = outside_interpreter(steps, interpreter, checkout, env.get("PATH", os.defpath))
         run = partial(process.run, log=log, cancel=cancel, secrets=secrets, keep_open=keep_open)
         site = _Site(tree.resolve(), state, checkout, outside, own, env, run)
-        _apply(site, steps, cache, cancel)
+        with ExitStack() as using:
+            stale = _Steps(site, steps, cache, using, cancel, fresh).apply()
         if own and not (tree / own).exists():
             raise SetupFailed(f"The set-up steps did not make the interpreter {own}.")
         python.build_overlay(site.tree, state, site.tree / own if own else outside, checkout)
     except python.InterpreterError as error:
         raise SetupFailed(str(error)) from error
+    return stale
 
 
 def own_interpreter(steps: Sequence[SetupStep], interpreter: str | None) -> str | None:
@@ -76,7 +84,22 @@ def outside_interpreter(
 
 def kept_outputs(state: Path) -> list[str]:
     """Return the outputs that an earlier `prepare` left in the tree, for a clean-up to spare."""
-    return sorted({output for made in _read_stamps(state).values() for output in made})
+    return sorted(holdings.makers(state))
+
+
+def mend_outputs(tree: Path, state: Path) -> None:
+    """Undo what a job did to the kept outputs. One that it altered is kept no longer."""
+    held = Holdings(tree, state)
+    if held.makers:
+        added, altered = held.changes()
+        held.forget(altered)
+        for path in added:
+            remove(tree / path)
+
+
+def reads_of(cache: Path, step: SetupStep) -> list[Reads]:
+    """Return what each cached run of a step has read."""
+    return [entry.reads for entry in outputs.stored(_folder(cache, step))]
 
 
 @dataclass(frozen=True)
@@ -91,6 +114,11 @@ class _Site:
     env: Mapping[str, str]
     run: Callable[..., Exit]
 
+    def interpreter_paths(self) -> list[str]:
+        """The outside interpreter, and its packages unless the steps install their own."""
+        paths = python.installed(self.outside) if self.outside else []
+        return paths[:1] if self.own else paths
+
     def environment(self) -> dict[str, str]:
         if self.own and (self.tree / self.own).exists():
             # No overlay yet: what a step installs belongs in the tree's own environment.
@@ -101,120 +129,128 @@ class _Site:
         return env
 
 
-def _apply(site: _Site, steps: Sequence[SetupStep], cache: Path, cancel: Flag | None) -> None:
-    stamps = _read_stamps(site.state)
-    current = _still_current(site, steps, stamps)
-    kept = {key: stamps[key] for key in current.values()}
-    if kept != stamps:
-        (site.state / "setup.json").write_text(json.dumps(kept))
-        for stale in stamps.keys() - kept.keys():
-            for output in stamps[stale]:
-                remove(_inside(site.tree, output))
-    keys: list[str | None] = []
-    for index, step in enumerate(steps):
-        keys.append(current.get(index) or _key(site, steps, keys))
-        if index in current:
-            continue
-        _refuse_tracked(site.tree, step, [made for each in kept.values() for made in each])
-        if (key := keys[-1]) is None:
-            _run(site, step)
-        else:
-            _restore_or_run(site, step, cache / _hash(step.outputs) / key, cancel)
-        kept[key or f"uncached-{index}"] = list(step.outputs)
-    if kept != stamps or len(current) < len(steps):
-        (site.state / "setup.json").write_text(json.dumps(kept))
+class _Steps:
+    """One pass over the steps. Outputs are copied only once a step must run, or at the end."""
+
+    def __init__(
+        self,
+        site: _Site,
+        steps: Sequence[SetupStep],
+        cache: Path,
+        using: ExitStack,
+        cancel: Flag | None,
+        fresh: bool,
+    ) -> None:
+        self._site, self._steps, self._cache = site, steps, cache
+        self._using, self._cancel, self._fresh = using, cancel, fresh
+        self._held = Holdings(site.tree, site.state)
+        self._wanted: dict[str, Entry] = {}
+        """The outputs of the cached steps so far."""
+        self._uncached: list[str] = []
+        """Those of the others."""
+        self._listed: Sources | None = None
+        self._stale: list[str] = []
+
+    def apply(self) -> list[str]:
+        self._held.clear_away()
+        for index, step in enumerate(self._steps):
+            generated = [*self._wanted, *self._held.makers]
+            generated += [output for each in self._steps for output in each.outputs]
+            inputs = keys.inputs(self._site.tree, step, generated)
+            named = [*step.inputs, *step.outputs]
+            has_key = inputs or overlap(named, self._wanted)
+            if step.outputs and has_key and not overlap(named, self._uncached):
+                self._cached(step, inputs)
+            else:
+                self._every_time(step, later=self._steps[index + 1 :])
+        self._held.arrange(self._wanted)
+        self._held.clear_away()
+        return self._stale
+
+    def _every_time(self, step: SetupStep, later: Sequence[SetupStep]) -> None:
+        self._make_way(step)
+        sources = self._sources()
+        redate(sources, [p for p in sources.files if p.rpartition("/")[2] in _PYTHON_MANIFESTS])
+        _run(self._site, step, self._site.environment())
+        self._listed = None
+        self._uncached += step.outputs
+        if any(each.outputs for each in later):
+            # A later step must not take an output that this one has changed for the cached one.
+            added, altered = self._held.changes()
+            changed = [path for path in self._wanted if overlap([path], [*added, *altered])]
+            self._held.forget(changed)
+            self._wanted = {p: e for p, e in self._wanted.items() if p in self._held.makers}
+            self._uncached += changed
+
+    def _cached(self, step: SetupStep, inputs: object) -> None:
+        site = self._site
+        outside = keys.surroundings(site.tree, step, site.env, site.interpreter_paths())
+        stated = keys.digest([outside, inputs])
+        sources, makers = self._sources(), {path: e.name for path, e in self._wanted.items()}
+
+        def key_for(reads: Reads) -> str:
+            return keys.digest([stated, sources.as_read(reads, makers)])
+
+        alike = sum(each.outputs == step.outputs for each in self._steps)
+        cache = Cache(_folder(self._cache, step), outputs.KEEP * alike, self._using)
+        entry = cache.find(key_for)
+        if entry is None or self._fresh:
+            with _lock(cache.folder / f"{stated}.running", step, self._cancel):
+                entry = cache.find(key_for)
+                if entry is None or self._fresh:
+                    made = self._make(step, cache, key_for)
+                    entry = self._settle(cache, entry, made) if entry else made
+        for path in entry.edits:
+            entry.put(path, site.tree)
+            self._listed = None
+        kept = {p: e for p, e in self._wanted.items() if not holdings.within(p, entry.outputs)}
+        self._wanted = kept | dict.fromkeys(entry.outputs, entry)
+
+    def _make(self, step: SetupStep, cache: Cache, key_for: Callable[[Reads], str]) -> Entry:
+        site, sources = self._site, self._sources()
+        self._make_way(step)
+        run = partial(_run, site, step, site.environment())
+        reads, made, edits = observe(run, step, sources, self._held)
+        self._listed = None
+        entry = cache.store(site.tree, key_for(reads), reads, made, edits)
+        self._held.adopt(entry)
+        return entry
+
+    def _settle(self, cache: Cache, cached: Entry, fresh: Entry) -> Entry:
+        """Keep the cached one unless it is wrong, since other trees hold it."""
+        differences = cached.differences(fresh)
+        if cached.reads.commit in ("", fresh.reads.commit):  # Else they are bound to differ.
+            self._stale += differences
+        cache.withdraw(cached if differences else fresh)
+        return fresh if differences else cached
+
+    def _make_way(self, step: SetupStep) -> None:
+        self._held.arrange(self._wanted)
+        for output in step.outputs:
+            if holdings.leaves(self._site.tree, output):
+                raise SetupFailed(
+                    f"The set-up output {output} lies behind a link that leaves the tree."
+                )
+            is_earlier = overlap([output], [*self._wanted, *self._uncached])
+            if os.path.lexists(self._site.tree / output) and not is_earlier:
+                raise SetupFailed(
+                    f"The set-up output {output} exists before its step has run. "
+                    "An output must be untracked, and made by the step that names it."
+                )
+
+    def _sources(self) -> Sources:
+        self._listed = self._listed or Sources(self._site.tree, self._held.makers)
+        return self._listed
 
 
-def _still_current(
-    site: _Site, steps: Sequence[SetupStep], stamps: Mapping[str, list[str]]
-) -> dict[int, str]:
-    """Return the steps whose outputs are in the tree already, with their keys."""
-    keys: list[str | None] = []
-    for _ in steps if stamps else ():
-        keys.append(_key(site, steps, keys))
-    current = {
-        index: key
-        for index, key in enumerate(keys)
-        if key and key in stamps and all(os.path.lexists(site.tree / made) for made in stamps[key])
-    }
-    # Outputs that are made again spoil the steps that share them or read them.
-    while True:
-        stale = [made for key in stamps.keys() - current.values() for made in stamps[key]]
-        stale += [made for i, step in enumerate(steps) if i not in current for made in step.outputs]
-        spoilt = [i for i in current if _overlap([*steps[i].outputs, *steps[i].inputs], stale)]
-        if not spoilt:
-            return current
-        del current[spoilt[0]]
+def _folder(cache: Path, step: SetupStep) -> Path:
+    return cache / keys.digest(step.outputs)
 
 
-def _key(site: _Site, steps: Sequence[SetupStep], earlier: Sequence[str | None]) -> str | None:
-    """Return the key of the step that follows `earlier`, or None if it must run every time."""
-    step = steps[len(earlier)]
-    builds_on = [
-        key
-        for key, other in zip(earlier, steps, strict=False)
-        if _overlap(other.outputs, [*step.outputs, *step.inputs])
-    ]
-    generated = [output for each in steps for output in each.outputs]
-    inputs = sorted(set(_inputs(site.tree, step.inputs, generated)))
-    if not step.outputs or None in builds_on or not (inputs or builds_on):
-        return None
-    machine = [platform.machine(), site.outside and os.path.realpath(site.outside)]
-    contents = [(name, _content(site.tree / name)) for name in inputs]
-    return _hash([step.run, step.cwd, step.outputs, machine, builds_on, contents])
-
-
-def _inputs(tree: Path, patterns: Sequence[str], generated: Sequence[str]) -> Iterator[str]:
-    for pattern in patterns:
-        literal_brackets = pattern.replace("[", "[[]")
-        for whole in (literal_brackets, f"{literal_brackets}/**"):
-            for name in glob.iglob(whole, root_dir=tree, recursive=True, include_hidden=True):
-                path = PurePosixPath(name)
-                if not ({".git", "__pycache__"} & set(path.parts) or _overlap([name], generated)):
-                    yield from [str(path)] if (tree / name).is_file() else []
-
-
-def _content(path: Path) -> str:
-    with path.open("rb") as file:
-        return f"{os.access(path, os.X_OK)} {hashlib.file_digest(file, 'sha256').hexdigest()}"
-
-
-def _overlap(some: Sequence[str], others: Sequence[str]) -> bool:
-    return any(
-        f"{one}/".startswith(f"{other}/") or f"{other}/".startswith(f"{one}/")
-        for one in some
-        for other in others
-    )
-
-
-def _refuse_tracked(tree: Path, step: SetupStep, made_earlier: Sequence[str]) -> None:
-    for output in step.outputs:
-        if os.path.lexists(_inside(tree, output)) and not _overlap([output], made_earlier):
-            raise SetupFailed(
-                f"The set-up output {output} exists before its step has run. "
-                "An output must be untracked, and made by the step that names it."
-            )
-
-
-def _inside(tree: Path, output: str) -> Path:
-    path = tree / output
-    if not path.parent.resolve().is_relative_to(tree):
-        raise SetupFailed(f"The set-up output {output} lies behind a link that leaves the tree.")
-    return path
-
-
-def _restore_or_run(site: _Site, step: SetupStep, entry: Path, cancel: Flag | None) -> None:
-    with _lock(entry, step, cancel):
-        if not outputs.restore(entry, site.tree, step.outputs):
-            _run(site, step)
-            outputs.store(entry, site.tree, step.outputs)
-
-
-def _lock(entry: Path, step: SetupStep, cancel: Flag | None) -> BinaryIO:
+def _lock(file: Path, step: SetupStep, cancel: Flag | None) -> BinaryIO:
     """Wait for whoever is running the same step on the same inputs."""
-    entry.parent.mkdir(parents=True, exist_ok=True)
     deadline = time.monotonic() + 2 * step.timeout
-    while (lock := locks.take(entry.with_suffix(".lock"))) is None:
+    while (lock := locks.take(file)) is None:
         cancelled = cancel is not None and cancel.is_set()
         if cancelled or time.monotonic() > deadline:
             raise _failed(step, Exit(1, cancelled=cancelled, timed_out=not cancelled))
@@ -222,29 +258,17 @@ def _lock(entry: Path, step: SetupStep, cancel: Flag | None) -> BinaryIO:
     return lock
 
 
-def _run(site: _Site, step: SetupStep) -> None:
-    cwd = site.tree / step.cwd
-    ended = site.run(step.run, cwd=cwd, env=site.environment(), timeout=step.timeout)
+def _run(site: _Site, step: SetupStep, env: Mapping[str, str]) -> None:
+    ended = site.run(step.run, cwd=site.tree / step.cwd, env=env, timeout=step.timeout)
     if not ended.ok:
         raise _failed(step, ended)
-    for output in step.outputs:
-        if not os.path.lexists(site.tree / output):
-            raise SetupFailed(
-                f"The set-up step `{spelled(step.run)}` did not make its output {output}. "
-                "Outputs are named from the repository's root."
-            )
+    # One of several may lapse, as a member's node_modules does with its last dependency.
+    if step.outputs and not any(os.path.lexists(site.tree / each) for each in step.outputs):
+        raise SetupFailed(
+            f"The set-up step `{spelled(step.run)}` did not make its output {step.outputs[0]}. "
+            "Outputs are named from the repository's root."
+        )
 
 
 def _failed(step: SetupStep, ended: Exit) -> SetupFailed:
     return SetupFailed(f"The set-up step `{spelled(step.run)}` {ended.describe()}.", ended)
-
-
-def _hash(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:32]
-
-
-def _read_stamps(state: Path) -> dict[str, list[str]]:
-    try:
-        return dict(json.loads((state / "setup.json").read_text()))
-    except (OSError, ValueError):
-        return {}

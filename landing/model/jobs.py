@@ -26,6 +26,8 @@ class Job(Frozen):
     """Ids of failed tests. If given, a runner runs just these again."""
     files: tuple[str, ...] = ()
     """For a `{file}` check: it runs once for each."""
+    fresh_setup: bool = False
+    """Run the set-up steps even if they are cached, and compare the two."""
     record: bool = False
     """Have pytest record what each test file uses."""
 
@@ -74,6 +76,8 @@ class Result(Frozen):
     seconds: float = 0
     durations: dict[str, float] = {}
     """Seconds for each test file."""
+    stale: tuple[str, ...] = ()
+    """From a job with `fresh_setup`: paths at which the cached set-up differed. It was replaced."""
     worker: str | None = None
     recording: str | None = None
     """From a job that was asked to `record`, and passed. Large: it belongs in no event."""

@@ -16,6 +16,7 @@ from landing.git.isolated import TreeError
 from landing.model.jobs import LARGEST_ANSWER, TRY_AGAIN, Job, Result
 
 _MOST_IMPLICATED = 20
+_MOST_STALE = 1000
 _LOG_LIMIT = 1 << 20
 
 
@@ -86,9 +87,9 @@ class LocalExecutor:
 
     def _prepare(
         self, scratch: Scratch, job: Job, log: Path, cancel: Event, secrets: Sequence[str]
-    ) -> None:
+    ) -> list[str]:
         scratch.lay_out(job.commit, self._checkout)
-        setup.prepare(
+        return setup.prepare(
             scratch.tree,
             scratch.state,
             job.setup,
@@ -100,6 +101,7 @@ class LocalExecutor:
             cancel=cancel,
             secrets=secrets,
             keep_open=[scratch.lock.fileno()],
+            fresh=job.fresh_setup,
         )
 
     def _surroundings(self, scratch: Scratch, job: Job) -> tuple[Path, dict[str, str]]:
@@ -113,7 +115,7 @@ class LocalExecutor:
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
         try:
-            self._prepare(scratch, job, log, cancelled, origin.secrets)
+            stale = self._prepare(scratch, job, log, cancelled, origin.secrets)
         except TreeError as error:
             return Result(outcome="unavailable", detail=str(error))
         except setup.SetupFailed as error:
@@ -132,7 +134,7 @@ class LocalExecutor:
                 detail=f"The run is void: it used {stray}, which comes from the checkout "
                 "and not from the commit that it was to check.",
             )
-        return result
+        return result.but(stale=tuple(stale[:_MOST_STALE]))
 
     def _stray(self, origin: Origin, temp: Path) -> str | None:
         if self._checkout is None:

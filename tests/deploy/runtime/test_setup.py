@@ -119,7 +119,9 @@ def test_a_step_that_adds_to_an_output_starts_from_the_earlier_steps_own(trees):
 @pytest.mark.parametrize(("inputs", "made"), [([], ["out"]), (["typo"], ["out"]), (["lock"], [])])
 def test_a_step_with_nothing_to_go_by_runs_every_time(trees, inputs, made):
     for _ in range(2):
-        trees.prepare("a", {"lock": ""}, step("each", "touch out", inputs, made))
+        tree = trees.prepare("a", {"lock": ""}, step("each", "touch out", inputs, made))
+        assert not setup.kept_outputs(trees.folder / "a.state")
+        (tree / "out").unlink()
 
     assert trees.ran() == ["each", "each"]
 
