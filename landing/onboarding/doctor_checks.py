@@ -1,14 +1,17 @@
 """Running trunk's checks as the lane would, to learn whether they can be trusted."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
 
 from affected_tests import GitTree, Selector, Settings
 from affected_tests.globs import matcher
 from deploy.runtime.steps import SetupStep
+from landing.checks import fresh
 from landing.checks.run import Dispatcher, RunContext
 from landing.lane.context import Lane
 from landing.model.jobs import Job, Result, job_for
+from landing.model.known_failures import is_tolerable, names_only_tests
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
@@ -30,6 +33,13 @@ class CheckExaminer:
         tree = GitTree(lane.manifest.repository, trunk)
         self._selector = Selector(tree, tree, lane.manifest.cache / "selection")
 
+    def of_setup(self) -> Iterator[Finding]:
+        """Before the checks, so that they get what it mends."""
+        log = self._log("setup")
+        context = RunContext(self._policy)
+        if result := fresh.compare_setup(Dispatcher(self._lane), self._trunk, log, context):
+            yield findings.of_setup(result, fresh.complaint(result)).but(log=str(log))
+
     def of(self, check: Check, quick: bool) -> Iterator[Finding]:
         """`quick`: of a suite, run only the few tests that show which code it uses."""
         subject = f"check {check.name}"
@@ -47,19 +57,27 @@ class CheckExaminer:
             next_step = "Add tests, or correct its `cwd` or the runner's own settings."
             yield warning(subject, "no-tests", "It starts, but finds no test.", next_step)
             return
+        if quick and check.tolerates and names_only_tests(result) and not is_tolerable(result):
+            job = job.but(tests=suite)  # Only all of them can show whether most tests fail.
+            result, log = self._run(job, "run")
         passed = _passed(job, len(suite or files), result.seconds)
-        yield findings.of_result(check, result, passed).but(log=log)
-        if result.outcome == "pass" and check.takes_tests:
+        finding = findings.of_result(check, result, passed)
+        yield finding.but(log=log)
+        if finding.outcome != "problem" and check.takes_tests:
+            if red := {failure.test for failure in result.failures}:  # They fail, spoilt or not.
+                sample = self._direct_users(settings, suite, but=red)
             yield self._uses_the_commit(job.but(tests=tuple(sample)), [*{*sample.values()}])
 
-    def _direct_users(self, settings: Settings, suite: Sequence[str]) -> dict[str, str]:
+    def _direct_users(
+        self, settings: Settings, suite: Sequence[str], but: Collection[str | None] = ()
+    ) -> dict[str, str]:
         """A few tests, each with the core file that is nearest to it."""
         kinds = {None: CODE, "pytest": (".py",)}.get(settings.runner, SCRIPTS)
         ours = (p for k in ("core", "ui") for p in findings.of_class(self._policy, self._files, k))
         code = {path for path in ours if path.endswith(kinds) and not _is_settings(path)} - {*suite}
         code -= {*self._selector.foundations(code, settings)}
         chains = self._selector.select(code, settings).why
-        direct = sorted((len(chain), t) for t, chain in chains.items() if chain[0] in code)
+        direct = sorted((len(c), t) for t, c in chains.items() if c[0] in code and t not in but)
         return {test: chains[test][0] for _, test in direct[:_SAMPLE]}
 
     def _uses_the_commit(self, job: Job, modules: Sequence[str]) -> Finding:
@@ -86,9 +104,13 @@ class CheckExaminer:
     def _run(self, job: Job, kind: str) -> tuple[Result, str]:
         number = self._policy.checks.index(job.check) + 1
         slug = re.sub(r"[^A-Za-z0-9]+", "-", job.check.name)[:40]
-        log = self._lane.manifest.logs / "doctor" / f"{number}-{slug}-{kind}.log"
-        log.unlink(missing_ok=True)
+        log = self._log(f"{number}-{slug}-{kind}")
         return Dispatcher(self._lane).execute(job, log, RunContext(self._policy)), str(log)
+
+    def _log(self, name: str) -> Path:
+        log = self._lane.manifest.logs / "doctor" / f"{name}.log"
+        log.unlink(missing_ok=True)
+        return log
 
 
 def _passed(job: Job, total: int, seconds: float) -> str:

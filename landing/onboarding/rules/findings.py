@@ -6,6 +6,7 @@ from typing import Literal
 from affected_tests.globs import matcher
 from eventstore import Frozen
 from landing.model.jobs import Result
+from landing.model.known_failures import is_tolerable
 from landing.onboarding.rules.drafting.survey import CODE
 from landing.policy.classify import Change, classify
 from landing.policy.tables import POLICY_FILE, Check, Policy
@@ -70,6 +71,9 @@ def of_result(check: Check, result: Result, passed: str) -> Finding:
     failed = listed([failure.id for failure in result.failures])
     last_words = result.excerpt.strip().rpartition("\n")[2].strip()
     said = " ".join(filter(None, [result.detail, failed or last_words]))
+    if result.outcome == "fail" and check.tolerates and is_tolerable(result):
+        message = f"These tests fail on trunk, and will not count against a change: {failed}."
+        return warning(subject, "known-failures", message, "Mend them, and they count again.")
     if result.outcome == "fail":
         again = f" To see it fail: {result.reproduce}" if result.reproduce else ""
         next_step = (
@@ -84,6 +88,17 @@ def of_result(check: Check, result: Result, passed: str) -> Finding:
         "of the commit, without ignored files and with an empty HOME."
     )
     return problem(subject, "no-verdict", f"It gives no verdict on trunk. {said}", next_step)
+
+
+def of_setup(result: Result, complaint: str | None) -> Finding:
+    """What it means that the set-up steps were run afresh, and held against the cache."""
+    if complaint is None:
+        return sound("setup", "A fresh set-up works, and the cache holds nothing different.")
+    if result.outcome != "pass":
+        next_step = "Correct the step, or what it installs from: a fresh clone would fail too."
+        return problem("setup", "setup-failed", complaint, next_step)
+    next_step = "Pin the versions that it installs. If it cannot be cached, remove its `inputs`."
+    return warning("setup", "setup-stale", complaint, next_step)
 
 
 def _unchecked(policy: Policy) -> Iterator[Finding]:

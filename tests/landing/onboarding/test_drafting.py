@@ -177,6 +177,19 @@ def test_a_ui_that_cannot_be_installed_does_not_hold_up_python(without, programs
     assert why in text.replace("\n# ", " ")
 
 
+def test_a_package_is_checked_when_a_library_that_it_takes_by_path_changes():
+    needs = {"vitest": "1", "x": "file:../libs/x", "own": "link:./vendor/own"}
+    files = {**PYTHON, **VITE, "web/package.json": json.dumps({"dependencies": needs})}
+
+    assert policy_for(files).check("web-tests").paths == ("web/**", "libs/x/**")
+
+
+def test_each_check_with_a_runner_tolerates_known_failures():
+    checks = policy_for({**PYTHON, **VITE}).checks
+
+    assert [check.name for check in checks if check.tolerates] == ["tests", "web-tests"]
+
+
 def test_a_package_without_dependencies_needs_no_set_up():
     ui = {"ui/package.json": package(build="node build.js"), "ui/package-lock.json": "{}"}
     policy = policy_for({**PYTHON, **ui})
@@ -198,7 +211,7 @@ def test_the_only_tests_stay_in_force_though_their_tool_is_missing():
     assert policy_for(PYTHON, interpreters=[venv()]).check("tests").runner == "pytest"
 
 
-def test_a_workspace_is_installed_once_with_its_members_modules():
+def test_a_workspace_is_installed_once():
     files = {
         "package.json": package(),
         "pnpm-workspace.yaml": "packages:\n  - 'apps/*'\nother:\n  - tools\n",
@@ -209,7 +222,7 @@ def test_a_workspace_is_installed_once_with_its_members_modules():
     }
     policy = policy_for(files, programs=("npm", "pnpm"))
 
-    assert [step.outputs for step in policy.setup] == [("node_modules", "apps/api/node_modules")]
+    assert [step.outputs for step in policy.setup] == [("node_modules",)]
     [check] = policy.checks
     assert (check.runner, check.cwd, check.paths) == ("jest", "apps/api", ())
     assert policy_for(files | PYTHON, programs=("npm",)).setup == ()

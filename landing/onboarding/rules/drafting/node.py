@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from affected_tests.paths import within
 from landing.onboarding.rules.drafting.classes import sources_of, when_tests_run
-from landing.onboarding.rules.drafting.packages import Lock, Package
-from landing.onboarding.rules.drafting.sections import Section, Value, check
+from landing.onboarding.rules.drafting.packages import Package
+from landing.onboarding.rules.drafting.sections import Section, Value, check, run_by
 from landing.onboarding.rules.drafting.survey import Survey, inside
 from landing.policy.tables import Paths, RunnerName
 
@@ -27,12 +28,11 @@ def sections(
     checked = [package for package in packages if checks[package.folder]]
     needy = {each.lock: each for each in checked if each.lock and each.dependencies}
     for lock, package in needy.items():
-        step = _set_up(survey, lock, [each for each in packages if each.lock == lock])
-        yield _unless(step, _obstacle(survey, package), vital=alone and not lock.folder)
+        yield _unless(_set_up(package), _obstacle(survey, package), vital=alone and not lock.folder)
     for package in checked:
         vital, obstacle = alone and not package.workspace, _obstacle(survey, package)
         if vital and package.dependencies and not package.lock:
-            yield _set_up(survey, None, [package])
+            yield _set_up(package)
         yield from (_unless(each, obstacle, vital) for each in checks[package.folder])
 
 
@@ -68,26 +68,17 @@ def _obstacle(survey: Survey, package: Package) -> str | None:
     return "this yarn makes no node_modules" if is_pnp else None
 
 
-def _set_up(survey: Survey, lock: Lock | None, members: Sequence[Package]) -> Section:
-    home = lock.folder if lock else members[0].folder
-    locked = survey.text(lock.path) if lock else ""
-
-    def has_modules(package: Package) -> bool:
-        nested = f'"{package.folder.removeprefix(inside(home, ""))}/node_modules/' in locked
-        apart = lock is not None and lock.manager == "pnpm" and bool(package.dependencies)
-        return package.folder == home or nested or apart
-
-    settings = (inside(home, name) for name in (".npmrc", ".yarnrc.yml", "pnpm-workspace.yaml"))
-    # With the manifest among them, each new version number would install everything again.
-    decisive = lock.path if lock else inside(home, "package.json")
+def _set_up(package: Package) -> Section:
+    """The lane notices what else an install reads and writes, such as a member's node_modules."""
+    lock, home = package.lock, package.workspace
     step: dict[str, Value] = {
         "run": _INSTALL[lock.manager] if lock else "npm install --no-package-lock --no-audit",
         "cwd": home,
-        "inputs": (decisive, *(path for path in settings if path in survey.files)),
-        "outputs": [inside(each.folder, "node_modules") for each in members if has_modules(each)],
+        "inputs": (inside(home, "package.json"), *([lock.path] if lock else [])),
+        "outputs": (inside(home, "node_modules"),),
         "timeout": _INSTALL_TIMEOUT,
     }
-    return Section("[[setup]]", f"Packages are installed again when {decisive} changes.", step)
+    return Section("[[setup]]", "Packages are installed again when what that reads changes.", step)
 
 
 def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> Iterator[Section]:
@@ -103,7 +94,7 @@ def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> It
         guess = f"The affected tests of {subject} run with {runner}."
         if when := {} if folder else when_tests_run(survey, classes, runner, folder):
             guess += " Some may read hot files, so a change to those runs them too."
-        yield check(f"{prefix}tests", guess, runner=runner, **(where | when))
+        yield check(f"{prefix}tests", guess, **run_by(runner), **(where | when))
     elif not runner and "no test specified" not in package.scripts.get("test", "no test specified"):
         guess = f"The test script of {subject} runs whole, since its runner cannot be narrowed."
         yield check(f"{prefix}tests", guess, run=script(package, "test"), **where)
@@ -113,9 +104,11 @@ def _checks(survey: Survey, package: Package, classes: Paths, alone: bool) -> It
 
 def _watched(survey: Survey, package: Package) -> Sequence[str]:
     """A member of a workspace may use any other, so it watches them all. Empty means any path."""
-    if not package.workspace:
+    if not package.workspace or "" in package.linked:
         return ()
-    return [f"{package.workspace}/**", *sources_of(survey, package)[1:]]
+    linked = (path for path in package.linked if not within(path, package.workspace))
+    others = [f"{path}/**" if path not in survey.files else path for path in linked]
+    return [f"{package.workspace}/**", *sources_of(survey, package)[1:], *others]
 
 
 def _type_check(package: Package) -> Sequence[str] | None:

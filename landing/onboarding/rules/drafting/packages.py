@@ -1,11 +1,11 @@
 """A repository's JavaScript packages, and what installs each."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from affected_tests.documents import table
 from affected_tests.globs import matcher
-from affected_tests.paths import ancestors, name_of, parent, relative
+from affected_tests.paths import ancestors, join, name_of, parent, relative
 from landing.onboarding.rules.drafting.survey import Survey, inside, is_aside
 
 _LOCKS = {
@@ -35,6 +35,8 @@ class Package:
     folder: str
     scripts: Mapping[str, str]
     dependencies: Collection[str]
+    linked: Sequence[str]
+    """The repository's folders and archives that it depends on by path."""
     lock: Lock | None
     """Its own, or that of the workspace that it belongs to."""
 
@@ -62,11 +64,14 @@ def packages_of(survey: Survey) -> list[Package]:
 
 def _package(survey: Survey, folder: str) -> Package:
     manifest = survey.document(inside(folder, "package.json"))
+    needs = table(manifest, "dependencies") | table(manifest, "devDependencies")
+    sources = (str(source).partition(":") for source in needs.values())
     homes = [folder, *(home for home in ancestors(folder) if _is_member(survey, folder, home))]
     return Package(
         folder=folder,
         scripts={name: str(line) for name, line in table(manifest, "scripts").items()},
-        dependencies={*table(manifest, "dependencies"), *table(manifest, "devDependencies")},
+        dependencies=needs.keys(),
+        linked=sorted({join(folder, p) for kind, _, p in sources if kind in ("file", "link")}),
         lock=next(filter(None, (_lock(survey, home) for home in homes)), None),
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from affected_tests.documents import table
 from affected_tests.paths import name_of, parent
 from landing.onboarding.rules.drafting.classes import when_tests_run
-from landing.onboarding.rules.drafting.sections import Section, Value, check
+from landing.onboarding.rules.drafting.sections import Section, check, run_by
 from landing.onboarding.rules.drafting.survey import Interpreter, Survey, inside, is_aside
 from landing.policy.tables import Paths
 
@@ -92,7 +92,7 @@ def _tests(survey: Survey, home: str, classes: Paths, interpreter: Interpreter) 
     guess = f"The affected tests run with {{}}, in {interpreter.place}."
     if when:
         guess += " Some may read hot files, so a change to those runs them too."
-    how: dict[str, Value] = {"runner": "pytest"}
+    how = run_by("pytest")
     if not interpreter.has("pytest") and _only_unittest(survey, home):
         how = {"run": ("python", "-m", "unittest", "{tests}")}
     elif not interpreter.has("pytest"):

@@ -44,6 +44,11 @@ def check(name: str, guess: str, **values: Value) -> Section:
     return Section("[[check]]", guess, {"name": name, **values})
 
 
+def run_by(runner: str) -> dict[str, Value]:
+    """Real projects have red tests, and one of those should not hold every change."""
+    return {"runner": runner, "known_failures": "tolerate"}
+
+
 def render(sections: Iterable[Section]) -> str:
     return "\n".join([_PREFACE, *("\n".join([*_lines(each), ""]) for each in sections)])
 
