@@ -193,6 +193,7 @@ def _checks(
             message = f"The {name} command, {program}, is not on PATH."
             yield warning("policy", "command-missing", message, "Install it, or give its path.")
     examiner = CheckExaminer(lane, policy, trunk)
+    yield from () if quick else _guarded("setup", examiner.of_setup)
     for check in checks:
         starting(check)
         yield from _guarded(f"check {check.name}", partial(examiner.of, check, quick))

@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from deploy.runtime.files import remove
-from deploy.runtime.setup import kept_outputs
+from deploy.runtime.setup import kept_outputs, mend_outputs
 from landing.git import submodules
 from landing.git.gateway import Git
 from landing.git.isolated import TreeError, borrow, git
@@ -72,6 +72,7 @@ class Scratch:
         if not (self.folder / "commit").exists() or not (self._directory / "index").exists():
             raise TreeError("The tree is not whole.")
         remove(self.tree / ".git")
+        mend_outputs(self.tree, self.state)
         spared = [f"--exclude=/{_escaped(output)}" for output in kept_outputs(self.state)]
         self._git("checkout-index", "--all", "--force", "--index")
         self._git("clean", "-ffdxq", *spared)

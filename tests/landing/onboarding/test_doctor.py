@@ -81,6 +81,32 @@ def test_a_red_trunk_and_a_missing_tool_are_both_found(project):
     assert project.cli("doctor", "--json", "--check", "lnit").error == "unknown-check"
 
 
+@pytest.mark.parametrize("options", [(), ("--quick",)])
+def test_a_few_red_tests_are_a_warning_where_they_are_tolerated(project, options):
+    project.start(PYTEST + 'known_failures = "tolerate"\n', {**SHOP, "shop/tax.py": "RATE = 0\n"})
+
+    code, found = doctor(project, *options)
+
+    assert (code, found.keys() - {"idle-glob", "unchecked"}) == (0, {"known-failures"})
+    assert "tests/test_tax.py::test_rate" in found["known-failures"]["message"]
+    project.commit({"shop/receipt.py": "TITLE = ''\n"})
+    assert problems(project, *options).keys() == {"trunk-red"}
+
+
+def test_a_cached_set_up_is_held_against_a_fresh_one(project):
+    registry = project.folder / "registry"
+    registry.write_text("1")
+    run = f"mkdir out && date +%N > out/built && cp {registry} out/rates"
+    project.start(f'{TRUE}[[setup]]\nrun = "{run}"\ninputs = ["README.md"]\noutputs = ["out"]\n')
+    project.land("retitle", {"shop/receipt.py": "TITLE = 'Bill'\n"})
+
+    registry.write_text("2")
+    assert " at out/rates, and" in doctor(project)[1]["setup-stale"]["message"]
+    assert "setup-stale" not in doctor(project)[1]
+    registry.unlink()
+    assert problems(project).keys() == {"setup-failed"}
+
+
 def test_a_check_that_imports_the_checkout_is_found(project):
     # Started by its path, the interpreter is outside the overlay that would void such a run.
     run = json.dumps([sys.executable, "-P", "-m", "pytest"])

@@ -175,7 +175,7 @@ def test_after_kill_9_the_check_is_gone_and_its_tree_is_cleaned(bench, tmp_path)
 
 def test_set_up_outputs_stay_until_their_inputs_change(bench, tmp_path):
     setup = [STEP | {"run": f"{STEP['run']}; echo >> {tmp_path}/runs"}]
-    first, second = bench.commit({"lock": "1"}), bench.commit({"other": ""})
+    first, second = bench.commit({"lock": "1"}), bench.commit({"other.py": ""})
     third = bench.commit({"lock": "2"})
 
     seen = [
