@@ -2,6 +2,8 @@
 PYTHON ?= python3
 # Tests spend a third of their time waiting for processes, so there are more workers than cores.
 WORKERS ?= $(shell expr $$(nproc) + 2)
+# Lints the page's JavaScript. It pins all that it depends on, so it needs no lock file.
+BIOME := 2.6.11
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
@@ -14,13 +16,14 @@ test: MARKS := not slow
 test-slow: MARKS := slow
 test test-slow: .venv/tools
 	@$(BIN)/python -m compileall -q affected_tests deploy eventstore landing
-	$(BIN)/python -m pytest -n $(WORKERS) --dist worksteal -m '$(MARKS)' $(ARGS)
+	PATH="$$PATH:$(CURDIR)/$(BIN)" $(BIN)/python -m pytest -n $(WORKERS) --dist worksteal -m '$(MARKS)' $(ARGS)
 
-lint: .venv/tools
+lint: .venv/tools .venv/biome-$(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	.venv/node_modules/.bin/biome lint --error-on-warnings
 
 # Pins what is installed now. Upgrade in .venv first, and run the tests.
 pins: .venv/tools
@@ -37,3 +40,7 @@ $(BIN)/python:
 .venv/tools: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) -e '.[dev]'
 	@touch $@ .venv/product
+
+.venv/biome-$(BIOME): | $(BIN)/python
+	npm install --silent --no-save --ignore-scripts --prefix .venv @biomejs/biome@$(BIOME)
+	@touch $@
