@@ -1,12 +1,26 @@
 """The one place where the selector starts git."""
 
+import hashlib
 import os
 import subprocess
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
+from typing import IO
 
 from affected_tests.errors import SelectionError
+
+LARGEST_FILE = 16 << 20
+TOO_LARGE = b"\0too large to read, with SHA-256 "
+"""How a larger file reads. Then come its digest, so that different files differ, and its start."""
+CHUNK = 1 << 20
+STREAMING = (
+    f"core.bigFileThreshold={LARGEST_FILE}",
+    "core.packedGitWindowSize=16m",
+    "core.packedGitLimit=128m",
+)
+"""Settings with which git itself does not hold a large file whole."""
 
 _TIMEOUT = 600
 # `git rev-parse --local-env-vars`, less the user's settings. A hook passes these on, and they
@@ -38,18 +52,49 @@ def records(repository: Path, *arguments: str) -> list[str]:
 
 def blobs(repository: Path, ids: Sequence[str]) -> Iterator[bytes]:
     """Yield the content of each blob in turn, so that only one is in memory at a time."""
+    return map(bounded, streams(repository, ids))
+
+
+def streams(repository: Path, ids: Sequence[str]) -> Iterator[Iterator[bytes]]:
+    """Yield each blob as chunks. A chunk ends with a line, unless that line is very long."""
     if not ids:
         return
+
+    def chunks(output: IO[bytes], blob: str) -> Iterator[bytes]:
+        size = output.readline().strip()
+        left = int(size) if size.isdigit() else -1
+        while left > 0 and (chunk := output.read(min(left, CHUNK))):
+            chunk += output.readline(min(left - len(chunk), 4096))
+            left -= len(chunk)
+            yield chunk
+        if left or output.read(1) != b"\n":
+            raise _failure(repository, f"object {blob} cannot be read")
+
     request = "".join(f"{blob}\n" for blob in ids).encode()
     batch = ("cat-file", "--batch=%(objectsize)", "--buffer")
     with _start(repository, batch, request, subprocess.DEVNULL) as git:
         assert git.stdout is not None
         for blob in ids:
-            size = git.stdout.readline().strip()
-            content = git.stdout.read(int(size)) if size.isdigit() else None
-            if content is None or git.stdout.read(1) != b"\n":
-                raise _failure(repository, f"object {blob} cannot be read")
-            yield content
+            yield (stream := chunks(git.stdout, blob))
+            for _ in stream:  # what the caller left unread
+                pass
+
+
+def bounded(chunks: Iterable[bytes]) -> bytes:
+    """Join a file's chunks, unless it is too large to hold."""
+    held, size = [], 0
+    for chunk in (rest := iter(chunks)):
+        held.append(chunk)
+        if (size := size + len(chunk)) > LARGEST_FILE:
+            return TOO_LARGE + sha256(chain(held, rest)).encode() + b"\n" + held[0]
+    return b"".join(held)
+
+
+def sha256(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
 def inherited_environment() -> dict[str, str]:
@@ -65,14 +110,21 @@ def is_in_repository(folder: Path) -> bool:
 
 
 def is_git_directory(folder: Path) -> bool:
-    return all(os.path.exists(folder / name) for name in ("HEAD", "objects", "refs"))
+    has = [os.path.exists(folder / name) for name in (".git", "HEAD", "objects", "refs")]
+    return has == [False, True, True, True]
+
+
+def locating(folder: Path) -> list[str]:
+    """Git's options for a folder. `safe.*` settings may refuse a git directory unless named."""
+    return ["-C", str(folder), *(["--bare"] if is_git_directory(folder) else [])]
 
 
 def _start(
     repository: Path, arguments: Sequence[str], stdin: bytes, errors: int
 ) -> subprocess.Popen[bytes]:
-    git = ["git", "--no-replace-objects", "--no-optional-locks", "-C", str(repository), *arguments]
-    env = inherited_environment()
+    settings = [word for setting in STREAMING for word in ("-c", setting)]
+    options = ["--no-replace-objects", "--no-optional-locks", *settings, *locating(repository)]
+    git, env = ["git", *options, *arguments], inherited_environment()
     # The request is a file, so git never waits on us to write while we wait on it to read.
     with tempfile.TemporaryFile() as file:
         file.write(stdin)

@@ -22,7 +22,7 @@ class Tree(Protocol):
         """Map every path to the id of its content. Equal ids must mean equal bytes."""
 
     def read(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
-        """Yield each of `paths` with its content."""
+        """Yield each of `paths` with its content, or past 16 MiB with a stand-in for it."""
 
 
 class _ModedTree:
@@ -84,7 +84,7 @@ class WorkingTree(_ModedTree):
         absent = []
         for path in paths:
             if os.path.lexists(self._root / path):
-                yield path, self._content(path)
+                yield path, git.bounded(self._chunks(path))
             else:
                 absent.append(path)  # left out by a sparse checkout
         contents = git.blobs(self._root, [self._ids[path] for path in absent])
@@ -105,12 +105,14 @@ class WorkingTree(_ModedTree):
         elif was_submodule and file.is_dir():
             self._note(path, _SUBMODULE, "modified")
 
-    def _content(self, path: str) -> bytes:
+    def _chunks(self, path: str) -> Iterator[bytes]:
         file = self._root / path
         try:
             if file.is_symlink():
-                return os.fsencode(os.readlink(file))
-            return b"" if file.is_dir() else file.read_bytes()
+                yield os.fsencode(os.readlink(file))
+            elif not file.is_dir():
+                with file.open("rb") as opened:
+                    yield from iter(lambda: opened.read(git.CHUNK), b"")
         except OSError as error:
             raise SelectionError(
                 "unreadable-file",
@@ -119,8 +121,10 @@ class WorkingTree(_ModedTree):
             ) from error
 
     def _blob_id(self, path: str) -> str:
-        content = self._content(path)
-        return hashlib.new(self._hash, b"blob %d\0%b" % (len(content), content)).hexdigest()
+        digest = hashlib.new(self._hash, b"blob %d\0" % (self._root / path).lstat().st_size)
+        for chunk in self._chunks(path):
+            digest.update(chunk)
+        return digest.hexdigest()
 
     @cached_property
     def _hash(self) -> str:

@@ -30,15 +30,13 @@ def checkouts_of(repository: Repository, ref: str) -> list["Checkout"]:
     return found
 
 
-def unfinished_work(common: Path, ref: str) -> Obstacle | None:
+def unfinished_work(common: Path, ref: str, checkouts: Sequence["Checkout"]) -> Obstacle | None:
     """A rebase of the branch looks detached, and aborting it would drop what we landed."""
     for private in (common, *common.glob("worktrees/*")):
-        if ref in (
-            _text(private / kind / "head-name") for kind in ("rebase-merge", "rebase-apply")
-        ):
+        if ref in (_text(private / f"rebase-{kind}/head-name") for kind in ("merge", "apply")):
             return Obstacle("a rebase of it is under way.")
-        if _text(private / "HEAD") == f"ref: {ref}" and (private / "MERGE_HEAD").exists():
-            return Obstacle("a merge into it is under way.")
+    if any((checkout.git_directory / "MERGE_HEAD").exists() for checkout in checkouts):
+        return Obstacle("a merge into it is under way.")
     return None
 
 
@@ -56,8 +54,12 @@ class Checkout:
         self._repository = Repository(self.git)
 
     @cached_property
+    def git_directory(self) -> Path:
+        return Path(self.git.run("rev-parse", "--absolute-git-dir").text)
+
+    @property
     def lock(self) -> Path:
-        return self.folder / self.git.run("rev-parse", "--git-path", "index.lock").text
+        return self.git_directory / "index.lock"
 
     def move(self, old: str, new: str) -> Obstacle | None:
         """Carry the index and files from one commit to another. Repeating it is harmless."""

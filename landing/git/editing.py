@@ -1,16 +1,16 @@
 """Making a tree from another and some new contents, without a checkout."""
 
-import io
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from affected_tests.git import bounded, sha256, streams
 from landing.git.gateway import Git
 
 # These shape the checkout's index, and must not shape ours.
 _OFF = "core.splitIndex core.sparseCheckout index.sparse core.ignoreCase core.fsmonitor"
-_PLAIN_INDEX = [word for setting in _OFF.split() for word in ("-c", f"{setting}=false")]
+_PLAIN_INDEX = [f"{setting}=false" for setting in _OFF.split()]
 
 
 def modes_in(git: Git, commit: str) -> dict[str, str]:
@@ -20,12 +20,20 @@ def modes_in(git: Git, commit: str) -> dict[str, str]:
 
 
 def read_files(git: Git, commit: str, paths: Iterable[str]) -> dict[str, bytes]:
-    """The bytes of those paths that are ordinary files in a commit."""
-    modes = modes_in(git, commit)
-    files = [path for path in paths if modes.get(path, "").startswith("100")]
-    names = os.fsencode("".join(f"{commit}:{path}\0" for path in files))
-    batch = io.BytesIO(git.run("cat-file", "--batch=%(objectsize)", "-z", stdin=names).output)
-    return {path: batch.read(int(batch.readline()) + 1)[:-1] for path in files}
+    """The bytes of those paths that are ordinary files in a commit, as `bounded` gives them."""
+    return {path: bounded(chunks) for path, chunks in _files(git, commit, paths)}
+
+
+def digests(git: Git, commit: str, paths: Iterable[str]) -> dict[str, str]:
+    """The SHA-256 of each such file, whatever its size."""
+    return {path: sha256(chunks) for path, chunks in _files(git, commit, paths)}
+
+
+def _files(git: Git, commit: str, paths: Iterable[str]) -> Iterator[tuple[str, Iterator[bytes]]]:
+    records = git.run("ls-tree", "-r", "-z", "--full-tree", commit).records
+    ids = {r.partition("\t")[2]: r.split(maxsplit=3)[2] for r in records if r.startswith("100")}
+    files = [path for path in paths if path in ids]
+    return zip(files, streams(git.directory, [ids[path] for path in files]), strict=True)
 
 
 def edited_tree(

@@ -7,10 +7,11 @@ import subprocess
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
-from affected_tests.git import inherited_environment
+from affected_tests.git import STREAMING, inherited_environment, locating
 from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
 from landing.errors import SetupError
@@ -19,7 +20,12 @@ OLDEST = (2, 38)
 """The first git whose merge-tree needs no checkout."""
 
 _UPGRADE = f"Install git {OLDEST[0]}.{OLDEST[1]} or newer."
-_SETTINGS = (f"core.hooksPath={os.devnull}", "core.filesRefLockTimeout=2000", "gc.auto=0")
+_SETTINGS = (
+    f"core.hooksPath={os.devnull}",
+    *("core.filesRefLockTimeout=2000", "reftable.lockTimeout=2000"),
+    *("gc.auto=0", "maintenance.auto=false", "submodule.recurse=false"),
+    *STREAMING,
+)
 _VARIABLES = {
     "LC_ALL": "C",
     "GIT_TERMINAL_PROMPT": "0",
@@ -61,12 +67,28 @@ class Git:
 
     directory: Path
     variables: Mapping[str, str] = field(default_factory=dict)
-    options: Sequence[str] = ()
-    """Git's own, such as `-c`."""
+    settings: Sequence[str] = ()
+    """Each is `name=value`, and outranks the user's."""
     isolated: bool = False
     """Also without the user's and the system's settings."""
     keep_open: Sequence[int] = ()
     """Locks that git holds too, so that they outlive us while it still writes."""
+
+    def with_settings(self, *settings: str) -> Self:
+        return replace(self, settings=(*self.settings, *settings))
+
+    def with_patterns(self) -> Self:
+        """Otherwise a path is only itself, whatever characters it has."""
+        return replace(self, variables={**self.variables, "GIT_LITERAL_PATHSPECS": "0"})
+
+    def at_root(self) -> Self:
+        """Where the user runs `git fetch`: a relative URL, key or helper is found from there."""
+        is_inside = self.directory.name == ".git"
+        return replace(self, directory=self.directory.parent) if is_inside else self
+
+    def setting(self, name: str) -> str:
+        """Empty if it is not set. Every spelling of yes is `true`."""
+        return self.run("config", "--type=bool-or-str", "--get", name, ok=None).text
 
     def run(
         self,
@@ -91,19 +113,20 @@ class Git:
                     raise GitError(arguments[0], why)
         answer = Answer(process.returncode, output, complaint_in(errors))
         if ok is not None and answer.code not in ok:
-            raise GitError(arguments[0], answer.complaint or f"exit code {answer.code}")
+            said = answer.complaint or complaint_in(output[-1000:])  # git-lfs complains there
+            raise GitError(arguments[0], said or f"exit code {answer.code}")
         return answer
 
     @contextmanager
     def start(self, *arguments: str) -> Iterator[Process]:
         """Start a command to talk to. It has a session of its own, so that whatever kills the
         lane leaves git to finish its step and release its locks."""
-        settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+        settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         only_path = {"PATH": os.environ.get("PATH", os.defpath), **_UNCONFIGURED}
         inherited = only_path if self.isolated else inherited_environment()
         try:
             process = subprocess.Popen(
-                ["git", *settings, *self.options, "-C", str(self.directory), *arguments],
+                ["git", *settings, *locating(self.directory), *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from landing.git import objects
 from landing.git.gateway import Git, GitError
 
 
@@ -46,7 +47,7 @@ def borrow(directory: Path, commit: str, repositories: Sequence[Path]) -> None:
         os.fsencode(
             "[core]\nrepositoryformatversion = 1\n"
             f"[extensions]\nobjectformat = {algorithm_of(commit)}\n"
-            f"[lfs]\nstorage = {_quoted(repositories[0] / 'lfs')}\n"
+            f"[lfs]\nstorage = {_quoted(objects.lfs_storage(repositories[0]))}\n"
             '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
         )
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from landing.git import objects
 from landing.git.gateway import Git, GitError, require_recent_git
 from landing.git.isolated import create_bare
 
@@ -38,11 +39,13 @@ class Merger:
         require_recent_git()
         if not self._private.is_dir():
             self._create()
-        objects = {"GIT_OBJECT_DIRECTORY": str(self._repository / "objects")}
-        return Git(self._private, _IDENTITY | objects | {"GIT_DIR": "."}, isolated=True)
+        places = {"GIT_DIR": ".", "GIT_OBJECT_DIRECTORY": str(self._repository / "objects")}
+        sharing = f"core.sharedRepository={objects.sharing(self._repository)}"
+        return Git(self._private, _IDENTITY | places, [sharing], isolated=True)
 
     def merge(self, ours: str, theirs: str) -> str | Conflict:
         """The tree that merging two commits gives."""
+        objects.complete_for_merge(self._repository, ours, theirs)
         options = ("--write-tree", "-z", "--name-only", "--no-messages")
         answer = self.git.run("merge-tree", *options, ours, theirs, ok=None)
         match answer.code, answer.records:
@@ -61,6 +64,7 @@ class Merger:
         return self.merge(self.commit(onto, "ours", base), self.commit(after, "theirs", base))
 
     def commit(self, tree: str, message: str, *parents: str) -> str:
+        objects.complete(self._repository, tree)
         options = [word for parent in parents for word in ("-p", parent)]
         text = message.encode(errors="replace").replace(b"\0", b"")
         return self.git.run("commit-tree", f"{tree}^{{tree}}", *options, stdin=text).text

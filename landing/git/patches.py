@@ -2,6 +2,7 @@
 
 import re
 
+from affected_tests.git import LARGEST_FILE
 from landing.git.gateway import Git, GitError, complaint_in
 
 # With --text, no attribute can pass a file off as binary and so hide its change.
@@ -12,6 +13,8 @@ _HEADER = 32 * 1024
 
 def hunks(git: Git, old: str, new: str, path: str, most: int) -> tuple[bytes, bool]:
     """Up to `most` bytes of whole lines, and whether there were more. The rest is never read."""
+    if _is_large(git, old, path) or _is_large(git, new, path):
+        return b"", True
     with git.start("diff-tree", *_OPTIONS, "--ignore-submodules=none", old, new, "--", path) as run:
         assert run.stdout is not None
         assert run.stderr is not None
@@ -22,6 +25,12 @@ def hunks(git: Git, old: str, new: str, path: str, most: int) -> tuple[bytes, bo
     if len(patch) <= most:
         return patch, False
     return patch[: patch.rfind(b"\n", 0, most) + 1], True
+
+
+def _is_large(git: Git, commit: str, path: str) -> bool:
+    """To compare two files, git holds both, and several times their size besides."""
+    sizes = git.run("ls-tree", "-r", "--full-tree", "--format=%(objectsize)", commit, "--", path)
+    return any(size.isdigit() and int(size) > LARGEST_FILE for size in sizes.text.split())
 
 
 def _without_headers(output: bytes) -> bytes:

@@ -1,21 +1,20 @@
 """Questions about a repository, and the private refs that keep its objects alive."""
 
 import os
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from affected_tests.git import is_in_repository
+from affected_tests.git import CHUNK, blobs, bounded, is_git_directory, is_in_repository
 from deploy.runtime.steps import Flag
 from landing.errors import SetupError
-from landing.git.gateway import Git, GitError
+from landing.git import markers, objects
+from landing.git.gateway import Git, GitError, complaint_in
 from landing.policy.classify import Change
 
 PINS = "refs/landing/pins"
 CANDIDATES = "refs/landing/candidates"
-_ATTRIBUTES = ":(top,glob)**/.gitattributes"
-_MARKERS = (b"<<<<<<< ", b">>>>>>> ")
+_SOURCE = "landing-source"
 _DIFF = ("diff-tree", "-r", "-z", "--ignore-submodules=none", "--no-ext-diff", "--no-textconv")
 
 
@@ -28,9 +27,16 @@ class Revision:
 
 def common_directory(directory: Path) -> Path | None:
     """The git directory that all worktrees share, or None outside a repository."""
-    answer = Git(directory).run("rev-parse", "--git-common-dir", ok=None)
+    git = Git(directory)
+    if is_git_directory(directory):
+        # Let git find it, and so check its owner. What `safe.bareRepository` guards against is a
+        # bare repository among the files of another.
+        git = Git(directory / "refs")
+        if directory.name == ".git" or not is_in_repository(directory.resolve().parent):
+            git = git.with_settings("safe.bareRepository=all")
+    answer = git.run("rev-parse", "--git-common-dir", ok=None)
     if answer.code == 0:
-        return (directory / answer.text).resolve()
+        return (git.directory / answer.text).resolve()
     if not is_in_repository(directory):
         return None
     raise GitError("rev-parse", answer.complaint)
@@ -68,15 +74,32 @@ class Repository:
         return (exact.text, name) if exact.code == 0 else (self.commit_of(ref), None)
 
     def title(self, commit: str) -> str:
-        shown = self.git.run("rev-list", "-1", "--no-commit-header", "--format=%s", commit, "--")
+        shape = ("--no-commit-header", "--encoding=UTF-8", "--format=%s")
+        shown = self.git.run("rev-list", "-1", *shape, commit, "--")
         return shown.output.decode(errors="replace").strip()[:200]
 
     def tree_of(self, commit: str) -> str:
         return self.git.run("rev-parse", f"{commit}^{{tree}}").text
 
     def read(self, commit: str, path: str) -> bytes | None:
-        answer = self.git.run("cat-file", "blob", f"{commit}:{path}", ok=(0, 128))
-        return answer.output if answer.code == 0 else None
+        """A file's bytes, or past 16 MiB a stand-in for them. None if there is no such file."""
+        with self.git.start("cat-file", "blob", f"{commit}:{path}") as process:
+            output = process.stdout
+            assert output is not None
+            content = bounded(iter(lambda: output.read(CHUNK), b""))
+            _, errors = process.communicate()
+        if process.returncode == 0:
+            return content
+        # A file that is listed and cannot be read, as in a partial clone, is not an absent one.
+        listed = self.git.run("ls-tree", "--full-tree", commit, "--", path, ok=None)
+        if listed.text.startswith("100"):
+            raise GitError("cat-file", complaint_in(errors))
+        return None
+
+    def link_targets(self, changes: Sequence[Change]) -> dict[str, bytes]:
+        links = {change.path: change.new_id for change in changes if change.new_mode == "120000"}
+        targets = blobs(self.git.directory, list(links.values()))
+        return {path: target[:8192] for path, target in zip(links, targets, strict=True)}
 
     def files(self, commit: str) -> list[str]:
         return self.git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).records
@@ -109,19 +132,7 @@ class Repository:
 
     def added_conflict_markers(self, old: str, new: str) -> list[tuple[str, int]]:
         """Each file that gains a marker, with the line. One that only moves gains nothing."""
-        records = iter(self.git.run(*_DIFF, "-M", "--text", "-G^(<{7}|>{7}) ", old, new).records)
-        found = []
-        for details in records:
-            source = next(records)
-            path = next(records) if details.split(" ")[-1].startswith("R") else source
-            before = Counter((self.read(old, source) or b"").splitlines())
-            content = self.read(new, path) or b""
-            for number, line in enumerate([] if b"\0" in content else content.splitlines(), 1):
-                before[line] -= 1
-                if line.startswith(_MARKERS) and before[line] < 0:
-                    found.append((path, number))
-                    break
-        return found
+        return markers.added(self.git.directory, self.changes(old, new))
 
     def uncommitted(self, untracked: bool = True) -> list[str]:
         """The paths with uncommitted work in this folder's checkout, if it has one."""
@@ -129,13 +140,26 @@ class Repository:
         answer = self.git.run("status", "--porcelain", "-z", "--no-renames", which, ok=None)
         return [record[3:] for record in answer.records]
 
-    def uses_lfs(self, commit: str) -> bool:
-        git = replace(self.git, options=[*self.git.options, "--no-literal-pathspecs"])
-        return not git.run("grep", "-q", "filter=lfs", commit, "--", _ATTRIBUTES, ok=(0, 1)).code
-
     def fetch(self, source: str, wanted: str, timeout: float, cancel: Flag | None = None) -> None:
-        nothing_else = ("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        self.git.run("fetch", *nothing_else, "--", source, wanted, timeout=timeout, cancel=cancel)
+        # Without --refmap, a mirror's own branch would be overwritten as well.
+        asked = (*objects.ONLY_WHAT_IS_NAMED, "--refmap=", "--", source, wanted)
+        self.git.at_root().run("fetch", *asked, timeout=timeout, cancel=cancel)
+
+    def fetch_with_lfs(self, url: str, commit: str, cancel: Flag | None = None) -> None:
+        """Bring a commit and its LFS files from a repository that is not one of our remotes."""
+        # Not on the command line, where anyone could read a password.
+        count = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        remote = {
+            "GIT_CONFIG_COUNT": str(count + 1),
+            f"GIT_CONFIG_KEY_{count}": f"remote.{_SOURCE}.url",
+            f"GIT_CONFIG_VALUE_{count}": url,
+        }
+        git = Git(self.git.directory, remote)
+        Repository(git).fetch(_SOURCE, commit, objects.TRANSFER_TIMEOUT, cancel)
+        if objects.uses_lfs(git, commit):
+            # A folder is asked itself: the server that .lfsconfig names may not have them yet.
+            here = [f"lfs.url={Path(url).as_uri()}"] if url.startswith("/") else []
+            objects.fetch_lfs(git.with_settings(*here), _SOURCE, commit, cancel)
 
     def pin(self, kind: str, commit: str) -> None:
         """Keep a commit from `git gc`, whatever happens to its branch."""

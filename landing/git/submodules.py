@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from deploy.runtime.files import remove
+from landing.git import objects
 from landing.git.isolated import TreeError, borrow, git
 
 
@@ -44,6 +45,7 @@ def _write(
     )
     if not (present := [clone for clone in clones if (clone / "objects").is_dir()]):
         raise missing
+    objects.provide(present[0], commit)
     remove(tree / path)
     (tree / path).mkdir()
     with tempfile.TemporaryDirectory() as temporary:

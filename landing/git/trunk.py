@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from landing.errors import SetupError
+from landing.git import objects
 from landing.git.checkouts import Checkout, Obstacle, checkouts_of, unfinished_work
 from landing.git.gateway import Git, GitError, Process, complaint_in
 from landing.git.repository import Repository
@@ -54,7 +55,8 @@ class Trunk:
 
     def obstacle(self, old: str, new: str) -> Obstacle | None:
         """What would keep a checkout from following."""
-        return self._obstacle(checkouts_of(self._repository, self._ref), old, new)
+        checkouts = checkouts_of(self._repository, self._ref)
+        return self._obstacle(checkouts, checkouts, old, new)
 
     def advance(self, old: str, new: str, fence: Callable[[], object]) -> NotMoved | None:
         """Move from `old` to `new`. After a crash at any point, calling it again finishes.
@@ -81,14 +83,16 @@ class Trunk:
         """Finish what follows a move, once trunk is known to hold `new`."""
 
     def _carry(self, checkouts: list[Checkout], old: str, new: str) -> Obstacle | None:
-        first, others = checkouts[:1], checkouts[1:]
-        if obstacle := self._obstacle(others, old, new):
+        # The first needs no trial, since nothing has moved yet if it refuses.
+        if obstacle := self._obstacle(checkouts, checkouts[1:], old, new):
             return obstacle
-        return next(filter(None, (each.move(old, new) for each in (*first, *others))), None)
+        return next(filter(None, (each.move(old, new) for each in checkouts)), None)
 
-    def _obstacle(self, checkouts: list[Checkout], old: str, new: str) -> Obstacle | None:
-        trials = (checkout.obstacle(old, new) for checkout in checkouts)
-        return unfinished_work(self._common, self._ref) or next(filter(None, trials), None)
+    def _obstacle(
+        self, checkouts: list[Checkout], tried: list[Checkout], old: str, new: str
+    ) -> Obstacle | None:
+        trials = filter(None, (checkout.obstacle(old, new) for checkout in tried))
+        return unfinished_work(self._common, self._ref, checkouts) or next(trials, None)
 
 
 class RemoteTrunk(Trunk):
@@ -109,6 +113,12 @@ class RemoteTrunk(Trunk):
         try:
             self._repository.fetch(self._remote, f"+{self._theirs}:{self._ref}", _NETWORK_TIMEOUT)
         except GitError as error:
+            if self._is_gone():
+                raise SetupError(
+                    "trunk-missing",
+                    f"{self._remote} has no branch {self.branch}.",
+                    "Push it there, or run `landing init --trunk BRANCH` if it was renamed.",
+                ) from error
             raise SetupError(
                 "remote-unreachable",
                 f"{self.branch} cannot be fetched from {self._remote}: {error.complaint}",
@@ -122,14 +132,10 @@ class RemoteTrunk(Trunk):
     def advance(self, old: str, new: str, fence: Callable[[], object]) -> NotMoved | None:
         """Whatever the push says, the answer is read back. If it cannot be, this raises."""
         words = "the push succeeded, but the branch did not move."
-        lease = f"--force-with-lease={self._theirs}:{old}"
-        only_this = ("--no-follow-tags", "--recurse-submodules=no")
-        wanted = (self._remote, f"{new}:{self._theirs}")
-        fence()
         try:
-            self._repository.git.run(
-                "push", lease, *only_this, "--", *wanted, timeout=_NETWORK_TIMEOUT
-            )
+            objects.push_lfs(self._repository.git, self._remote, self._theirs, old, new)
+            fence()
+            self.push(new, f"--force-with-lease={self._theirs}:{old}")
         except GitError as error:
             words = error.complaint
         now = self.fetch()
@@ -142,6 +148,18 @@ class RemoteTrunk(Trunk):
         local = self._repository.commit_of(self._theirs)
         if local is not None and local != new and self._repository.contains(new, local):
             self._local.advance(local, new, fence=lambda: None)
+
+    def push(self, commit: str, *options: str) -> None:
+        """Push this commit to trunk and nothing else, whatever the user's settings add."""
+        git = self._repository.git.at_root().with_settings(f"remote.{self._remote}.mirror=false")
+        options += ("--no-follow-tags", "--recurse-submodules=no", "--", self._remote)
+        git.run("push", *options, f"{commit}:{self._theirs}", timeout=_NETWORK_TIMEOUT)
+
+    def _is_gone(self) -> bool:
+        asked = ("ls-remote", "--exit-code", "--", self._remote, self._theirs)
+        with suppress(GitError):
+            return self._repository.git.at_root().run(*asked, ok=None, timeout=10).code == 2
+        return False
 
 
 @contextmanager

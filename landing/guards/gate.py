@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from affected_tests.git import TOO_LARGE, blobs
 from affected_tests.globs import matcher
 from landing.git.repository import Repository
 from landing.guards.rules.suites import is_code, is_settings, looks_like_testing
@@ -12,7 +13,8 @@ from landing.model.events import FailureReport, Held, Rejected
 from landing.model.jobs import Failure
 from landing.model.landing import Landing
 from landing.model.wording import no_change
-from landing.policy.classify import classify, protected
+from landing.policy.classify import Change, classify, protected
+from landing.policy.filenames import unfit_paths
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
 from landing.text import clipped, listed
 
@@ -20,7 +22,7 @@ from landing.text import clipped, listed
 def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     if not merge.changes:
         return no_change()
-    return _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
+    return _bad_paths(lane, merge) or _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
 
 
 def gate(lane: Lane, policy: Policy, merge: Merge, is_revert: bool = False) -> Held | None:
@@ -67,12 +69,26 @@ def proposed_policy(lane: Lane, merge: Merge) -> Policy | None:
 
 def weakened(repository: Repository, policy: Policy, merge: Merge) -> list[Weakening]:
     """Reads and imports nothing unless the merge touches tests or a runner's settings."""
-    if not any(bears_on_tests(policy, change.path) for change in merge.changes):
+    if not (bearing := [each for each in merge.changes if bears_on_tests(policy, each.path)]):
         return []
+    if unread := _too_large(repository, bearing):
+        return unread
     from landing.guards.readers.reading import Sides
 
     sides = Sides(repository, (merge.base, merge.commit), merge.changes, policy.checks)
     return weakenings(*sides.suites(), sides.removals)
+
+
+def _too_large(repository: Repository, changes: Sequence[Change]) -> list[Weakening]:
+    """Tests and settings that cannot be read could hide anything."""
+    files = [each for each in changes if each.new_mode.startswith("100")]
+    files = [each for each in files if is_code(each.path) or is_settings(each.path)]
+    contents = blobs(repository.git.directory, [each.new_id for each in files])
+    return [
+        Weakening(each.path, None, each.path, "is too large to read")
+        for each, content in zip(files, contents, strict=True)
+        if content.startswith(TOO_LARGE)
+    ]
 
 
 def bears_on_tests(policy: Policy, path: str) -> bool:
@@ -93,6 +109,19 @@ def _report(found: Sequence[Weakening]) -> FailureReport:
     ]
     files = tuple(dict.fromkeys(each.path for each in found))[:10]
     return FailureReport(failures=tuple(shown), more_failures=len(found[3:]), files=files)
+
+
+def _bad_paths(lane: Lane, merge: Merge) -> Rejected | None:
+    faults = unfit_paths(merge.changes, lane.repository.link_targets(merge.changes))
+    if not faults:
+        return None
+    path, fault = min(faults.items())
+    return Rejected(
+        reason="bad-path",
+        message=f"No checkout can hold {clipped(path, 160)!r}: it {fault}.",
+        next="Rename or remove it, commit, and submit the branch again.",
+        failure=FailureReport(files=tuple(clipped(path, 300) for path in sorted(faults)[:10])),
+    )
 
 
 def _invalid_policy(lane: Lane, merge: Merge) -> Rejected | None:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from landing.errors import RefusedError
-from landing.git.gateway import Git
+from landing.git.gateway import Git, GitError
 from landing.git.merger import Conflict
-from landing.git.repository import Repository, Revision
+from landing.git.repository import Repository, Revision, common_directory
 from landing.lane.context import Lane
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
@@ -77,8 +77,14 @@ def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing)
 def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
     """Find the caller's ref, and make sure that the lane's repository has its commit."""
     revision = Repository(Git(lane.caller.directory)).resolve(ref)
-    if lane.caller.separate_clone and lane.repository.commit_of(revision.commit) is None:
-        lane.repository.fetch(str(lane.caller.directory), revision.commit, timeout=600)
+    if lane.caller.separate_clone:
+        clone = common_directory(lane.caller.directory)
+        try:
+            lane.repository.fetch_with_lfs(str(clone), revision.commit)
+        except GitError:
+            # An LFS file that the clone lacks may be on a remote, where a checkout looks for it.
+            if lane.repository.commit_of(revision.commit) is None:
+                raise
     if lane.repository.merge_base(trunk, revision.commit) is None:
         raise RefusedError(
             "unrelated-history",

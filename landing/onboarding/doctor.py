@@ -7,10 +7,9 @@ from functools import partial
 
 from deploy.runtime.steps import Command
 from landing.errors import SetupError
-from landing.git.checkouts import checkouts_of, unfinished_work
-from landing.git.gateway import require_recent_git
 from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
+from landing.onboarding import doctor_git
 from landing.onboarding.doctor_checks import CheckExaminer
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
@@ -21,7 +20,6 @@ from landing.rollout.commands import live_differences
 from landing.text import listed
 
 _LEAST_ROOM = 1 << 30
-_PUSH_TIMEOUT = 60
 
 
 def examine(
@@ -42,7 +40,7 @@ def examine(
     checks = _named(policy, only) if policy else []
     parts = {
         "manifest": _home,
-        "git": _git,
+        "git": doctor_git.examine,
         "store": _store,
         "release": _release,
         "status": _status,
@@ -84,42 +82,6 @@ def _home(lane: Lane) -> Iterator[Finding]:
         yield warning("manifest", "disk-low", f"{home} has only {free >> 20} MiB free.", next_step)
     else:
         yield sound("manifest", f"The lane's home is {home}, with {free >> 30} GiB free.")
-
-
-def _git(lane: Lane) -> Iterator[Finding]:
-    require_recent_git()
-    head, git = lane.trunk.fetch(), lane.repository.git
-    found = [*_in_the_way(lane), *_push(lane, head)]
-    if git.run("rev-parse", "--is-shallow-repository").text == "true":
-        message = "This is a shallow clone, and merging needs the whole history."
-        found.append(problem("git", "shallow-clone", message, "Run `git fetch --unshallow`."))
-    version = git.run("version").text
-    yield from found or [sound("git", f"{lane.trunk.branch} is free to move, with {version}.")]
-
-
-def _in_the_way(lane: Lane) -> Iterator[Finding]:
-    if lane.trunk.is_remote:
-        return
-    common, ref = lane.manifest.repository, f"refs/heads/{lane.trunk.branch}"
-    if obstacle := unfinished_work(common, ref):
-        message = f"Trunk cannot move, because {obstacle.cause}"
-        yield problem("git", "checkout-dirty", message, "Finish it, or abort it.")
-    locks = [common / f"{ref}.lock", *(each.lock for each in checkouts_of(lane.repository, ref))]
-    for lock in filter(os.path.exists, locks):
-        next_step = "If no git command is running, delete it."
-        yield problem("git", "git-locked", f"Trunk cannot move while {lock} exists.", next_step)
-
-
-def _push(lane: Lane, head: str) -> Iterator[Finding]:
-    if remote := lane.manifest.remote:
-        same = (remote, f"{head}:refs/heads/{lane.trunk.branch}")
-        git = lane.repository.git
-        answer = git.run("push", "--dry-run", "--", *same, ok=None, timeout=_PUSH_TIMEOUT)
-        if answer.code != 0:
-            next_step = f"Make `git push {remote}` work without a prompt, for the lane's user."
-            yield problem(
-                "git", "trunk-refused", f"A trial push failed: {answer.complaint}", next_step
-            )
 
 
 def _store(lane: Lane) -> Iterator[Finding]:

@@ -58,7 +58,11 @@ def initialise(
     if options.broker:
         address.checked(options.broker)
     remote = options.remote or (earlier.remote if earlier else None)
-    branch = options.trunk or (earlier.trunk if earlier else _likely_trunk(directory, repository))
+    if remote is not None and remote not in repository.git.run("remote").text.splitlines():
+        next_step = "Add it with `git remote add`, or name one that `git remote` lists."
+        raise SetupError("unknown-remote", f"There is no remote named {remote!r}.", next_step)
+    named = options.trunk or (earlier.trunk if earlier else None)
+    branch = named or _likely_trunk(directory, repository, remote)
     head = _first_look(repository, common, branch, remote)
     root = repository.git.run("rev-list", "--first-parent", "--max-parents=0", head, "--").text
     checkout = _main_checkout(directory, repository, common)
@@ -92,11 +96,18 @@ def _earlier_manifest(common: Path) -> Manifest | None:
     return None if copied else earlier
 
 
-def _likely_trunk(directory: Path, repository: Repository) -> str:
+def _likely_trunk(directory: Path, repository: Repository, remote: str | None) -> str:
+    git = repository.git
     current = Git(directory).run("symbolic-ref", "-q", "HEAD", ok=None).text
-    published = repository.git.run("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=None).text
+    if remote:  # Its default branch may have moved since the clone was made.
+        asked = ("ls-remote", "--symref", "--", remote, "HEAD", "refs/heads/*")
+        refs = git.at_root().run(*asked, ok=None, timeout=120).text.split()
+        published = refs[1].removeprefix("refs/heads/") if refs[:1] == ["ref:"] else ""
+    else:
+        refs = git.run("for-each-ref", "--format=%(refname)", "refs/heads").text.split()
+        published = git.run("symbolic-ref", "-q", "refs/remotes/origin/HEAD", ok=None).text
     names = [published.removeprefix("refs/remotes/origin/"), "main", "master", "trunk"]
-    existing = [name for name in names if name and repository.commit_of(f"refs/heads/{name}")]
+    existing = [name for name in names if f"refs/heads/{name}" in refs]
     current = current.removeprefix("refs/heads/")
     return current if current in existing else next(iter(existing), current or "main")
 
@@ -109,9 +120,6 @@ def _first_look(repository: Repository, common: Path, branch: str, remote: str |
             "This is a shallow clone, and merging needs the whole history.",
             "Run `git fetch --unshallow`, then `landing init` again.",
         )
-    if remote is not None and remote not in git.run("remote").text.splitlines():
-        next_step = "Add it with `git remote add`, or name one that `git remote` lists."
-        raise SetupError("unknown-remote", f"There is no remote named {remote!r}.", next_step)
     if remote is None and not git.run("for-each-ref", "--count=1", "refs/heads").text:
         next_step = "Make a first commit, then run `landing init` again."
         raise SetupError("no-commits", "This repository has no commits yet.", next_step)

@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
-from landing.git import submodules
+from landing.git import objects, submodules
 from landing.git.gateway import GitError
 from landing.git.isolated import TreeError, borrow, git
 from landing.git.repository import Repository
@@ -20,17 +20,18 @@ class ReleaseSource:
         self._repository = repository
 
     def export(self, commit: str, into: Path, only: Sequence[str] | None = None) -> None:
-        objects = [self._manifest.repository]
+        repository = self._manifest.repository
+        objects.provide(repository, commit)
         with tempfile.TemporaryDirectory(prefix="landing-") as temporary:
             directory = Path(temporary)
-            borrow(directory, commit, objects)
+            borrow(directory, commit, [repository])
             try:
                 git(directory, into, "read-tree", commit)
                 paths = set(git(directory, into, "ls-files", "-z").split("\0")[:-1])
                 wanted = "\0".join(sorted(paths if only is None else paths & set(only)))
                 git(directory, into, "checkout-index", "-z", "--stdin", stdin=os.fsencode(wanted))
                 if only is None:
-                    submodules.populate(directory, into, objects, self._manifest.checkout)
+                    submodules.populate(directory, into, [repository], self._manifest.checkout)
             except TreeError as error:
                 raise OSError(str(error)) from error
 

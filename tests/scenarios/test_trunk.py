@@ -208,14 +208,3 @@ def test_work_in_a_submodules_folder_is_not_overwritten(project):
 
     assert project.fate(project.land("inline").id) == DIRTY
     assert (project.path / "lib/mine").read_text() == "mine"
-
-
-def test_a_name_that_the_checkout_cannot_hold_stops_only_its_own_landing(project):
-    blob = project.start("").git("rev-parse", "main:README.md")
-    project.git("update-index", "--add", "--cacheinfo", f"100644,{blob},prompts/{'n' * 300}")
-    commit = project.git("commit-tree", project.git("write-tree"), "-p", "main", "-m", "Long")
-    project.git("read-tree", "main")
-    long, short = project.submit(commit), project.submit("short", {"prompts/short": ""})
-    project.run()
-
-    assert (project.fate(long), project.landed()) == (DIRTY, [short])

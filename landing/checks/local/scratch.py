@@ -19,7 +19,7 @@ from typing import BinaryIO
 
 from deploy.runtime.files import remove
 from deploy.runtime.setup import kept_outputs, mend_outputs
-from landing.git import submodules
+from landing.git import objects, submodules
 from landing.git.gateway import Git
 from landing.git.isolated import TreeError, borrow, git
 from landing.git.repository import Repository
@@ -92,6 +92,8 @@ class Scratch:
         if previous == commit:
             return True
         (self.folder / "commit").unlink()
+        if objects.is_partial(self._repository) or objects.lfs_storage(self._repository).exists():
+            objects.provide(self._repository, commit)
         changes = self._git(
             "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", previous, commit
         ).split("\0")
@@ -119,12 +121,13 @@ class Scratch:
     def _rebuild(self, commit: str) -> None:
         self.discard()
         self.tree.mkdir(parents=True)
+        objects.provide(self._repository, commit)
         borrow(self._directory, commit, [self._repository])
         try:
             self._git("read-tree", "--reset", "-u", commit)
         except TreeError as error:
-            repository = Repository(Git(self._repository))
-            if not (repository.commit_of(commit) and repository.uses_lfs(commit)):
+            lanes = Git(self._repository)
+            if not (Repository(lanes).commit_of(commit) and objects.uses_lfs(lanes, commit)):
                 raise TreeError(f"Commit {commit[:12]} could not be checked out: {error}") from None
             raise TreeError(
                 f"Commit {commit[:12]} has Git LFS files that could not be checked out. "

@@ -33,9 +33,6 @@ def checked(broker: str) -> str:
     return broker
 
 
-shown = mask
-
-
 def scrubbed(text: str, url: str) -> str:
     """Return a library's or a program's message without the password of the URL that it got."""
     return mask(text, secrets_in({"url": url}))
