@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from affected_tests import cache, texts
-from affected_tests.facts import Facts
+from affected_tests.facts import Facts, Mark
 from affected_tests.parsing import Parse, parse_files
 from affected_tests.paths import ancestors, join, name_of, parent, suffix_of, within
 from affected_tests.places import among_tests
@@ -60,6 +60,11 @@ class Project:
         if folder not in self._home_of:
             self._home_of[folder] = next((up for up in ancestors(path) if up in self.homes), "")
         return self._home_of[folder]
+
+    def is_product_with_examples(self, path: str) -> bool:
+        """Such a module may be run as a test, but is loaded and used like any other code."""
+        has_examples = Mark.HAS_EXAMPLES in self.facts.get(path, Facts()).marks
+        return has_examples and path in self.code and not among_tests(path)
 
     def called(self, *names: str) -> list[str]:
         """The files with one of these names, apart from those of installed packages."""

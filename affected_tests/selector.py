@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,6 +49,10 @@ class Selector:
         """Select for the `changed` paths. By default, for all that differ between the trees."""
         paths = changed_paths(self._base, self._head) if changed is None else sorted(set(changed))
         tests = self.tests(settings)
+        scope = settings.runner, join(settings.cwd)
+        # An inspected file is chosen like a test, but what it imports is not tested for that.
+        if inspected := {f for it in self._asked(scope[0]) for f in it.inspected(*scope)}:
+            tests = tuple(sorted({*tests, *inspected}))
         if not paths:
             return Selection(False, None, (), {}, len(tests))
         for path, reason in foundations.among(paths, self._base, self._head, settings.foundations):
@@ -111,14 +116,16 @@ class Selector:
         # Code that no test is known to load is data in these places.
         return nearest if (among_tests or is_served) and not places.is_named_as_test(path) else None
 
-    def _discover(self, runner: str | None, cwd: str) -> Iterator[str]:
+    def _asked(self, runner: str | None) -> list[Resolver]:
         if runner is not None and runner not in RUNNERS:
             raise SelectionError(
                 "unknown-runner", f"{runner!r} is no runner.", f"Use one of: {', '.join(RUNNERS)}."
             )
-        for language, resolver in self._resolvers.items():
-            if runner is None or runner in language.runners:
-                yield from resolver.tests(runner, cwd)
+        return [it for by, it in self._resolvers.items() if runner in (None, *by.runners)]
+
+    def _discover(self, runner: str | None, cwd: str) -> Iterator[str]:
+        for resolver in self._asked(runner):
+            yield from resolver.tests(runner, cwd)
         if runner is None:
             present = self._project.present
             yield from (t for t in filter(places.is_unreadable_test, present) if within(t, cwd))
@@ -136,7 +143,8 @@ class Selector:
     def _graph(self) -> "Graph":
         from affected_tests.linking import build_graph  # networkx is slow to import
 
-        return build_graph(self._project, self._resolvers, set(self.tests()))
+        tests = filterfalse(self._project.is_product_with_examples, self.tests())
+        return build_graph(self._project, self._resolvers, set(tests))
 
     @cached_property
     def _bounds(self) -> set[str]:

@@ -101,6 +101,7 @@ class EvidenceSelector:
         picks = _from_known_escapes(known_escapes or {}, paths, tests)
         picks |= _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
         picks |= _from_graph(wide, filter(is_guard, wide.tests), "it is a guard")
+        picks |= _from_graph(wide, {*wide.tests} - {*tests}, "a plugin of the runner inspects it")
         for test in doubts.keys() & wide.tests:
             picks[test] = wide.why.get(test, (test,)), Grounds("graph", doubts[test])
         picks |= self._from_evidence(paths, tests)
@@ -110,8 +111,8 @@ class EvidenceSelector:
         grounds |= {test: each for test, (_, each) in picks.items()}
         why = {test: chain for test, (chain, _) in sorted(picks.items())}
         decisive = wide if doubts.keys() & wide.tests else unseen
-        is_all = decisive.all and len(why) == len(tests)
-        selection = Selection(is_all, decisive.reason, tuple(why), why, len(tests))
+        is_all = decisive.all and len(why) == wide.total
+        selection = Selection(is_all, decisive.reason, tuple(why), why, wide.total)
         return Explained(selection, grounds, tuple(test for test in wide.tests if test not in why))
 
     def _doubt(self, test: str) -> str | None:

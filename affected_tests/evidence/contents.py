@@ -99,7 +99,7 @@ class Contents:
             return digest([tools.get("pytest"), tools.get("coverage")])
         except KeyError:
             return digest([None, None])
-        except (ValueError, AttributeError):
+        except (ValueError, AttributeError, RecursionError):
             return self._bytes(path)
 
     def _resolve(self, path: str) -> tuple[str, list[str]]:

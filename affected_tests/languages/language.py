@@ -14,6 +14,9 @@ class Resolver(Protocol):
     def tests(self, runner: str | None, cwd: str) -> Iterable[str]:
         """The head's test files that `runner` finds from `cwd`. None means any runner."""
 
+    def inspected(self, runner: str | None, cwd: str) -> Iterable[str]:
+        """The files on which it runs a linter or type checker as a test."""
+
     def links(self, path: str, facts: Facts) -> Iterable[Link]:
         """Resolve the imports of one file of this language."""
 

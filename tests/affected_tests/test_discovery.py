@@ -23,6 +23,7 @@ PYTHON = dict.fromkeys(
         ({}, ""),
         ({"pyproject.toml": "[tool.pytest]\ntestpaths = ['pkg/*/tests', 'tests/check_c.py']"}, ""),
         ({"setup.cfg": "[tool:pytest]\npython_files = check_*.py slow/*.py"}, "tests"),
+        ({"pytest.ini": "[pytest]\naddopts = -x tests/slow --ignore pkg\ntestpaths = pkg"}, ""),
         ({"tox.ini": "[pytest]\nnorecursedirs = slow\ntestpaths = gone"}, ""),
         (
             {
@@ -46,6 +47,44 @@ def test_python_tests_are_those_that_pytest_itself_collects(tmp_path, monkeypatc
     assert set(found) == {line.split("::")[0] for line in printed.splitlines() if "::" in line}
 
 
+@pytest.mark.parametrize(
+    ("settings", "more"),
+    [
+        ("addopts = --doctest-rst", {"a.rst"}),
+        ("doctest_plus = enabled\ndoctest_rst = true", {"a.rst", "b.py"}),
+        ("addopts = --doctest-rst\ntext_file_format = md", {"c.md"}),
+        ("addopts = --nbval", {"d.ipynb"}),
+        ("addopts = --mypy", set()),
+    ],
+)
+def test_the_kinds_of_test_that_plugins_switch_on_are_tests(settings, more):
+    examples = dict.fromkeys(["a.rst", "c.md"], ">>> 1\n1\n")
+    examples |= {"b.py": PYTHON["pkg/doc.py"], "d.ipynb": "{}"}
+    files = examples | {"test_it.py": "", "pytest.ini": f"[pytest]\n{settings}"}
+
+    assert set(selector(files).tests()) == {"test_it.py", *more}
+
+
+def test_a_file_that_a_plugin_inspects_is_selected_when_a_change_reaches_it():
+    files = {"pytest.ini": "[pytest]\naddopts = --mypy", "a.py": "", "b.py": "import a", "c.py": ""}
+
+    assert selector(files, {"a.py": "x = 1"}).select().tests == ("a.py", "b.py")
+
+
+@pytest.mark.parametrize("name", ["f'plugins.{name}'", "name"])
+def test_a_module_with_doctests_is_still_loaded_by_a_computed_name(name):
+    files = {
+        "pytest.ini": "[pytest]\naddopts = --doctest-modules",
+        "plugins/a.py": PYTHON["pkg/doc.py"],
+        "loader.py": f"import importlib\ndef load(name): importlib.import_module({name})",
+        "test_it.py": "import loader",
+    }
+
+    chosen = selector(files, {"plugins/a.py": PYTHON["pkg/doc.py"] + "\nx = 1"}).select()
+
+    assert chosen.tests == ("plugins/a.py", "test_it.py")
+
+
 def test_files_that_a_collection_hook_takes_are_tests():
     hook = "def pytest_collect_file(p):\n    p.suffix == '.yaml' and p.name.startswith('test')"
     files = {"conftest.py": hook, "test_a.yaml": "", "data.yaml": ""}
@@ -58,6 +97,8 @@ E = "ui/src/e.ts"
 SCRIPTS = dict.fromkeys([A, B, C, D, "ui/node_modules/x/x.test.js", "z.test.js"], "") | {
     E: "if (import.meta.vitest) {}",
     "ui/package.json": "{}",
+    "ui/checks.js": "module.exports = {testMatch: ['**/*.check.ts']}",
+    "ui/presets/jest-preset.json": '{"roots": ["<rootDir>/e2e"]}',
 }
 
 
@@ -76,6 +117,14 @@ SCRIPTS = dict.fromkeys([A, B, C, D, "ui/node_modules/x/x.test.js", "z.test.js"]
             {A, C, D},
         ),
         ("vitest.config.ts", "x({test: {include: ['src/!(x).check.ts']}})", {D}),
+        (
+            "vitest.config.ts",
+            "x({test: {typecheck: {enabled: true, include: ['**/e.ts']}}})",
+            {A, C, E},
+        ),
+        ("jest.config.js", "x = {preset: './checks.js'}", {D}),
+        ("jest.config.js", "x = {preset: './checks.js', testMatch: ['**/*.spec.tsx']}", {C}),
+        ("package.json", '{"jest": {"preset": "./presets"}}', {C}),
         ("jest.config.js", "", {A, B, C}),
         ("jest.config.js", r"x = {testRegex: '\\.check\\.ts$'}", {D}),
         ("jest.config.js", "x = {testMatch: ['<rootDir>/src/**/*.(test|check).ts']}", {A, D}),
@@ -110,6 +159,7 @@ def test_an_unknown_runner_is_refused():
 ODD_SETTINGS = {
     "pyproject.toml": [
         "not toml [",
+        "a = " + "[" * 5000 + "]" * 5000,
         "project = 1\ntool = 'x'",
         "[project]\nscripts = {a = 1}\nentry-points = {b = 2}\n[tool]\npytest = 3",
         "[tool.pytest.ini_options]\ntestpaths = 5\naddopts = \"-p '\"\npythonpath = ['../..']",
@@ -117,6 +167,7 @@ ODD_SETTINGS = {
     "setup.cfg": ["  x\n[", "[tool:pytest]\ntestpaths\n  continued", "package_dir = =\n  a = .."],
     "package.json": [
         "[]",
+        '{"jest": {"roots": ' + "[" * 5000 + "]" * 5000 + "}}",
         '{"name": [], "exports": [null, 1], "imports": 2, "bin": {"a": null}, "main": "."}',
         '{"jest": {"testRegex": "(", "moduleNameMapper": {"(": "$9"}}, "dependencies": 4}',
     ],

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import translate
+from functools import cached_property
 from typing import Any
 
 from affected_tests.documents import table
@@ -19,8 +20,32 @@ CONFIG_FILES = (
     *("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini"),
     *("pyproject.toml", "tox.ini", "setup.cfg"),
 )
+_YES = ("true", "1", "yes", "on", "enabled")
 _PYTHON_FILES = ("test_*.py", "*_test.py")
 _NOT_ENTERED = ("*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}")
+# Options of plugins: those that run the examples in modules, those that take files of some other
+# kind, and those that inspect every module.
+_RUN_DOCSTRINGS = {"--doctest-modules", "--doctest-plus", "--doctest-only", "--xdoctest", "--xdoc"}
+_TAKE_FILES = {
+    **dict.fromkeys(("--nbval", "--nbval-lax", "--nbmake", "--nb-test-files"), "*.ipynb"),
+    **dict.fromkeys(("--markdown-docs", "--codeblocks", "--phmdoctest"), "*.md"),
+    "--doctest-cython": "*.pyx",
+}
+_INSPECT = {
+    *("--mypy", "--ruff", "--ruff-format", "--flake8", "--flakes", "--pylint", "--black"),
+    *("--isort", "--pycodestyle", "--pydocstyle", "--pep8", "--mccabe"),
+}
+_SWITCHES = {
+    "-q",
+    "-v",
+    "-x",
+    "-s",
+    "-ra",
+    "--doctest-rst",
+    *_RUN_DOCSTRINGS,
+    *_TAKE_FILES,
+    *_INSPECT,
+}
 _COLLECT_IGNORE = re.compile(r"^collect_ignore(?:_glob)? *= *\[([^\]()]*)\]", re.MULTILINE)
 _LISTED = re.compile(r"""#.*|["']([^"'\n]+)["']""")
 
@@ -50,6 +75,22 @@ class Config:
             elif argument.startswith(f"{option}=" if len(option) > 2 else option):
                 yield argument.removeprefix(option).removeprefix("=")
 
+    @cached_property
+    def switches(self) -> set[str]:
+        """The options that are on, whether by `addopts` or by a setting of the same name."""
+        on = (key for key, value in self.options.items() if str(value).lower() in _YES)
+        given = {*self.values("addopts"), *(f"--{key.replace('_', '-')}" for key in on)}
+        return given | {"--mypy" for option in given if option.startswith("--mypy-")}
+
+    def documents(self) -> list[str]:
+        """Patterns of the text files whose examples are run."""
+        globs = [*self.arguments("--doctest-glob"), *self.arguments("--xdoctest-glob")]
+        suffixes = [*self.arguments("--text-file-format")] or self.values(
+            "text_file_format", ["rst"]
+        )
+        own = [f"*.{suffix}" for suffix in suffixes] if "--doctest-rst" in self.switches else []
+        return [*(globs or ["test*.txt"]), *own]
+
     def roots(self) -> list[str]:
         return [join(self.folder, root) for root in self.values("pythonpath")]
 
@@ -70,7 +111,7 @@ class Discovery:
         """Those of both trees."""
         current = {}
         for path, text in project.texts(project.called(*CONFIG_FILES)):
-            options = _options(name_of(path), text)
+            options = pytest_options(name_of(path), text)
             current[path] = None if options is None else Config(parent(path), options)
             self.configs += filter(None, [current[path]])
         self._by_folder = {
@@ -80,15 +121,18 @@ class Discovery:
         }
         self._ignored = _fnmatcher(self._conftest_ignores())
 
-    def has_option(self, option: str) -> bool:
-        return any(option in config.values("addopts") for config in self.configs)
+    @property
+    def runs_docstrings(self) -> bool:
+        return any(config.switches & _RUN_DOCSTRINGS for config in self.configs)
 
-    def everywhere(self, cwd: str) -> set[str]:
+    def everywhere(self, cwd: str, inspected: bool = False) -> set[str]:
         """The tests found from `cwd`, and from each project of its own beneath it."""
         homes = {*self._by_folder, *map(parent, self._project.called("pyproject.toml", "setup.py"))}
         starts = {cwd, *(folder for folder in homes if within(folder, cwd))}
         entered = self._entered(Config("", {}), cwd)
-        return {test for start in starts if entered(start) for test in self.started_in(start)}
+        return {
+            test for start in starts if entered(start) for test in self.started_in(start, inspected)
+        }
 
     def every_possible(self) -> set[str]:
         """The files that pytest would collect from some folder or other."""
@@ -98,10 +142,13 @@ class Discovery:
             found.update(self._project.code.intersection(self._starts(config, config.folder)))
         return found
 
-    def started_in(self, cwd: str) -> Iterator[str]:
+    def started_in(self, cwd: str, inspected: bool = False) -> Iterator[str]:
+        """Yield the test files or, with `inspected`, the files that a plugin lints or types."""
         configs = (self._by_folder.get(folder) for folder in ancestors(join(cwd, "x")))
         config = next(filter(None, configs), Config(cwd, {}))
-        is_test = self._test_matcher(config)
+        if inspected and not config.switches & _INSPECT:
+            return
+        is_test = _pytest_matcher(["*.py", "*.pyi"]) if inspected else self._test_matcher(config)
         is_ignored = _fnmatcher(
             join(cwd, pattern) + tail
             for pattern in (*config.arguments("--ignore"), *config.arguments("--ignore-glob"))
@@ -117,8 +164,10 @@ class Discovery:
                     yield path
 
     def _starts(self, config: Config, cwd: str) -> list[str]:
-        listed = config.values("testpaths") if config.folder == cwd else ()
         project = self._project
+        listed = self._named(config, cwd) or (
+            config.values("testpaths") if config.folder == cwd else ()
+        )
         starts: list[str] = []
         for pattern in (join(cwd, entry) for entry in listed):
             is_glob = "*" in pattern or "?" in pattern
@@ -129,6 +178,17 @@ class Discovery:
             )
         exists = (s for s in starts if any(p in project.present for p in (s, *project.beneath(s))))
         return list(exists) or [cwd]
+
+    def _named(self, config: Config, cwd: str) -> list[str]:
+        """The paths in `addopts`. One that follows an option may be that option's value."""
+        given = config.values("addopts")
+        return [
+            path
+            for before, argument in zip(["", *given], given, strict=False)
+            if not before.startswith("-") or "=" in before or before in _SWITCHES
+            if (path := argument.partition("::")[0])
+            if join(cwd, path) in self._project.files or join(cwd, path) in self._project.folders
+        ]
 
     def _entered(self, config: Config, start: str) -> Callable[[str], bool]:
         is_skipped = _pytest_matcher(config.values("norecursedirs", _NOT_ENTERED))
@@ -144,11 +204,14 @@ class Discovery:
 
     def _test_matcher(self, config: Config) -> Callable[[str], bool]:
         is_module = _pytest_matcher(config.values("python_files", _PYTHON_FILES))
-        is_document = _pytest_matcher(list(config.arguments("--doctest-glob")) or ["test*.txt"])
-        runs_docstrings = "--doctest-modules" in config.values("addopts")
+        is_document = _pytest_matcher(config.documents())
+        is_taken = _pytest_matcher([_TAKE_FILES[it] for it in config.switches & _TAKE_FILES.keys()])
+        runs_docstrings = bool(config.switches & _RUN_DOCSTRINGS)
         facts, collected = self._project.facts, set(self._collected_by_hooks())
 
         def is_test(path: str) -> bool:
+            if is_taken(path):
+                return True
             if path not in facts:
                 return path in collected
             is_python = path.endswith(".py")
@@ -176,7 +239,7 @@ class Discovery:
                     yield from (join(parent(path), entry) + tail for tail in ("", "/*"))
 
 
-def _options(name: str, text: str) -> Mapping[str, Any] | None:
+def pytest_options(name: str, text: str) -> Mapping[str, Any] | None:
     """The file's pytest settings, or None if pytest passes over it."""
     if name == "pyproject.toml":
         tools = table(toml(text), "tool")

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
+from itertools import filterfalse
 
 from affected_tests import places, texts
 from affected_tests.facts import ANY, HERE, IN_ANY_FOLDER, SOMEWHERE, Facts, Mark
@@ -29,6 +30,10 @@ class Resolver:
 
     def tests(self, runner: str | None, cwd: str) -> Iterable[str]:
         return self._discovery.started_in(cwd) if runner else self._discovery.everywhere(cwd)
+
+    def inspected(self, runner: str | None, cwd: str) -> Iterable[str]:
+        discover = self._discovery.started_in if runner else self._discovery.everywhere
+        return discover(cwd, inspected=True)
 
     def links(self, path: str, facts: Facts) -> Iterator[Link]:
         modules = self._modules
@@ -223,6 +228,10 @@ class Resolver:
         return self._discovery.every_possible()
 
     @cached_property
+    def _mere_tests(self) -> set[str]:
+        return set(filterfalse(self._project.is_product_with_examples, self._tests))
+
+    @cached_property
     def _packaging(self) -> packaging.Packaging:
         return packaging.read(self._project)
 
@@ -237,8 +246,9 @@ class Resolver:
     @cached_property
     def _runs_examples(self) -> bool:
         imports = (name for facts in self._project.facts.values() for name in facts.imports)
-        by_pytest = self._discovery.has_option("--doctest-modules")
-        return by_pytest or any(name.startswith("doctest") for name in imports)
+        return self._discovery.runs_docstrings or any(
+            name.startswith("doctest") for name in imports
+        )
 
     def _starts_programs(self, path: str, facts: Facts) -> bool:
         """Whether the file, or a helper that it uses, may run a module or a command by name."""
@@ -257,7 +267,7 @@ class Resolver:
         return {path for path, it in facts if "-m" in it.words or Mark.STARTS_PROGRAMS in it.marks}
 
     def _without_tests(self, paths: Iterable[str]) -> Iterator[str]:
-        return (path for path in paths if path.endswith(".py") and path not in self._tests)
+        return (path for path in paths if path.endswith(".py") and path not in self._mere_tests)
 
 
 def _imports_metadata(facts: Facts) -> bool:

@@ -18,7 +18,7 @@ TYPESCRIPT = Language(
         *("**/tsconfig*.json", "**/jsconfig*.json", "**/.babelrc*", "**/.swcrc", "**/.mocharc*"),
         *(f"**/{tool}{kind}.*" for tool in _CONFIGURED for kind in (".config", ".*.config")),
         *("**/vitest.workspace.*", "**/vite*.shared.*", "**/vite*.base.*", "**/jest.shared.*"),
-        *("**/jest.base.*", "**/.postcssrc*"),
+        *("**/jest.base.*", "**/jest?preset.*", "**/.postcssrc*"),
     ),
     checkers=("tsc", "eslint", "prettier", "biome", "madge", "dependency-cruiser", "ts-morph"),
     parse=parse,

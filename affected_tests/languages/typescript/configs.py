@@ -17,13 +17,16 @@ CONFIG_NAME = re.compile(
     r"(?:vite|vitest|jest)\.(?:(?:.*\.)?config|shared|base|workspace)(?:\..*)?\.(?:[cm]?[jt]s|json)"
 )
 VITEST_DEFAULT = ("**/*.{test,spec}.?(c|m)[jt]s?(x)",)
+_TYPE_TESTS = ("**/*.{test,spec}-d.?(c|m)[jt]s?(x)",)
 JEST_DEFAULT = ("**/__tests__/**/*.?([mc])[jt]s?(x)", "**/?(*.)+(spec|test).?([mc])[jt]s?(x)")
 # What is named under these keys is not loaded for every test.
 _NOT_LOADED = re.compile(
     r"alias|build|coverage\w*|collectCoverage\w*|optimizeDeps|server|(?:in|ex)clude\w*|root\w*|dir"
     r"|moduleNameMapper|modulePaths|moduleDirectories|test(?:Match|Regex)|\w+IgnorePatterns"
 )
-_SHARED_KEY = re.compile(r"test|alias|module|setup")
+_SHARED_KEY = re.compile(r"test|alias|module|setup|roots|projects")
+_MERGED_KEY = re.compile(r"setupFiles|moduleNameMapper|transform")
+_ENDINGS = ("", ".ts", ".mts", ".js", ".mjs", ".cjs", ".json")
 _OTHER_INCLUDES = frozenset({"coverage", "deps", "typecheck", "benchmark", "css", "optimizeDeps"})
 
 
@@ -90,8 +93,13 @@ class Config:
         start = self.place(dirs[0]) if len(dirs) == 1 and ANY not in dirs[0] else self.root
         included = self._globs("include", VITEST_DEFAULT, start)
         in_source, excluded = self._globs("includeSource", (), start), self._excluded(start)
+        types = {keys[-1] for keys, _ in self.settings if keys[-2:-1] == ("typecheck",)}
+        globs = [value for keys, value in self.settings if keys[-2:] == ("typecheck", "include")]
+        is_typed = glob_matcher(map(join, globs or _TYPE_TESTS) if "enabled" in types else ())
 
         def is_test(path: str) -> bool:
+            if is_typed(relative(path, start)):
+                return True
             has_own = Mark.HAS_EXAMPLES in project.facts.get(path, Facts()).marks
             return (included(path) or (has_own and in_source(path))) and not excluded(path)
 
@@ -152,7 +160,7 @@ def read(project: Project) -> list[Config]:
     for path, text in project.texts([*named, *project.called("package.json")]):
         if name_of(path) != "package.json":
             runner = "jest" if name_of(path).startswith("jest") else "vitest"
-            configs.append(Config(path, runner, [*_settings(path, text), *_shared(project, path)]))
+            configs.append(_config(project, path, runner, _settings(path, text)))
         elif re.search(r'"(?:jest|mocha)": *\{|--(?:import|require)', text):
             own = [
                 s
@@ -160,16 +168,25 @@ def read(project: Project) -> list[Config]:
                 if s[0][:1] in (("jest",), ("mocha",)) or s[0] == ("scripts", "test")
             ]
             is_jest = any(keys[0] == "jest" for keys, _ in own)
-            configs.append(Config(path, "jest" if is_jest else "", own))
+            configs.append(_config(project, path, "jest" if is_jest else "", own))
     return configs
 
 
-def _shared(project: Project, config: str) -> Iterator[Setting]:
-    """Yield the settings that a config takes from the files that it imports."""
-    imports = project.facts.get(config, Facts()).imports
-    stems = (join(parent(config), name).removesuffix(".js") for name in imports if name[:1] == ".")
-    files = (stem + end for stem in stems for end in ("", ".ts", ".mts", ".js", ".mjs", ".cjs"))
-    for path, text in project.texts(project.code.intersection(files)):
+def _config(project: Project, path: str, runner: str, own: Sequence[Setting]) -> Config:
+    """With the settings of the files that it imports, and of its preset."""
+    imports = project.facts.get(path, Facts()).imports
+    settings = [*own, *_shared(project, path, imports)]
+    config = Config(path, runner, settings)
+    presets = [end for it in config.values("preset") for end in (it, f"{it}/jest-preset")]
+    stated = {key for keys, _ in settings for key in keys[-1:] if not _MERGED_KEY.match(key)}
+    preset = _shared(project, path, [it.replace("<rootDir>", ".") for it in presets])
+    return Config(path, runner, [*settings, *(it for it in preset if it[0][-1] not in stated)])
+
+
+def _shared(project: Project, config: str, names: Sequence[str]) -> Iterator[Setting]:
+    stems = (join(parent(config), name).removesuffix(".js") for name in names if name[:1] == ".")
+    files = project.files.intersection(stem + end for stem in stems for end in _ENDINGS)
+    for path, text in project.texts(sorted(f for f in files if name_of(f) != "package.json")):
         to_there = HERE + "/.." * (config.count("/") + 1) + f"/{path}"
         for keys, value in _settings(path, text):
             if any(map(_SHARED_KEY.match, keys)):

@@ -37,6 +37,9 @@ class Resolver:
         }
         return (p for p in candidates if any(m(p) for m in by_home[self._packages.home(p)]))
 
+    def inspected(self, runner: str | None, cwd: str) -> Iterable[str]:
+        return ()
+
     def links(self, path: str, facts: Facts) -> Iterator[Link]:
         for specifier in facts.imports:
             yield self._modules.imported(path, specifier)

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from affected_tests.documents import table
-from affected_tests.languages.python.discovery import CONFIG_FILES, Config
-from affected_tests.languages.python.packaging import ini, toml
+from affected_tests.languages.python.discovery import CONFIG_FILES, Config, pytest_options
 from affected_tests.paths import name_of
 from landing.guards.readers.python import Naming
 from landing.guards.readers.syntax import Syntax, around, children
@@ -66,12 +65,8 @@ def naming(settings: Mapping[str, bytes]) -> Naming:
 
 
 def _config(path: str, content: bytes) -> Config:
-    text, name = content.decode("utf-8-sig", errors="replace"), name_of(path)
-    document = toml(text) if name.endswith(".toml") else ini(text)
-    section = {"pyproject.toml": ("tool", "pytest"), "setup.cfg": ("tool:pytest",)}
-    options = table(document, *section.get(name, ("pytest",)))
-    nested = table(options, "ini_options") if name == "pyproject.toml" else None
-    return Config("", nested or options)
+    text = content.decode("utf-8-sig", errors="replace")
+    return Config("", pytest_options(name_of(path), text) or {})
 
 
 def _pytest(config: Config) -> Filters:
