@@ -4,13 +4,13 @@ import hashlib
 import os
 import tempfile
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 from eventstore import Frozen, codec
-from landing.model.jobs import Job
+from landing.model.jobs import Job, Result
 from landing.policy.tables import Policy
 
 _Kept = TypeVar("_Kept", bound=Frozen)
@@ -30,6 +30,19 @@ class _Passes(Frozen):
 class Timings(Frozen):
     seconds: float = 0
     tests: dict[str, float] = {}
+    has_threshold: bool = False
+    """The suite is judged as a whole, so it gains nothing by running in shards."""
+
+
+class Collected(Frozen):
+    """What a runner has shown of its suite, under one set of settings."""
+
+    others: frozenset[str] = frozenset()
+    """Files in which it ran tests that it was not asked for."""
+    has_more: bool = False
+    """It has taken up such a file, or has held the suite to a threshold."""
+    seen: tuple[str, ...] = ()
+    """Digests of the latest environments and lists of files in which it has collected."""
 
 
 class ResultCache:
@@ -40,7 +53,7 @@ class ResultCache:
 
     @staticmethod
     def key(job: Job, tree: str, policy: Policy, environment: str) -> str:
-        return _digest(tree, policy, environment, job.check.name)
+        return digest(tree, policy, environment, job.check.name)
 
     def find(self, key: str, subjects: Collection[str], since: float = 0) -> Pass | None:
         """A pass that covers these subjects, from a run that began no earlier than `since`."""
@@ -51,11 +64,21 @@ class ResultCache:
         self._write(key, _Passes(passes=(*self._read(key, _Passes).passes[-7:], passed)))
 
     def timings(self, check: str) -> Timings:
-        return self._read(_digest(check), Timings)
+        return self._read(digest(check), Timings)
 
-    def time(self, check: str, seconds: float, tests: Mapping[str, float]) -> None:
-        known = self.timings(check).tests
-        self._write(_digest(check), Timings(seconds=seconds, tests={**known, **tests}))
+    def time(self, check: str, result: Result) -> None:
+        timings = Timings(
+            seconds=result.seconds,
+            tests=self.timings(check).tests | result.durations,
+            has_threshold=bool(result.extent and result.extent.has_threshold),
+        )
+        self._write(digest(check), timings)
+
+    def collected(self, key: str) -> Collected:
+        return self._read(key, Collected)
+
+    def set_collected(self, key: str, collected: Collected) -> None:
+        self._write(key, collected)
 
     def prune(self, older_than: float) -> None:
         for file in self._folder.glob("*"):
@@ -77,5 +100,5 @@ class ResultCache:
             os.replace(aside.name, self._folder / name)
 
 
-def _digest(*parts: object) -> str:
+def digest(*parts: object) -> str:
     return hashlib.sha256(codec.dumps(parts).encode()).hexdigest()

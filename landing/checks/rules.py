@@ -1,13 +1,17 @@
-"""Sharing a long run of tests between slots."""
+"""Sharing a long run of tests between slots, and knowing when a part of it will not do."""
 
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from landing.model.jobs import Result
+from affected_tests.paths import join, suffix_of, within
+from affected_tests.places import among_tests
+from landing.model.jobs import Extent, Job, Result
+from landing.policy.classify import Change
 
 SHORTEST_SHARD = 2.0
 """Seconds of tests below which starting another runner costs more than it saves."""
 _WORST_FIRST = ("unavailable", "broken", "fail", "pass", "empty")
+_SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 
 
 def shard(tests: Sequence[str], seconds: Mapping[str, float], slots: int) -> list[tuple[str, ...]]:
@@ -25,11 +29,43 @@ def shard(tests: Sequence[str], seconds: Mapping[str, float], slots: int) -> lis
     return [tuple(sorted(each)) for each in shards if each] or [()]
 
 
+def in_parts(job: Job, parts: Sequence[tuple[str, ...]]) -> list[Job]:
+    """The first part also runs whatever else the runner finds."""
+    others = (test for part in parts[1:] for test in part)
+    left_out = None if job.left_out is None else (*job.left_out, *others)
+    rest = (job.but(tests=part, left_out=None) for part in parts[1:])
+    return [job.but(tests=parts[0], left_out=left_out), *rest]
+
+
+def needs_whole_run(job: Job, result: Result, changes: Sequence[Change]) -> bool:
+    """Whether a part of the suite has left open what the plain command would say."""
+    extent = result.extent
+    if extent is None or extent.is_whole or job.left_out is None or result.failures:
+        return False
+    if result.outcome in ("fail", "broken"):
+        return True  # No test failed, so something judges the suite as a whole.
+    if result.outcome != "pass" or not extent.has_threshold:
+        return False
+    code = (".py",) if job.check.runner == "pytest" else _SCRIPTS
+    return job.is_whole or any(
+        not each.added if among_tests(each.path) else each.path not in extent.covered
+        for each in changes
+        if suffix_of(each.path) in code and within(each.path, join(job.check.cwd))
+    )
+
+
 def combine(results: Sequence[Result]) -> Result:
     """One result for a job that ran in parts: the worst of them, with every failure."""
     worst = min(results, key=lambda result: _WORST_FIRST.index(result.outcome))
+    extents = [result.extent for result in results if result.extent]
+    extent = Extent(
+        is_whole=False,
+        has_threshold=any(each.has_threshold for each in extents),
+        covered=tuple(path for each in extents for path in each.covered),
+    )
     return worst.but(
-        failures=tuple(failure for result in results for failure in result.failures),
+        extent=extent if len(extents) == len(results) else None,
+        failures=tuple({each.id: each for result in results for each in result.failures}.values()),
         passed=sum(result.passed for result in results),
         implicated=tuple(path for result in results for path in result.implicated),
         durations={test: time for result in results for test, time in result.durations.items()},

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache
-from landing.checks.rules import combine, shard
+from landing.checks.rules import combine, in_parts, needs_whole_run, shard
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
@@ -109,15 +109,21 @@ class Dispatcher:
 
     def run(self, job: Job, context: RunContext) -> Run:
         """A candidate's result: from the cache, or in shards and with retries."""
-        key, subjects = self._key(job, context.policy), frozenset({*job.tests, *job.files})
-        if key and (earlier := self.cache.find(key, subjects, context.since)):
+        key = self._key(job, context.policy)
+        if key and (earlier := self.cache.find(key, _subjects(job), context.since)):
             return Run(job, Result(outcome="pass"), earlier.logs, cached=True)
         started = time.time()
         run = self._in_shards(job, context)
+        changes = [] if context.on_base else [c for each in context.merges for c in each.changes]
+        if needs_whole_run(job, run.result, changes):
+            whole = self._with_retries(job.whole(), context)
+            run = replace(whole, logs=(*run.logs, *whole.logs), flaky=run.flaky)
         if run.result.outcome in ("pass", "fail") and not job.only_starts:
-            self.cache.time(job.check.name, run.result.seconds, run.result.durations)
-        if key and run.passed:
-            self.cache.add(key, Pass(subjects=subjects, started=started, logs=run.logs))
+            self.cache.time(job.check.name, run.result)
+        # Under a threshold, whether a part will do depends on the change and not just the tree.
+        extent = run.result.extent
+        if key and run.passed and not (extent and extent.has_threshold and not extent.is_whole):
+            self.cache.add(key, Pass(subjects=_subjects(run.job), started=started, logs=run.logs))
         return run
 
     def _key(self, job: Job, policy: Policy) -> str | None:
@@ -127,14 +133,12 @@ class Dispatcher:
         return self.cache.key(job, self.lane.repository.tree_of(job.commit), policy, environment)
 
     def _in_shards(self, job: Job, context: RunContext) -> Run:
-        seconds = self.cache.timings(job.check.name).tests
-        parts = shard(job.tests, seconds, self._slots.spare())
-        if len(parts) == 1:
+        timings = self.cache.timings(job.check.name)
+        parts = shard(job.tests, timings.tests, self._slots.spare())
+        if len(parts) == 1 or (job.is_whole and timings.has_threshold):
             return self._with_retries(job, context)
         with ThreadPoolExecutor(len(parts)) as pool:
-            runs = list(
-                pool.map(lambda part: self._with_retries(job.but(tests=part), context), parts)
-            )
+            runs = list(pool.map(lambda it: self._with_retries(it, context), in_parts(job, parts)))
         return Run(
             job,
             combine([run.result for run in runs]),
@@ -178,3 +182,9 @@ class Dispatcher:
             return self.execute(job, lane.manifest.logs / log, context, note_start)
 
         return Run(job, lane.selections.recording(context.policy, job, execute)[0], (log,))
+
+
+def _subjects(job: Job) -> frozenset[str]:
+    """What a pass proves. The last two are no file's names."""
+    beyond = ["/others"] * (job.left_out is not None) + ["/whole"] * job.is_whole
+    return frozenset({*job.tests, *job.files, *beyond})

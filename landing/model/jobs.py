@@ -22,6 +22,8 @@ class Job(Frozen):
     interpreter: str | None = None
     tests: tuple[str, ...] = ()
     """The test files, for a check that takes tests."""
+    left_out: tuple[str, ...] | None = None
+    """If given, a runner runs all that it finds but these files. If not, only `tests`."""
     only: tuple[str, ...] = ()
     """Ids of failed tests. If given, a runner runs just these again."""
     files: tuple[str, ...] = ()
@@ -34,9 +36,18 @@ class Job(Frozen):
     @property
     def only_starts(self) -> bool:
         """The commit has none of the tests or files, so the job passes if its tool starts."""
-        return (self.check.takes_tests and not self.tests) or (
-            self.check.per_file and not self.files
-        )
+        has_no_tests = self.check.takes_tests and not self.tests and self.left_out is None
+        return has_no_tests or (self.check.per_file and not self.files)
+
+    @property
+    def is_whole(self) -> bool:
+        """It is the runner's plain command."""
+        return self.left_out == ()
+
+    def whole(self) -> "Job":
+        if self.check.runner is None:
+            return self
+        return self.but(tests=tuple(sorted({*self.tests, *(self.left_out or ())})), left_out=())
 
 
 class Failure(Frozen):
@@ -50,10 +61,23 @@ class Failure(Frozen):
     message: str = ""
 
 
+class Extent(Frozen):
+    """How a run stands to the whole suite, by a runner's whole report."""
+
+    is_whole: bool
+    found_more: bool = False
+    """The runner took up something that is not among the job's `tests`."""
+    has_threshold: bool = False
+    """The suite must reach some coverage. Only a whole run is held to that."""
+    covered: tuple[str, ...] = ()
+    """If so, files of which this run covered all."""
+
+
 class Result(Frozen):
     outcome: Outcome
     """
-    pass: exit 0 and, from a runner, a whole report with a test that ran and none that failed.
+    pass: exit 0 and, from a runner, a whole report with no failure and, if the job has `tests`,
+        a test that ran.
     fail: the check ran and said no.
     empty: a runner's report is whole and clean, but no test ran.
     broken: it could not run: exit 126 or 127, a timeout, no report, or a failed set-up step.
@@ -62,6 +86,8 @@ class Result(Frozen):
     """
     killed: bool = False
     """It is broken because a signal ended it, which may not happen twice."""
+    missing: bool = False
+    """It is broken because its program is not installed."""
     detail: str = ""
     """One sentence on why it did not pass, naming the command if that is missing."""
     failures: tuple[Failure, ...] = ()
@@ -76,6 +102,7 @@ class Result(Frozen):
     seconds: float = 0
     durations: dict[str, float] = {}
     """Seconds for each test file."""
+    extent: Extent | None = None
     stale: tuple[str, ...] = ()
     """From a job with `fresh_setup`: paths at which the cached set-up differed. It was replaced."""
     worker: str | None = None
@@ -85,9 +112,13 @@ class Result(Frozen):
 
 def again(job: Job, failed: Result) -> Job:
     """The job that retries a failure: only the failed tests, if they have names."""
-    if job.check.runner is None or any(each.id == each.test for each in failed.failures):
+    files = {each.test for each in failed.failures if each.test}
+    are_named = all(each.test not in (None, each.id) for each in failed.failures)
+    # A threshold that was missed too would be lost in a run of a few tests.
+    if not are_named or (failed.extent and failed.extent.has_threshold):
         return job
-    return job.but(only=tuple(failure.id for failure in failed.failures))
+    only = tuple(each.id for each in failed.failures)
+    return job.but(tests=tuple(sorted({*job.tests, *files})), only=only)
 
 
 def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:

@@ -3,8 +3,11 @@
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from affected_tests.globs import matcher
 from eventstore import Frozen
+from landing.model.jobs import Job, Result, job_for
 from landing.policy.classify import TIERS, Change, ClassifiedPath, classify, tier_of
 from landing.policy.tables import Check, Policy, Tier
 
@@ -24,9 +27,13 @@ class Choice(Frozen):
     widened: str | None = None
     """Why more were chosen than references alone would choose."""
     by: dict[str, str] = {}
-    """What chose each test: `graph` or `evidence`."""
+    """What chose each test: `graph`, `evidence` or `runner`."""
     left_out: dict[str, str] = {}
     """Tests that the graph would choose, and why the evidence lets each stay out."""
+    rest: tuple[str, ...] = Field((), exclude=True)
+    """The known test files that need not run. A runner runs all else that it finds."""
+    may_have_more: bool = Field(False, exclude=True)
+    """None is chosen, but the runner has yet to show that it has nothing to add."""
 
 
 class PlannedCheck(Frozen):
@@ -43,6 +50,21 @@ class PlannedCheck(Frozen):
     seconds: float | None = None
     choice: Choice | None = None
     """Given by `plan` and in a landing's story. It is too large for every reply."""
+
+    @property
+    def is_due(self) -> bool:
+        return self.outcome == "planned" or bool(self.choice and self.choice.may_have_more)
+
+    def job(self, policy: Policy, commit: str) -> Job:
+        check = policy.check(self.proposed or self.name)
+        left_out = self.choice.rest if self.choice and check.runner else None
+        return job_for(policy, check, commit, self.tests).but(files=self.files, left_out=left_out)
+
+    def as_run(self, job: Job, result: Result) -> "PlannedCheck":
+        """With the test files that the runner added."""
+        tests = tuple(sorted({*self.tests, *job.tests, *result.durations}))
+        total = self.total_tests if self.total_tests is None else max(self.total_tests, len(tests))
+        return self.but(tests=tests, total_tests=total)
 
     def skipped(self, reason: str) -> "PlannedCheck":
         return self.but(outcome="skipped", reason=reason)

@@ -60,7 +60,7 @@ class Excuses:
     def _whole_base(self, selected: Result) -> Result:
         job, base = self._run.job, self._batch.base
         choose = self._dispatcher.lane.selections.between(self._context.policy, base, base)
-        whole = job.but(tests=tuple(sorted(choose(job.check, None).why)))
+        whole = job.but(tests=tuple(sorted(choose(job.check, None).why))).whole()
         if set(whole.tests) <= set(job.tests):
             return selected
         return run_on(self._dispatcher, whole, base, self._context).result

@@ -8,7 +8,7 @@ from typing import Literal
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.checks.slots import StoppedError
 from landing.model.events import CandidateJudged, CheckFinished, candidate_stream
-from landing.model.jobs import Job, job_for, still_fails
+from landing.model.jobs import Job, still_fails
 from landing.model.verification import (
     PROPOSED,
     CheckState,
@@ -30,7 +30,7 @@ class Verifier:
         merges = [each.merge for each in batch.members] or [batch.tip]
         self._context = RunContext(batch.policy, batch.stop, batch.id, merges)
         checks = batch.verification.checks
-        self._unfinished = {check.name: check for check in checks if check.outcome == "planned"}
+        self._unfinished = {check.name: check for check in checks if check.is_due}
         self._has_replaced = False
 
     def verify(self, known: Failed | None) -> Failed | None:
@@ -41,7 +41,8 @@ class Verifier:
             failed = self._run_checks()
         if failed is None and self._unfinished:
             raise StoppedError
-        spared = [check.skipped("earlier-failure") for check in self._unfinished.values()]
+        planned = (check for check in self._unfinished.values() if check.outcome == "planned")
+        spared = [check.skipped("earlier-failure") for check in planned]
         verdict: Verdict = _verdict_of(failed.run) if failed else "pass"
         if any(each.landing.override for each in self._batch.members):
             verdict = "overridden"
@@ -83,6 +84,8 @@ class Verifier:
 
     def _run_check(self, planned: PlannedCheck) -> tuple[CheckFinished, Failed | None]:
         planned, run = self._run(planned)
+        if planned.outcome == "skipped" and self._has_nothing_to_add(run):
+            return CheckFinished(check=planned.but(choice=None), logs=run.logs), None
         if run.passed or kind_of(run.job.check).judges_a_change:
             return self._judged(planned, run)
         excuses = Excuses(self._dispatcher, self._batch, run, self._context)
@@ -104,6 +107,12 @@ class Verifier:
                 return everything, self._dispatcher.run(self._job(everything), self._context)
         return planned, run
 
+    def _has_nothing_to_add(self, run: Run) -> bool:
+        """Of a runner for which no test was chosen. Where it is not installed, settings decide."""
+        if run.result.missing:
+            return run_on(self._dispatcher, run.job, self._batch.base, self._context).result.missing
+        return run.passed and not (run.result.passed or run.job.tests)
+
     def _with_all_tests(self, planned: PlannedCheck, check: Check) -> PlannedCheck:
         policy, tip = self._context.policy, self._batch.tip
         choose = self._lane.selections.between(policy, tip.base, tip.commit)
@@ -114,14 +123,10 @@ class Verifier:
         if any(member.landing.approval for member in self._batch.members):
             return True
         on_base = run_on(self._dispatcher, job, self._batch.base, self._context)
-        return on_base.job.only_starts or not on_base.passed
+        return not on_base.job.tests or not on_base.passed
 
     def _job(self, planned: PlannedCheck) -> Job:
-        policy = self._context.policy
-        check = policy.check(planned.proposed or planned.name)
-        return job_for(policy, check, self._batch.tip.commit, planned.tests).but(
-            files=planned.files
-        )
+        return planned.job(self._context.policy, self._batch.tip.commit)
 
     def _judged(self, planned: PlannedCheck, run: Run) -> tuple[CheckFinished, Failed | None]:
         verdict = _verdict_of(run)
@@ -147,7 +152,7 @@ def finished(
     planned: PlannedCheck, run: Run, outcome: CheckState, excuse: str | None = None
 ) -> CheckFinished:
     how = "cached" if run.cached else "flaky" if run.flaky and run.passed else None
-    check = planned.but(
+    check = planned.as_run(run.job, run.result).but(
         outcome=outcome,
         reason=excuse or how,
         failures=tuple(failure.id for failure in run.result.failures[:MOST_FAILURES]),

@@ -14,7 +14,9 @@ from landing.checks.slots import StoppedError
 from landing.errors import RefusedError
 from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
-from landing.model.jobs import Job, Result, job_for
+from landing.model.events import LANE_STREAM, KnownFailuresChanged
+from landing.model.jobs import Job, Result, job_for, narrowed
+from landing.model.known_failures import is_tolerable
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.policy.tables import Check
@@ -35,6 +37,7 @@ def record(lane: Lane, progress: Callable[[str], None] = lambda text: None) -> A
     """Audit trunk now. A running lane's checks go first, so this may wait or start again."""
     lane.require_operator("run the whole suite on trunk")
     lane.trunk_with_policy()
+    lane.store.upgrade()  # A refusal comes before the suite, not after it.
     has_waited = False
     while True:
         with lane.store.read() as reader:
@@ -111,6 +114,8 @@ class Audit:
         self._policy = lane.policy_at(trunk)
         self._logs = (f"audit/{trunk[:12]}-{number}.log" for number in itertools.count(1))
         self._dispatcher = Dispatcher(lane)
+        self._files = set(lane.repository.files(trunk))
+        self._known_failures: dict[str, tuple[str, ...]] = {}
         self._escapes: list[Escaped] = []
         self.checks = [check for check in self._policy.checks if check.takes_tests]
         self.stop = threading.Event()
@@ -123,7 +128,15 @@ class Audit:
         with alone:
             self._clear_logs()
             checks = tuple(map(self._audit, self.checks))
+        is_current = lane.trunk.cached() == self._trunk  # or a landing knows better by now
         with lane.store.write() as writer:
+            known = lane_state(writer).known_failures
+            changes = [
+                KnownFailuresChanged(check=name, failures=ids)
+                for name, ids in self._known_failures.items()
+                if is_current and set(ids) != set(known.get(name, ()))
+            ]
+            writer.append(LANE_STREAM, changes)
             writer.append(
                 AUDIT_STREAM, [*self._escapes, Audited(commit=self._trunk, checks=checks)]
             )
@@ -140,36 +153,50 @@ class Audit:
 
     def _audit(self, check: Check) -> AuditedCheck:
         choose = self._lane.selections.between(self._policy, self._trunk, self._trunk)
-        job = job_for(self._policy, check, self._trunk, sorted(choose(check, None).why))
+        job = job_for(self._policy, check, self._trunk, sorted(choose(check, None).why)).whole()
         self._progress(f"{check.name}: running {len(job.tests)} test files")
         log = next(self._logs)
         result, recorded = self._run_and_learn(job, log)
+        job = job.but(
+            tests=tuple(sorted({*job.tests, *self._files.intersection(result.durations)}))
+        )
         audited = AuditedCheck(
             name=check.name, outcome="pass", tests=len(job.tests), recorded=recorded, log=log
         )
+        self._note_known_failures(check, result)
         if result.outcome in ("pass", "empty"):
             return audited
         if result.outcome != "fail":
             return audited.but(outcome="no-verdict", detail=result.detail)
         return self._look_into(job, result, audited)
 
+    def _note_known_failures(self, check: Check, whole: Result) -> None:
+        if check.tolerates and (whole.outcome == "pass" or is_tolerable(whole)):
+            self._known_failures[check.name] = tuple(sorted(each.id for each in whole.failures))
+
     def _look_into(self, job: Job, first: Result, audited: AuditedCheck) -> AuditedCheck:
         self._progress(f"{job.check.name}: failed; looking for the cause")
-        probe = job.but(tests=_failing(first, job) or job.tests)
+        failing = _failing(first, job)
+        probe = job.but(tests=failing, left_out=None) if failing else job
         again = self._run(probe)
         if again.outcome == "pass" and probe != job:  # it may need the others' company to fail
             probe, again = job, self._run(job)
-        sound = tuple(test for test in job.tests if test not in _failing(first, job))
+        sound = tuple(test for test in job.tests if test not in failing)
         if sound and sound != job.tests:
-            audited = audited.but(recorded=self._run_and_learn(job.but(tests=sound), None)[1])
+            recorded = self._run_and_learn(job.but(tests=sound, left_out=None), None)[1]
+            audited = audited.but(recorded=recorded)
         if again.outcome == "pass":
+            self._note_known_failures(job.check, again)
             detail = "It failed once, then passed unrecorded: a test is flaky, or minds recording."
             return audited.but(detail=detail)
         if again.outcome != "fail":
             return audited.but(outcome="no-verdict", detail=again.detail)
         failing = _failing(again, job)
         self._escapes += self._trace(probe, failing)
-        return audited.but(outcome="fail", failing=failing, detail=again.detail)
+        is_tolerated = job.check.name in self._known_failures
+        return audited.but(
+            outcome="fail", failing=failing, detail=again.detail, tolerated=is_tolerated
+        )
 
     def _trace(self, probe: Job, failing: Sequence[str]) -> Iterator[Escaped]:
         """Find, for each test file, the commit on trunk at which it began to fail."""
@@ -199,8 +226,7 @@ class Audit:
 
     def _failing_on(self, probe: Job, commit: str) -> Sequence[str]:
         """Without a verdict every test counts as failing, which blames no later landing."""
-        present = set(self._lane.repository.files(commit))
-        job = probe.but(commit=commit, tests=tuple(test for test in probe.tests if test in present))
+        job = narrowed(probe, commit, set(self._lane.repository.files(commit)))
         result = self._run(job) if job.tests else Result(outcome="pass")
         if result.outcome == "unavailable":
             raise StoppedError

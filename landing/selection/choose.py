@@ -31,19 +31,31 @@ class LaneSelections:
     ) -> tuple[Result, int]:
         environment = self._environment_of(policy, job)
         result = execute(job.but(record=bool(job.tests and environment and not job.only)))
-        if result.outcome != "pass" or not result.recording:
+        has_recorded = result.outcome == "pass" and result.recording
+        has_collected = job.left_out is not None and not job.only
+        if not (has_recorded or has_collected):
             return result, 0
         from affected_tests import GitTree
+        from landing.selection.collected import Collections
+
+        tree = GitTree(self.lane.manifest.repository, job.commit)
+        with self._writing:
+            if has_collected:
+                Collections(self.lane, job, tree).learn(result)
+            # A package may have been installed while it ran.
+            is_sound = has_recorded and self._environment_of(policy, job) == environment
+            return result, self._keep(policy, job, tree, result.recording or "") if is_sound else 0
+
+    def _keep(self, policy: Policy, job: Job, tree: "Tree", recorded: str) -> int:
         from affected_tests.evidence.recording import Recording
 
-        recording = Recording.decode(result.recording)
-        if recording is None or self._environment_of(policy, job) != environment:
-            return result, 0  # damaged, or a package was installed while it ran
-        tree = GitTree(self.lane.manifest.repository, job.commit)
-        cache = self.evidence(policy, job.check, tree)
-        with self._writing:
-            is_kept = cache is not None and cache.write(cache.read().learning(recording, tree))
-        return result, len(recording.facts.keys() & set(job.tests)) if is_kept else 0
+        recording, cache = Recording.decode(recorded), self.evidence(policy, job.check, tree)
+        if recording is None or cache is None:
+            return 0
+        # The runner may have looked into a file whose tests were left out.
+        facts = {test: recording.facts[test] for test in job.tests if test in recording.facts}
+        is_kept = cache.write(cache.read().learning(replace(recording, facts=facts), tree))
+        return len(facts) if is_kept else 0
 
     def evidence(self, policy: Policy, check: Check, tree: "Tree") -> "EvidenceCache | None":
         """Where evidence is kept for a run of `check` as it would be set up in `tree`."""
@@ -87,18 +99,35 @@ class Chooser:
 
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
         """Choose the check's tests for some of the changed paths. None asks for all of them."""
+        known = self._selector.tests(self._settings(check))
         if changed is None:
-            tests = self._selector.tests(self._settings(check))
-            why = {test: (test,) for test in tests}
-            return Choice(why=why, total=len(tests), widened="the whole suite was asked for")
-        explained = self._explain(check, changed)
-        selection, grounds = explained.selection, explained.grounds
-        return Choice(
-            why=dict(selection.why),
-            total=selection.total,
-            widened=selection.reason,
-            by={test: str(grounds[test]) for test in selection.tests},
-            left_out={test: str(grounds[test]) for test in explained.spared},
+            why = {test: (test,) for test in known}
+            choice = Choice(why=why, total=len(known), widened="the whole suite was asked for")
+        else:
+            explained = self._explain(check, changed)
+            selection, grounds = explained.selection, explained.grounds
+            choice = Choice(
+                why=dict(selection.why),
+                total=selection.total,
+                widened=selection.reason,
+                by={test: str(grounds[test]) for test in selection.tests},
+                left_out={test: str(grounds[test]) for test in explained.spared},
+            )
+        return self._for_runner(check, choice, known) if check.runner else choice
+
+    def _for_runner(self, check: Check, choice: Choice, known: Sequence[str]) -> Choice:
+        from landing.selection.collected import Collections
+
+        old, new = (tree.files() for tree in self._trees)
+        collections = Collections(self._lane, job_for(self._policy, check, ""), self._trees[1])
+        others = sorted(collections.others - {*known, *choice.why})
+        return choice.but(
+            why=choice.why | {test: (test,) for test in others},
+            by=choice.by | dict.fromkeys(others, "runner: the selector knows nothing of it"),
+            total=choice.total + len(others),
+            # A test that changed runs, even if its class of path chooses nothing.
+            rest=tuple(t for t in known if t not in choice.why and old.get(t) == new[t]),
+            may_have_more=not choice.why and collections.may_have_more,
         )
 
     def narrow(
@@ -109,7 +138,7 @@ class Chooser:
         grounds = {test: each for answer in answers for test, each in answer.grounds.items()}
         why = {test: chain for test, chain in by_graph.why.items() if test not in grounds}
         for answer in answers:
-            for test in answer.selection.why.keys() & set(tests):
+            for test in answer.selection.why.keys() & {*tests, *by_graph.why}:
                 why[test], grounds[test] = answer.selection.why[test], answer.grounds[test]
         if not why.keys() >= by_graph.why.keys():
             by_graph = replace(by_graph, all=False, reason=None)

@@ -32,6 +32,8 @@ class AuditedCheck(Frozen):
     """How many of the test files now have fresh evidence."""
     failing: tuple[str, ...] = ()
     """Test files."""
+    tolerated: bool = False
+    """The check lets these failures pass, so only one that a landing caused is a problem."""
     detail: str = ""
     log: str
     """Relative to the lane's folder of logs."""
@@ -110,7 +112,7 @@ def _keys(recorded: Recorded) -> list[str]:
 
 
 EVENTS = (Escaped, Audited)
-AUDITS = Projection("audits", Audits, _keys, _evolve, version=2)
+AUDITS = Projection("audits", Audits, _keys, _evolve, version=3)
 
 
 def audits_of(reader: Reader) -> Audits:
@@ -122,7 +124,7 @@ def problems(reader: Reader) -> list[Problem]:
     found = [_escape(each) for each in audits.unmended]
     for check in audits.failed:
         unexplained = [test for test in check.failing if not audits.knows(check.name, test)]
-        if unexplained or not check.failing:
+        if (unexplained or not check.failing) and not check.tolerated:
             found.append(_failure(check, unexplained))
     return found
 

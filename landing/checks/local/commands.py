@@ -1,6 +1,7 @@
 """A check's command lines: placeholders filled, long lists split, and a version for people."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -9,9 +10,10 @@ from landing.checks.local.runners import RUNNERS
 from landing.policy.tables import Check
 
 LONGEST_LIST = 100_000
-"""Bytes of paths in one command. `npm test` makes one argument of them, at most 128 KiB."""
+"""Bytes of paths in one command. A wrapper may make one argument of them, at most 128 KiB."""
 _LONGEST_SHOWN = 400
 _PLACEHOLDERS = ("{tests}", "{file}")
+_NPM_AT_THE_END = re.compile(r'(\bnpm [^;&|\n]*?)( "?\$@"?|)\Z')
 
 
 def command(check: Check, items: Sequence[str]) -> Command:
@@ -63,7 +65,7 @@ def reproduce(check: Check, items: Sequence[str]) -> str:
     if isinstance(filled, str):
         line = filled
     elif isinstance(run, str) and "$@" not in run:
-        line = f"{run.rstrip()} {shlex.join(shown)}"
+        line = f"{run.rstrip()} {shlex.join(shown)}".rstrip()
     else:
         line = shlex.join(("npx", *filled) if filled[0] in ("vitest", "jest") else filled)
     steps = [f"cd {shlex.quote(check.cwd)}"] if check.cwd else []
@@ -73,4 +75,11 @@ def reproduce(check: Check, items: Sequence[str]) -> str:
 
 
 def _template(check: Check) -> Command:
-    return check.run or RUNNERS[check.runner or ""].command
+    run = check.run or RUNNERS[check.runner or ""].command
+    # npm keeps for itself the options that do not follow `--`.
+    if check.runner is None or "--" in (run.split() if isinstance(run, str) else run):
+        return run
+    if isinstance(run, str):
+        return _NPM_AT_THE_END.sub(r"\1 --\2", run.rstrip())
+    at = run.index("{tests}") if "{tests}" in run else len(run)
+    return (*run[:at], "--", *run[at:]) if run[0] == "npm" else run

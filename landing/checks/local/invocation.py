@@ -3,18 +3,21 @@
 import os
 import shlex
 import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from affected_tests.languages.python.discovery import CONFIG_FILES
+from affected_tests.paths import ancestors, within
 from deploy.runtime import process
 from deploy.runtime.steps import Flag, argv
 from landing.checks.local import commands, outcomes, output
 from landing.checks.local.outcomes import Ran
 from landing.checks.local.output import Origin
 from landing.checks.local.reports import Report
-from landing.checks.local.runners import RUNNERS, Runner
+from landing.checks.local.runners import REPORT, RUNNERS, Runner, install
 from landing.checks.rules import combine
 from landing.model.jobs import Failure, Job, Result
 
@@ -73,52 +76,65 @@ class Invocation:
         return result.but(failures=(failure,), implicated=(file, *result.implicated))
 
     def _run_tests(self, runner: Runner) -> Result:
-        cases = _cases(self.job)
-        files = list(dict.fromkeys(test for test, _ in cases)) or self.job.tests
-        parts = list(commands.batches(files))
-        if len(parts) == 1 and cases and all(name for _, name in cases):
-            result, report = self._run_batch(runner, files, cases)
+        job = self.job
+        files = tuple(dict.fromkeys(each.partition("::")[0] for each in job.only))
+        if not files or not set(files) <= set(job.tests):  # or some id is not a test's
+            job = job.but(only=())
+            return self._record(runner, job) if job.record else self._run_suite(runner, job)[0]
+        job = job.but(tests=files, left_out=None)
+        if all("::" in each for each in job.only):
+            result, report = self._run_suite(runner, job)
             # An id may not be there next time, such as one with a random parameter.
             seen = {*report.passed, *report.failures} if report else set()
-            if result.outcome == "unavailable" or seen >= set(self.job.only):
+            if result.outcome == "unavailable" or seen >= set(job.only):
                 return result
-        elif len(parts) == 1 and self.job.record and not cases and runner is RUNNERS["pytest"]:
-            return self._record(runner, files)
-        return _until_no_verdict(lambda part: self._run_batch(runner, part)[0], parts)
+        return self._run_suite(runner, job.but(only=()))[0]
 
-    def _record(self, runner: Runner, files: Sequence[str]) -> Result:
+    def _record(self, runner: Runner, job: Job) -> Result:
         from affected_tests.evidence.recording import Recorder
 
         with Recorder(self.origin.tree) as recorder:
-            result, _ = replace(self, env=recorder.environment(self.env))._run_batch(runner, files)
+            result, _ = replace(self, env=recorder.environment(self.env))._run_suite(runner, job)
             recording = recorder.finish()
             if result.outcome == "pass":
                 return result.but(recording=recording)
             suspected = recorder.suspected(process.tail(self.log, LOG_LIMIT))
         # The recorder must never be what fails a candidate.
         again = suspected and result.outcome != "unavailable"
-        return self._run_batch(runner, files)[0] if again else result
+        return self._run_suite(runner, job)[0] if again else result
 
-    def _run_batch(
-        self, runner: Runner, files: Sequence[str], only: Sequence[tuple[str, str]] = ()
-    ) -> tuple[Result, Report | None]:
-        path = self.temp / "report.json"
-        path.unlink(missing_ok=True)
-        call = runner.call(path, [(str(self.origin.tree / t), name) for t, name in only], self.env)
-        ran = self._execute([*call.options, *self._arguments(files)], call.env)
-        report = self._read(runner, path)
-        result = outcomes.of_tests(self.job.check, ran, report)
-        ids = [each.id if runner.takes_ids else each.test for each in result.failures if each.test]
-        again = [self._argument_for_id(each) for each in dict.fromkeys(ids or files)]
-        return self._with_leads(result, ran, again), report
+    def _run_suite(self, runner: Runner, job: Job) -> tuple[Result, Report | None]:
+        folder = Path(tempfile.mkdtemp(dir=self.temp))
+        install(runner, job, self.origin.tree, folder)
+        call = runner.call(folder, job, self.env)
+        ran = self._execute(call.options, call.env)
+        report = self._read(runner, folder / REPORT)
+        has_threshold = (folder / "threshold").exists()
+        if runner.shows_threshold and report and report.has_coverage and job.left_out is not None:
+            option, setting = runner.shows_threshold
+            self._execute([option], stdout=folder / "settings")
+            has_threshold = setting in (folder / "settings").read_bytes()
+        result = outcomes.of_tests(job, ran, report, has_threshold)
+        return self._with_leads(result, ran, self._to_reproduce(runner, result)), report
 
     def _read(self, runner: Runner, path: Path) -> Report | None:
         if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST_REPORT:
             return None
         try:
             return runner.read(path.read_text("utf-8"), self.origin)
-        except (ValueError, KeyError, TypeError, AttributeError):
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             return None
+
+    def _to_reproduce(self, runner: Runner, result: Result) -> list[str]:
+        """The failed tests; or none, for the plain command, if naming them may change the run."""
+        tests = [each.test for each in result.failures if each.test]
+        if not runner.takes_ids:
+            return self._arguments(list(dict.fromkeys(tests)))
+        inner = {up for test in tests for up in ancestors(test) if not within(self.origin.cwd, up)}
+        if any((self.origin.tree / up / name).exists() for up in inner for name in CONFIG_FILES):
+            return []
+        cases = (each.id.partition("::") for each in result.failures)
+        return [commands.argument(self.job.check, test) + "".join(name) for test, *name in cases]
 
     def _with_leads(self, result: Result, ran: Ran, items: Sequence[str]) -> Result:
         if result.outcome in ("pass", "empty"):
@@ -130,27 +146,28 @@ class Invocation:
     def _arguments(self, paths: Sequence[str]) -> list[str]:
         return [commands.argument(self.job.check, path) for path in paths]
 
-    def _argument_for_id(self, case: str) -> str:
-        test, separator, name = case.partition("::")
-        return commands.argument(self.job.check, test) + separator + name
-
     def _execute(
-        self, items: Sequence[str], env: Mapping[str, str] = {}, timeout: float | None = None
+        self,
+        items: Sequence[str],
+        env: Mapping[str, str] = {},
+        timeout: float | None = None,
+        stdout: Path | None = None,
     ) -> Ran:
         command = commands.command(self.job.check, items)
         shown = command if isinstance(command, str) else shlex.join(argv(command))
         start = note(self.log, f"$ {self.origin.plain(shown)[:2000]}")
-        ended = process.run(
-            command,
+        options = process.Options(
             cwd=self.origin.tree / self.origin.cwd,
             env={**self.env, **env},
             log=self.log,
-            timeout=timeout or self.job.check.timeout,
-            cancel=self.cancelled,
             log_limit=LOG_LIMIT,
             secrets=self.origin.secrets,
             keep_open=self.keep_open,
         )
+        if stdout:
+            options["stdout"] = stdout
+        limit = timeout or self.job.check.timeout
+        ended = process.run(command, timeout=limit, cancel=self.cancelled, **options)
         written = self.log.stat().st_size - start  # Negative once the log has been cut.
         text = process.tail(self.log, written if 0 <= written < _READ_BACK else _READ_BACK)
         places = () if ended.ok else tuple(self.origin.places(text))
@@ -166,12 +183,6 @@ def note(log: Path, line: str) -> int:
 
 def is_full(*folders: Path) -> bool:
     return any(shutil.disk_usage(each).free < _FULL_BELOW for each in folders if each.exists())
-
-
-def _cases(job: Job) -> list[tuple[str, str]]:
-    """Return the file and name of each test to run again; none if an id is not a test's."""
-    cases = [(test, name) for test, _, name in (each.partition("::") for each in job.only)]
-    return cases if {test for test, _ in cases} <= set(job.tests) else []
 
 
 def _until_no_verdict(run: Callable[[_Part], Result], parts: Iterable[_Part]) -> Result:

@@ -7,7 +7,7 @@ from deploy.runtime.process import Exit
 from landing.checks.local import commands, output
 from landing.checks.local.reports import Report
 from landing.checks.local.runners import RUNNERS
-from landing.model.jobs import TRY_AGAIN, Failure, Outcome, Result
+from landing.model.jobs import TRY_AGAIN, Extent, Failure, Job, Outcome, Result
 from landing.policy.tables import Check
 
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
@@ -39,9 +39,11 @@ def could_not_run(check: Check, ran: Ran) -> Result | None:
         return _result("unavailable", check, "failed on a full disk", ran)
     if code in (126, 127):
         said = output.shorten(ran.output.rstrip().rpartition("\n")[2]) or f"exit {code}"
-        return _result("broken", check, f"could not be run: {said.rstrip('.')}", ran)
+        return _result("broken", check, f"could not be run: {said.rstrip('.')}", ran).but(
+            missing=True
+        )
     if code != 0 and (missing := output.missing_tool(ran.output)):
-        return _result("broken", check, f"could not be run: {missing}", ran)
+        return _result("broken", check, f"could not be run: {missing}", ran).but(missing=True)
     return None
 
 
@@ -53,7 +55,8 @@ def of_command(check: Check, ran: Ran) -> Result:
     return _result("fail", check, ran.exit.describe(), ran)
 
 
-def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
+def of_tests(job: Job, ran: Ran, report: Report | None, has_threshold: bool) -> Result:
+    check = job.check
     if trouble := could_not_run(check, ran):
         return trouble
     ended = ran.exit.describe()
@@ -62,7 +65,15 @@ def of_tests(check: Check, ran: Ran, report: Report | None) -> Result:
     if report.unfinished:
         return _result("broken", check, f"{ended} with {_tests(report.unfinished)} not run", ran)
     verdict = _of_whole_report(check, ran, report)
-    return verdict.but(passed=len(report.passed), durations=dict(report.durations))
+    if verdict.outcome == "empty" and not job.tests:
+        verdict = Result(outcome="pass")  # No test was asked for, and the runner has none to add.
+    extent = Extent(
+        is_whole=job.is_whole,
+        found_more=report.found_more or not report.durations.keys() <= set(job.tests),
+        has_threshold=has_threshold,
+        covered=tuple(report.covered) if has_threshold else (),
+    )
+    return verdict.but(passed=len(report.passed), durations=dict(report.durations), extent=extent)
 
 
 def _of_whole_report(check: Check, ran: Ran, report: Report) -> Result:

@@ -2,9 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+
+from deploy.runtime.masking import mask
 
 EXCERPT = 700
 MESSAGE = 300
@@ -47,12 +49,6 @@ class Origin:
     @property
     def _up(self) -> str:
         return "../" * len(Path(self.cwd).parts)
-
-
-def mask(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        text = text.replace(secret, "***")
-    return text
 
 
 def excerpt(text: str) -> str:

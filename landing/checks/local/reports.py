@@ -21,6 +21,10 @@ class Report:
     implicated: list[str] = field(default_factory=list)
     unfinished: int = 0
     """Tests that were collected, and neither run nor skipped."""
+    found_more: bool = False
+    has_coverage: bool = False
+    covered: list[str] = field(default_factory=list)
+    """The files of which all ran."""
 
     def fail(
         self, test: str, name: str, message: str, places: list[tuple[str, int]], line: int | None
@@ -39,12 +43,14 @@ def case_id(test: str, name: str) -> str:
 
 
 def read_pytest(content: str, origin: Origin) -> Report:
-    """Read what `pytest_report` wrote, which is several sessions if a script ran pytest again."""
+    """Read what `landing_report` wrote, which is several sessions if a script ran pytest again."""
     records = [json.loads(line) for line in content.splitlines()]
     sessions = [record for record in records if record["event"] == "finish"]
-    if not sessions or len(sessions) * 2 != len(records):
+    events = [record["event"] for record in records]
+    if not sessions or len(sessions) != events.count("start"):
         raise ValueError("pytest did not reach the end of its session")
-    report = Report()
+    report = Report(found_more="more" in events)
+    report.covered = [origin.relative(f) for each in sessions for f in each.get("covered", ())]
     for session in sessions:
         report.unfinished += max(0, session["collected"] - session["finished"])
         tests = {file: origin.relative(file) for file in {c["file"] for c in session["cases"]}}
@@ -70,6 +76,8 @@ def read_jest(content: str, origin: Origin, cut_short: str | None = None) -> Rep
     if document.get("wasInterrupted"):
         raise ValueError("the run was interrupted")
     report = Report()
+    report.has_coverage, files = "coverageMap" in document, document.get("coverageMap") or {}
+    report.covered = [origin.relative(file) for file in files if _ran_in_full(files[file])]
     for suite in document["testResults"]:
         test = origin.relative(suite["name"])
         report.durations[test] += max(0, suite["endTime"] - suite["startTime"]) / 1000
@@ -86,6 +94,11 @@ def read_jest(content: str, origin: Origin, cut_short: str | None = None) -> Rep
             trace = suite["message"] or "The file failed outside its tests."
             _add_jest_failure(report, test, "", trace, None, origin)
     return report
+
+
+def _ran_in_full(file: dict[str, Any]) -> bool:
+    """Istanbul counts the runs of each statement, function and arm of a branch."""
+    return all([*file["s"].values(), *file["f"].values(), *map(all, file["b"].values())])
 
 
 def _add_jest_failure(

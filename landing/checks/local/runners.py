@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from landing.checks.local import pytest_report
 from landing.checks.local.output import Origin
 from landing.checks.local.reports import Report, read_jest, read_pytest
+from landing.model.jobs import Job
 
+REPORT = "report.json"
 _LONGEST_PATTERN = 20_000
-
-Case = tuple[str, str]
-"""A test file's absolute path, and a test's name in it."""
+_JEST_PLUGIN, _VITEST_PLUGIN = "jest_filter.cjs", "vitest_reporter.mjs"
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,9 @@ class Call:
 @dataclass(frozen=True)
 class Runner:
     command: tuple[str, ...]
-    call: Callable[[Path, Sequence[Case], Mapping[str, str]], Call]
-    """From the report's path, the only tests to run (all, if none) and the environment."""
+    plugin: str
+    call: Callable[[Path, Job, Mapping[str, str]], Call]
+    """From the folder that holds the plugin and will hold the report, and the environment."""
     read: Callable[[str, Origin], Report]
     nothing_found: int = 1
     """Its exit code when there is no test."""
@@ -40,47 +40,72 @@ class Runner:
     takes_ids: bool = False
     unreported: str | None = None
     """What it prints for a failure that it leaves out of its report."""
+    shows_threshold: tuple[str, bytes] | None = None
+    """If its plugin cannot see a threshold: the option that prints settings, and what to find."""
 
 
-def _call_pytest(report: Path, only: Sequence[Case], env: Mapping[str, str]) -> Call:
-    plugins = report.with_name("plugins")
-    plugins.mkdir(exist_ok=True)
-    shutil.copyfile(pytest_report.__file__, plugins / "landing_report.py")
-    path = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(plugins)]))
-    added = {"PYTHONPATH": path, pytest_report.REPORT: str(report)}
-    if only:
-        report.with_name("only.json").write_text(json.dumps(only))
-        added[pytest_report.ONLY] = str(report.with_name("only.json"))
+def _call_pytest(folder: Path, _: Job, env: Mapping[str, str]) -> Call:
+    path = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(folder)]))
     # Every test runs. Otherwise a retry of the failed ones could pass for those that never did.
-    return Call(("-p", "landing_report", "--maxfail=0", "--continue-on-collection-errors"), added)
+    options = ("-p", "landing_report", "--maxfail=0", "--continue-on-collection-errors")
+    return Call(options, {"PYTHONPATH": path})
 
 
-def _call_vitest(report: Path, only: Sequence[Case], _: Mapping[str, str]) -> Call:
-    reporters = ("--reporter=default", "--reporter=json", f"--outputFile.json={report}")
-    return Call((*reporters, "--bail=0", *_by_name(only)), {})
+def _call_vitest(folder: Path, job: Job, _: Mapping[str, str]) -> Call:
+    reporters = (f"--reporter={each}" for each in ("default", "json", folder / _VITEST_PLUGIN))
+    options = (*reporters, f"--outputFile.json={folder / REPORT}", "--bail=0", *_by_name(job.only))
+    return Call(options, {"LANDING_PLUGINS": str(folder)})
 
 
-def _call_jest(report: Path, only: Sequence[Case], _: Mapping[str, str]) -> Call:
-    reporter = ("--json", f"--outputFile={report}", "--testLocationInResults")
-    return Call((*reporter, "--bail=0", *_by_name(only), "--runTestsByPath"), {})
+def _call_jest(folder: Path, job: Job, _: Mapping[str, str]) -> Call:
+    reporter = ("--json", f"--outputFile={folder / REPORT}", "--testLocationInResults")
+    part = () if job.is_whole else (f"--filter={folder / _JEST_PLUGIN}", "--coverageThreshold={}")
+    return Call((*reporter, "--bail=0", "--passWithNoTests", *part, *_by_name(job.only)), {})
 
 
-def _by_name(only: Sequence[Case]) -> tuple[str, ...]:
-    names = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for _, name in only)
+def _by_name(only: Sequence[str]) -> tuple[str, ...]:
+    cases = (each.partition("::")[2] for each in only)
+    names = "|".join(re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in cases)
     fits = 0 < len(names) <= _LONGEST_PATTERN and names.isprintable()
     return (f"--testNamePattern=^(?:{names})$",) if fits else ()
 
 
 RUNNERS = {
     "pytest": Runner(
-        ("python", "-m", "pytest"), _call_pytest, read_pytest, nothing_found=5, takes_ids=True
+        ("python", "-m", "pytest"),
+        "landing_report.py",
+        _call_pytest,
+        read_pytest,
+        nothing_found=5,
+        takes_ids=True,
     ),
     "vitest": Runner(
         ("vitest", "run"),
+        _VITEST_PLUGIN,
         _call_vitest,
         partial(read_jest, cut_short="pending"),
         starts="--help",
         unreported="Unhandled Errors",
     ),
-    "jest": Runner(("jest",), _call_jest, read_jest),
+    "jest": Runner(
+        ("jest",),
+        _JEST_PLUGIN,
+        _call_jest,
+        read_jest,
+        shows_threshold=("--showConfig", b'"coverageThreshold": {\n'),
+    ),
 }
+
+
+def install(runner: Runner, job: Job, tree: Path, folder: Path) -> None:
+    """Put the runner's plugin in `folder`, with the choice that it is to carry out."""
+    choice = {
+        "tests": [str(tree / test) for test in job.tests],
+        "left_out": job.left_out and [str(tree / test) for test in job.left_out],
+        "only": [
+            (str(tree / test), name) for test, _, name in (c.partition("::") for c in job.only)
+        ],
+        "partial": not job.is_whole,
+    }
+    (folder / "choice.json").write_text(json.dumps(choice))
+    shutil.copy(Path(__file__).with_name("plugins") / runner.plugin, folder)

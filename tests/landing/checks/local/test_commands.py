@@ -150,3 +150,10 @@ def test_a_home_that_cannot_be_written_is_nobodys_fault(bench):
     (bench.home / "trees").write_text("in the way")
 
     assert bench.run("true").outcome == "unavailable"
+
+
+def test_a_tree_that_a_check_left_deep_and_closed_does_not_stop_the_next(bench):
+    nest = "import os\nfor _ in range(2000): os.mkdir('d'); os.chdir('d')"
+
+    assert bench.run(["sh", "-c", 'python -c "$0" && chmod 0 d', nest]).outcome == "pass"
+    assert bench.run("test ! -e d").outcome == "pass"
