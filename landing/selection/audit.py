@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 
 from eventstore import locks
+from landing.checks import fresh
 from landing.checks.run import Dispatcher, RunContext
 from landing.checks.slots import StoppedError
 from landing.errors import RefusedError
@@ -119,6 +120,7 @@ class Audit:
         self._escapes: list[Escaped] = []
         self.checks = [check for check in self._policy.checks if check.takes_tests]
         self.stop = threading.Event()
+        self._context = RunContext(self._policy, self.stop, idle=True)
 
     def run(self) -> AuditView:
         """Raises StoppedError if it is called off. Evidence that it has made by then is kept."""
@@ -127,7 +129,9 @@ class Audit:
             raise StoppedError
         with alone:
             self._clear_logs()
+            setup = self._audit_setup()
             checks = tuple(map(self._audit, self.checks))
+        audited = Audited(commit=self._trunk, checks=checks, setup=setup)
         is_current = lane.trunk.cached() == self._trunk  # or a landing knows better by now
         with lane.store.write() as writer:
             known = lane_state(writer).known_failures
@@ -137,10 +141,10 @@ class Audit:
                 if is_current and set(ids) != set(known.get(name, ()))
             ]
             writer.append(LANE_STREAM, changes)
-            writer.append(
-                AUDIT_STREAM, [*self._escapes, Audited(commit=self._trunk, checks=checks)]
-            )
-        return AuditView(commit=self._trunk, checks=checks, escapes=tuple(self._escapes))
+            writer.append(AUDIT_STREAM, [*self._escapes, audited])
+        return AuditView(
+            commit=self._trunk, checks=checks, setup=setup, escapes=tuple(self._escapes)
+        )
 
     def _clear_logs(self) -> None:
         """Only those of the last finished audit are still of use."""
@@ -150,6 +154,11 @@ class Audit:
         for log in self._lane.manifest.logs.glob("audit/*.log"):
             if log.name.partition("-")[0] != kept:
                 log.unlink(missing_ok=True)
+
+    def _audit_setup(self) -> str:
+        log = self._lane.manifest.logs / next(self._logs)
+        result = fresh.compare_setup(self._dispatcher, self._trunk, log, self._context)
+        return (fresh.complaint(result) if result else None) or ""
 
     def _audit(self, check: Check) -> AuditedCheck:
         choose = self._lane.selections.between(self._policy, self._trunk, self._trunk)
@@ -237,7 +246,7 @@ class Audit:
 
     def _run(self, job: Job, log: str | None = None) -> Result:
         path = self._lane.manifest.logs / (log or next(self._logs))
-        return self._dispatcher.execute(job, path, RunContext(self._policy, self.stop, idle=True))
+        return self._dispatcher.execute(job, path, self._context)
 
 
 def _failing(result: Result, job: Job) -> tuple[str, ...]:

@@ -100,9 +100,9 @@ class Chooser:
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
         """Choose the check's tests for some of the changed paths. None asks for all of them."""
         known = self._selector.tests(self._settings(check))
-        if changed is None:
-            why = {test: (test,) for test in known}
-            choice = Choice(why=why, total=len(known), widened="the whole suite was asked for")
+        reason = "the whole suite was asked for" if changed is None else self._by_setup(changed)
+        if changed is None or reason:
+            choice = Choice(why={test: (test,) for test in known}, total=len(known), widened=reason)
         else:
             explained = self._explain(check, changed)
             selection, grounds = explained.selection, explained.grounds
@@ -114,6 +114,12 @@ class Chooser:
                 left_out={test: str(grounds[test]) for test in explained.spared},
             )
         return self._for_runner(check, choice, known) if check.runner else choice
+
+    def _by_setup(self, changed: Sequence[str]) -> str | None:
+        from landing.checks.fresh import widens
+
+        old, new = (tree.files() for tree in self._trees)
+        return widens(self._lane, self._policy, changed, old.keys() ^ new.keys())
 
     def _for_runner(self, check: Check, choice: Choice, known: Sequence[str]) -> Choice:
         from landing.selection.collected import Collections
@@ -127,7 +133,7 @@ class Chooser:
             total=choice.total + len(others),
             # A test that changed runs, even if its class of path chooses nothing.
             rest=tuple(t for t in known if t not in choice.why and old.get(t) == new[t]),
-            may_have_more=not choice.why and collections.may_have_more,
+            may_have_more=not choice.why and (bool(choice.widened) or collections.may_have_more),
         )
 
     def narrow(

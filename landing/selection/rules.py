@@ -43,11 +43,14 @@ class Audited(Event):
     type = "trunk-audited"
     commit: str
     checks: tuple[AuditedCheck, ...]
+    setup: str = ""
+    """What was wrong with the cached set-up, if anything."""
 
 
 class AuditView(Frozen):
     commit: str
     checks: tuple[AuditedCheck, ...]
+    setup: str = ""
     escapes: tuple[Escaped, ...]
     """Those that this audit found."""
 
@@ -126,6 +129,9 @@ def problems(reader: Reader) -> list[Problem]:
         unexplained = [test for test in check.failing if not audits.knows(check.name, test)]
         if (unexplained or not check.failing) and not check.tolerated:
             found.append(_failure(check, unexplained))
+    if audits.latest and audits.latest.setup:
+        next_step = "Run `landing doctor`, mend the [[setup]] step, then run `landing record`."
+        found.append(Problem(code="setup-stale", message=audits.latest.setup, next=next_step))
     return found
 
 

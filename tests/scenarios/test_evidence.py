@@ -148,3 +148,15 @@ def test_record_refuses_what_it_cannot_do(project, monkeypatch, policy, role, co
     monkeypatch.setenv("LANDING_ROLE", role)
 
     assert project.cli("record", "--json").error == code
+
+
+def test_an_audit_reports_a_set_up_that_no_longer_works_afresh(project, tmp_path):
+    (source := tmp_path / "source").write_text("data")
+    step = f'[[setup]]\nrun = "cp {source} made"\ninputs = ["README.md"]\noutputs = ["made"]\n'
+    project.start(step + PYTEST)
+    assert project.cli("record").code == 0
+
+    source.unlink()
+
+    assert project.cli("record").code == 1
+    assert "setup-stale" in [problem.code for problem in project.status().problems]

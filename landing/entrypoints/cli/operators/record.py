@@ -25,10 +25,12 @@ def record(context: Context, as_json: bool) -> int:
         emit(view)
     else:
         say("\n".join(map(one_line, _lines(view, context.lane.manifest.logs))))
-    return int(any(check.outcome != "pass" for check in view.checks))
+    return int(bool(view.setup) or any(check.outcome != "pass" for check in view.checks))
 
 
 def _lines(view: AuditView, logs: Path) -> Iterator[str]:
+    if view.setup:
+        yield view.setup
     for check in view.checks:
         evidence = f"evidence for {check.recorded} of {check.tests} test files"
         yield f"{check.name}: {check.outcome} on {view.commit[:12]}, {evidence}."
