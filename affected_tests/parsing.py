@@ -6,7 +6,8 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 
 from affected_tests import texts
-from affected_tests.facts import Facts
+from affected_tests.facts import ANY, HERE, Facts
+from affected_tests.git import TOO_LARGE
 from affected_tests.paths import suffix_of
 from affected_tests.trees import Tree
 
@@ -35,7 +36,10 @@ def _parsed(tree: Tree, parsers: Mapping[str, Parse], paths: Sequence[str]) -> d
     found = {}
     for path, content in tree.read(paths):
         suffix = suffix_of(path)
-        found[path] = parsers.get(suffix, texts.parse)(suffix, content)
+        if content.startswith(TOO_LARGE) and suffix in parsers:
+            found[path] = Facts(computed=[ANY], scans=[f"{HERE}/../{ANY}"])  # it may use anything
+        else:
+            found[path] = parsers.get(suffix, texts.parse)(suffix, content)
     return found
 
 
