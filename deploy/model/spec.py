@@ -29,6 +29,13 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _address(text: str) -> str:
+    parts = urlsplit(f"//{text}")
+    if parts.netloc != text or not parts.hostname or not parts.port or "@" in text:
+        raise ValueError("must be host:port, such as '127.0.0.1:8080' or '[::1]:8080'")
+    return text
+
+
 def _catchable_signal(name: str) -> str:
     full = "SIG" + name.upper().removeprefix("SIG")
     if full not in signal.Signals.__members__ or full in ("SIGKILL", "SIGSTOP"):
@@ -114,6 +121,9 @@ class DeploySettings(_Table):
     stop: Command | None = Field(
         None, description="With `restart`: has the owner stop it. Snapshots and migrate need this."
     )
+    listen: Annotated[str, AfterValidator(_address)] | None = Field(
+        None, description="host:port. The supervisor holds it, and passes it as descriptor 3."
+    )
     workdir: _Text | None = Field(
         None, description="A fixed working directory, from the checkout. Default: the release."
     )
@@ -143,6 +153,9 @@ class DeploySettings(_Table):
     gather: float = Field(
         120, ge=0, le=_LONGEST, description="The least time between restarts while more is landing."
     )
+    watch: float = Field(
+        3600, ge=0, le=_LONGEST, description="How long what went live stays suspect. 0: never."
+    )
     keep: int = Field(5, ge=2, le=1000, description="How many releases stay on disk.")
 
     @property
@@ -154,6 +167,8 @@ class DeploySettings(_Table):
     def _fits_its_owner(self) -> Self:
         if self.command and self.restart:
             raise ValueError("takes `command` or `restart`, not both")
+        if self.listen and not self.command:
+            raise ValueError("`listen` needs `command`")
         if self.stop and not self.restart:
             raise ValueError("`stop` goes with `restart`")
         if (self.snapshot or self.migrate) and not (self.command or self.stop):
