@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Sequence
 
+from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError
 from deploy.model.events import STREAM
-from deploy.model.state import DEPLOYS, Deploy, DeployState, read_state
+from deploy.model.state import DEPLOYS, DeployState, read_state
 from eventstore import Event, Reader, Store
 
 
@@ -13,10 +14,13 @@ class DeployLog:
     def __init__(self, store: Store, on_event: Callable[[Event], None] = lambda _: None) -> None:
         self._store = store
         self._on_event = on_event
+        self.known = DeployState()
+        """As of the last read or write, for when the store cannot be asked."""
 
     def state(self) -> DeployState:
         with self._store.read() as reader:
-            return read_state(reader)
+            self.known = state = read_state(reader)
+        return state
 
     def deploy(self, id: int) -> Deploy:
         with self._store.read() as reader:
@@ -27,6 +31,10 @@ class DeployLog:
 
     def decide(self, decision: Callable[[DeployState], Sequence[Event]]) -> Sequence[Event]:
         return self._append(lambda reader: decision(read_state(reader)))
+
+    def append_to(self, seen: DeployState, events: Sequence[Event]) -> bool:
+        """Record what was decided from `seen`, unless the state has moved on."""
+        return bool(self.decide(lambda state: events if state == seen else ()))
 
     def decide_on(
         self, id: int, decision: Callable[[DeployState, Deploy], Sequence[Event]]
@@ -49,6 +57,8 @@ class DeployLog:
         with self._store.write() as writer:
             events = decision(writer)
             writer.append(STREAM, events)
+            state = read_state(writer)
+        self.known = state
         for event in events:
             self._on_event(event)
         return events

@@ -1,13 +1,15 @@
 """What a supervisor or an operator may do to a restart. Each function refuses, or gives events."""
 
 from datetime import datetime
-from typing import Literal, get_args
+from typing import Literal
 
 from deploy.model import events as ev
+from deploy.model import trail
+from deploy.model.deploys import Deploy, Live
 from deploy.model.errors import DeployRefusedError
-from deploy.model.events import Fault, HostFault
+from deploy.model.events import Fault
 from deploy.model.planner import withdraw
-from deploy.model.state import Deploy, DeployState
+from deploy.model.state import DeployState
 from eventstore import Event
 
 Report = Literal["ready", "live", "failed"]
@@ -20,7 +22,8 @@ def claim(state: DeployState) -> list[Event]:
 def may_gather(state: DeployState, now: datetime) -> bool:
     """Whether the pending restart follows another so closely that it should wait for company."""
     pending, last = state.open, state.live.deploy if state.live else None
-    urgent = state.requested or state.health.exits > 0
+    exits = (each for each in state.health.exits if each.release == state.live_release)
+    urgent = state.requested or state.search or any(each.weight for each in exits)
     if pending is None or state.busy or urgent or last is None or not last.landings:
         return False
     return (now - last.updated).total_seconds() < pending.settings.gather
@@ -57,7 +60,7 @@ def fail(
     state: DeployState, deploy: Deploy, fault: Fault, return_failed: str | None = None
 ) -> ev.RestartFailed:
     """Blame the landings that forced the restart. The rest of what the release held waits again."""
-    blamed = () if fault.reason in get_args(HostFault) else deploy.forced_by
+    blamed = () if fault.is_blameless else deploy.forced_by
     skipped = state.live.skipped if state.live and deploy.reached("ready") else ()
     return ev.RestartFailed(
         deploy=deploy.id,
@@ -76,22 +79,63 @@ def roll_back(state: DeployState, keep_state: bool) -> list[Event]:
     if deploy and deploy.step == "migrating":
         raise _migrating(deploy)
     if deploy is None or state.fallback(deploy) is None:
-        raise DeployRefusedError(
-            "no-previous-release",
-            "There is no earlier release to return to.",
-            "Undo a landing with `landing revert ID`.",
-        )
-    if state.skip or (state.failure and state.failure.revert_is_due):
-        raise DeployRefusedError(
-            "deploy-busy",
-            "The lane has yet to finish the last deploy.",
-            "Let `landing run` finish it, then try again.",
-        )
+        raise nothing_earlier()
+    if state.search and not state.busy:
+        raise _searching()
+    if state.skip or state.retreat or (state.failure and state.failure.revert_is_due):
+        raise _unfinished()
     fault = Fault(reason="by-operator", detail="An operator rolled it back.")
     return [
         *withdraw(state),
         ev.RollbackBegun(deploy=deploy.id, fault=fault, keep_state=keep_state),
     ]
+
+
+def undo(state: DeployState, steps: int, landing: int | None, hot: bool) -> list[Event]:
+    """Take back the last `steps` things that went live, and have `landing` reverted."""
+    deploy, live = state.open if state.busy else None, state.live
+    if state.search:
+        raise _searching()
+    if state.skip or state.retreat or (deploy and deploy.fault):
+        raise _unfinished()
+    if deploy and deploy.step == "migrating":
+        raise _migrating(deploy)
+    if live is None or steps >= len(state.trail):
+        raise nothing_earlier()
+    begun = trail.retreat(state.trail, steps)
+    in_probation = deploy is not None and deploy.state == "probation"
+    if in_probation or not (live.deploy.settings.supervised or begun.to == live.deploy.id):
+        return roll_back(state, keep_state=True)
+    verdict = ev.Blamed(
+        deploy=live.deploy.id,
+        blamed=() if landing is None else (landing,),
+        fault=Fault(reason="by-operator", detail="An operator undid it."),
+        target=live.commit,
+        hot=hot,
+    )
+    yields = Fault(reason="interrupted", detail="An operator's undo goes first.")
+    turned = [ev.RollbackBegun(deploy=deploy.id, fault=yields)] if deploy else withdraw(state)
+    return [*turned, begun.but(verdict=verdict)]
+
+
+def stand_in(state: DeployState) -> Live | None:
+    """What may run while a restart cannot go on. Nothing may, if a migration is unfinished."""
+    deploy = state.open
+    if deploy and deploy.fault:
+        return state.fallback(deploy)
+    if deploy and deploy.step == "migrated" and deploy.release:
+        return Live(release=deploy.release, commit=deploy.target, deploy=deploy)
+    return None if deploy and deploy.step == "migrating" else state.live
+
+
+def resume(state: DeployState, why: str, old_has_run: bool) -> list[Event]:
+    """If the old release has served meanwhile, the stop and the snapshot no longer hold."""
+    deploy, resumed = state.open, ev.SupervisorResumed(why=why)
+    if not (deploy and deploy.release and old_has_run and deploy.reached("drained")):
+        return [resumed]
+    if deploy.fault:
+        return [resumed, ev.RollbackBegun(deploy=deploy.id, fault=deploy.fault, keep_state=True)]
+    return [resumed, ev.ReleaseBuilt(deploy=deploy.id, release=deploy.release)]
 
 
 def resolve(
@@ -108,6 +152,30 @@ def resolve(
             "no-evidence", "The evidence is empty.", "Say what you looked at, and what it showed."
         )
     return [ev.MigrationResolved(deploy=deploy.id, outcome=outcome, evidence=evidence)]
+
+
+def nothing_earlier() -> DeployRefusedError:
+    return DeployRefusedError(
+        "no-previous-release",
+        "There is no earlier release to return to.",
+        "Undo a landing with `landing revert ID`.",
+    )
+
+
+def _unfinished() -> DeployRefusedError:
+    return DeployRefusedError(
+        "deploy-busy",
+        "The lane has yet to finish the last deploy.",
+        "Let `landing run` finish it, then try again.",
+    )
+
+
+def _searching() -> DeployRefusedError:
+    return DeployRefusedError(
+        "deploy-busy",
+        "The process has failed, and the lane is already taking changes back to find the cause.",
+        "Wait for that, or name the change with `landing revert ID`.",
+    )
 
 
 def _migrating(deploy: Deploy) -> DeployRefusedError:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from deploy.model.events import ContentFault, Fault, HostFault
+from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
 from eventstore import CodedError
 
@@ -20,7 +21,7 @@ class FaultError(Exception):
 
     def __init__(self, reason: ContentFault | HostFault, detail: str, output: str = "") -> None:
         super().__init__(detail)
-        self.fault = Fault(reason=reason, detail=detail, output=output)
+        self.fault = Fault(reason=reason, detail=mask(detail), output=mask(output))
 
 
 class CancelledError(Exception):

@@ -1,6 +1,7 @@
 """What happens to deploys. Slow steps record their intent first, and then their result."""
 
-from typing import ClassVar, Literal
+from datetime import datetime
+from typing import ClassVar, Literal, get_args
 
 from deploy.model.spec import ReleaseSpec
 from eventstore import Event, Frozen
@@ -23,8 +24,11 @@ Step = Literal[
 ContentFault = Literal[
     "build-failed", "migrate-failed", "not-ready", "crashed", "reported", "by-operator"
 ]
-HostFault = Literal["disk-full", "host-error", "drain-timeout", "already-serving"]
+HostFault = Literal["disk-full", "host-error", "drain-timeout", "already-serving", "interrupted"]
 """Why a restart failed through no fault of its content. It is tried again."""
+
+ExitKind = Literal["failed", "doubtful", "host", "excused"]
+"""Doubtful: it exited with 0 soon after its start, or somebody may have killed it."""
 
 
 class Fault(Frozen):
@@ -32,6 +36,10 @@ class Fault(Frozen):
     detail: str
     output: str = ""
     """The end of what the failing process or step printed."""
+
+    @property
+    def is_blameless(self) -> bool:
+        return self.reason in get_args(HostFault)
 
 
 class RestartRequested(Event):
@@ -183,6 +191,20 @@ class RestartFailed(DeployEvent):
     """No longer where the process reads them, and waiting again."""
     return_failed: str | None = None
     """Why the previous release did not come back, if it did not."""
+    suspected: bool = False
+    """A search decides who is to blame."""
+
+
+class Blamed(DeployEvent):
+    """What was taken back stays out, by proof or by an operator's word. It failed in `deploy`."""
+
+    type: ClassVar[str] = "blamed"
+    blamed: tuple[int, ...]
+    """To be reverted. Empty if the change is not a landing that could be."""
+    fault: Fault
+    target: str
+    hot: bool
+    """Whether a skip would bring it back."""
 
 
 class RevertRequested(DeployEvent):
@@ -210,6 +232,96 @@ class ProcessExited(Event):
     release: str
     detail: str
     uptime: float
+    kind: ExitKind = "failed"
+    reason: ContentFault | HostFault = "crashed"
+    output: str = ""
+
+
+class SupervisorResumed(Event):
+    """For a while it could not take the steps of a restart, and only kept a process up."""
+
+    type: ClassVar[str] = "supervisor-resumed"
+    why: str
+
+
+class TrialFailed(Event):
+    """A commit has failed. The first such event begins a search."""
+
+    type: ClassVar[str] = "trial-failed"
+    deploy: int
+    commit: str
+    fault: Fault
+    hold: float
+    since: datetime
+    """What went live since then is suspect."""
+    late: bool
+    """Whether it had gone live."""
+
+
+class TrialPassed(Event):
+    type: ClassVar[str] = "trial-passed"
+    commit: str
+
+
+class Suspect(Frozen):
+    """One step along trunk."""
+
+    commit: str
+    landing: int | None
+    """None if the step is anything else than one landing that can be reverted."""
+    hot: bool
+    """Whether it needs no restart."""
+
+
+class SuspectsListed(Event):
+    type: ClassVar[str] = "suspects-listed"
+    suspects: tuple[Suspect, ...]
+
+
+class SearchEnded(Event):
+    """Nobody is blamed."""
+
+    type: ClassVar[str] = "search-ended"
+    outcome: Literal["acquitted", "outside-cause", "migration", "dropped"]
+
+
+class Recovered(Event):
+    type: ClassVar[str] = "recovered"
+
+
+class RetreatBegun(Event):
+    """A return to something that was live before. State stays as it is."""
+
+    type: ClassVar[str] = "retreat-begun"
+    steps: int
+    to: int
+    """The deploy that made the release."""
+    commit: str
+    holds: str
+    """The commit that the hot layer of that release is at now."""
+    landings: tuple[int, ...]
+    """Those that it takes back."""
+    verdict: Blamed | None = None
+    """An operator's, to be recorded at its end."""
+
+    def keeps_process(self, live: int) -> bool:
+        """An operator's undo of hot files is like a skip. A search needs a fresh start."""
+        return self.verdict is not None and self.to == live
+
+
+class Retreated(Event):
+    type: ClassVar[str] = "retreated"
+    release: str
+    target: str
+    spec: ReleaseSpec
+    """What the release was made from."""
+
+
+class LandingsGone(Event):
+    """They were running, and trunk no longer holds them."""
+
+    type: ClassVar[str] = "landings-gone"
+    landings: tuple[int, ...]
 
 
 EVENTS: tuple[type[Event], ...] = (
@@ -241,4 +353,14 @@ EVENTS: tuple[type[Event], ...] = (
     FailureCleared,
     ProcessReady,
     ProcessExited,
+    SupervisorResumed,
+    TrialFailed,
+    TrialPassed,
+    SuspectsListed,
+    SearchEnded,
+    Blamed,
+    Recovered,
+    RetreatBegun,
+    Retreated,
+    LandingsGone,
 )

@@ -14,6 +14,12 @@ _PLAIN: dict[type[Event], str] = {
     ev.MigrationLost: "The supervisor died during the migration. Its outcome is unknown.",
     ev.FailureCleared: "Its failure no longer holds up deploys.",
 }
+_OUTCOMES = {
+    "acquitted": "what had failed works now",
+    "outside-cause": "what ran before does not work either",
+    "migration": "going back would cross a migration",
+    "dropped": "trunk no longer deploys what had failed",
+}
 
 
 def tell(event: Event) -> str | None:
@@ -36,6 +42,26 @@ def tell(event: Event) -> str | None:
             )
         case ev.ProcessExited():
             return f"Release {event.release} is down. {event.detail}"
+        case ev.SupervisorResumed():
+            return f"The supervisor goes on. It was held up: {event.why}"
+    return _of_search(event)
+
+
+def _of_search(event: Event) -> str | None:
+    match event:
+        case ev.TrialFailed():
+            return f"{event.commit[:12]} has failed. Looking for the cause. {event.fault.detail}"
+        case ev.TrialPassed():
+            return f"{event.commit[:12]} works."
+        case ev.SearchEnded():
+            return f"Nobody is blamed: {_OUTCOMES[event.outcome]}."
+        case ev.Recovered():
+            return "The process works again."
+        case ev.RetreatBegun():
+            without = f", without landing {listed(event.landings)}" if event.landings else ""
+            return f"Going back to {event.commit[:12]}{without}."
+        case ev.LandingsGone():
+            return f"Trunk no longer holds landing {listed(event.landings)}."
     return None
 
 
@@ -62,6 +88,9 @@ def _of_restart(event: ev.DeployEvent) -> str | None:
             return f"The snapshot is restored. The failed state is in {event.aside}."
         case ev.RestartFailed():
             return f"It has failed ({event.fault.reason}). {event.return_failed or ''}".strip()
+        case ev.Blamed():
+            who = f"Landing {listed(event.blamed)}" if event.blamed else event.target[:12]
+            return f"{who} stays out. {event.fault.detail}"
         case ev.RevertRequested():
             return event.refusal or f"Landing {event.landing} reverts it."
     return None

@@ -47,13 +47,13 @@ def having(effect: Effect, *changes: Changes) -> tuple[str, ...]:
 def plan(state: DeployState, scope: Scope, now: datetime) -> list[Event]:
     """What to record next: a skip, a restart in place of a pending one, or nothing."""
     failure = state.failure
-    if state.busy or state.skip or (failure and _awaits_revert(failure, scope.revert)):
+    if state.is_engaged or (failure and _awaits_revert(failure, scope.revert)):
         return []
-    barred = failure is not None and _bars_restart(failure, scope, now)
+    barred = failure is not None and _bars(failure, scope, now, on_trial=state.search is not None)
     events = list(_settle(failure, scope, barred)) if failure else []
     if scope.paths("restart") or state.requested:
         return events if barred else events + _restart(state, scope)
-    return events + withdraw(state) + _skip(scope)
+    return events if barred and failure and failure.hot else events + withdraw(state) + _skip(scope)
 
 
 def stand_down(state: DeployState) -> list[Event]:
@@ -74,11 +74,12 @@ def _awaits_revert(failure: FailedDeploy, revert: Revert) -> bool:
     return failure.revert_is_due or revert == "under-way" or held
 
 
-def _bars_restart(failure: FailedDeploy, scope: Scope, now: datetime) -> bool:
-    """Failed runtime content is never deployed again unasked."""
-    if failure.waived or having("restart", scope.since_failure):
+def _bars(failure: FailedDeploy, scope: Scope, now: datetime, on_trial: bool) -> bool:
+    """Failed runtime content is never deployed again unasked, but for a search."""
+    changed = scope.since_failure if failure.hot else having("restart", scope.since_failure)
+    if failure.waived or changed:
         return False
-    return failure.retry_at is None or now < failure.retry_at
+    return not on_trial if failure.retry_at is None else now < failure.retry_at
 
 
 def _settle(failure: FailedDeploy, scope: Scope, barred: bool) -> Iterable[Event]:

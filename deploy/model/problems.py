@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from datetime import datetime
 
-from deploy.model.state import Deploy, DeployState, FailedDeploy
+from deploy.model.deploys import Deploy
+from deploy.model.events import Fault
+from deploy.model.search import Trouble
+from deploy.model.state import DeployState, FailedDeploy
 from deploy.model.text import listed
 from eventstore import Frozen
-
-CRASH_LOOP = 3
-"""This many quick exits in a row make a loop."""
 
 
 class Problem(Frozen):
@@ -26,6 +26,8 @@ def problems(
     return [
         *(_of_restart(state, state.open, now, supervised) if state.open else ()),
         *(_of_failure(state.failure, revert) if state.failure else ()),
+        *([_of_setback(state.setback)] if state.setback and state.open else ()),
+        *([_of_trouble(state.trouble)] if state.trouble else ()),
         *_of_process(state, now, supervised),
         *_of_hot_layer(state),
     ]
@@ -72,8 +74,9 @@ def _of_restart(
 
 
 def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
-    failed = f"Deploy {failure.deploy} failed. {failure.fault.detail}"
-    if failure.waived:
+    what = f"Commit {failure.target[:12]}" if failure.hot else f"Deploy {failure.deploy}"
+    failed = f"{what} failed. {failure.fault.detail}"
+    if failure.waived or failure.fault.reason == "interrupted":
         return
     if failure.retry_at:
         yield Problem(
@@ -86,9 +89,40 @@ def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
         yield Problem(
             code="revert-blocked",
             message=f"{failed} {why}",
-            next="Land a fix that changes a core or ui path, or run `landing deploy request` "
+            next=f"Land a fix{'' if failure.hot else ' that changes a core or ui path'}, "
+            "or run `landing deploy request` "
             "to try trunk as it is.",
         )
+
+
+def of_stall(fault: Fault) -> Problem:
+    return Problem(
+        code="disk-full" if fault.reason == "disk-full" else "supervisor-stalled",
+        message=f"The supervisor only keeps a process up for now. {fault.detail}",
+        next="Remove the cause. It then goes on by itself.",
+    )
+
+
+def _of_setback(fault: Fault) -> Problem:
+    message = f"{fault.detail} The restart is being tried again."
+    return Problem(code=fault.reason, message=message, next="Remove the cause.")
+
+
+def _of_trouble(trouble: Trouble) -> Problem:
+    if trouble.ended.outcome == "migration":
+        return Problem(
+            code="migration-in-the-way",
+            message=f"{trouble.fault.detail} A recent deploy may be the cause, but going back "
+            "would cross its migration.",
+            next="Land a fix. Or run `landing deploy undo`, which keeps the state as it is, or "
+            "`landing deploy rollback`, which restores the snapshot.",
+        )
+    return Problem(
+        code="outside-cause",
+        message=f"{trouble.fault.detail} What ran before fails too, so nobody is blamed.",
+        next="Read `landing deploy logs`, and look at the shared state and at the services that "
+        "the process needs. The newest code runs again once the cause is gone.",
+    )
 
 
 def _of_process(state: DeployState, now: datetime, supervised: bool) -> Iterator[Problem]:
@@ -99,14 +133,19 @@ def _of_process(state: DeployState, now: datetime, supervised: bool) -> Iterator
             message=f"The rollback did not end well. {health.return_failed}",
             next=logs,
         )
-    if state.live and health.exits >= CRASH_LOOP and not health.is_steady(now):
+    if state.live and (loop := health.loop(state.live.release, now)):
         yield Problem(
             code="crash-loop",
-            message=f"Release {state.live.release} has gone down {health.exits} times in a row. "
-            f"{health.last_exit}",
-            next=f"{logs} Land a fix, or run `landing deploy rollback`.",
+            message=f"Release {state.live.release} keeps going down. {loop[-1].detail}",
+            next=f"{logs} Land a fix, or run `landing deploy undo`.",
         )
-    was_ours = health.pid is not None or health.exits > 0
+    if state.retreat and not supervised:
+        yield Problem(
+            code="supervisor-silent",
+            message=f"The return to {state.retreat.commit[:12]} is unfinished.",
+            next="Start `landing supervise`, or run `landing deploy undo` again if that began it.",
+        )
+    was_ours = health.pid is not None or bool(health.exits)
     if state.live and state.live.deploy.settings.command and was_ours and not supervised:
         yield Problem(
             code="supervisor-stopped",

@@ -1,64 +1,20 @@
 """The state of deploys, folded from their events."""
 
 from datetime import datetime, timedelta
-from typing import Literal, get_args
 
 from deploy.model import events as ev
-from deploy.model.events import Fault, HostFault, Step
-from deploy.model.spec import DeploySettings, ReleaseSpec
+from deploy.model.deploys import Deploy, Live, evolve_deploy, returned_to
+from deploy.model.events import Fault
+from deploy.model.health import Health
+from deploy.model.search import Search, Trouble, after_failure, after_pass
+from deploy.model.trail import LONGEST, Point
 from eventstore import Frozen, Projection, Reader, Recorded
 
-DeployStatus = Literal["pending", "claimed", "probation", "live", "failed", "superseded"]
-
-STEADY = 30.0
-"""Seconds that a process must stay up for its next exit to count as a first one."""
-
-
-class Deploy(Frozen):
-    """One restart."""
-
-    id: int
-    state: DeployStatus = "pending"
-    target: str
-    landings: tuple[int, ...]
-    because: tuple[str, ...]
-    forced_by: tuple[int, ...]
-    spec: ReleaseSpec
-    planned: datetime
-    updated: datetime
-    step: Step | None = None
-    release: str | None = None
-    cut_off: bool = False
-    blocked: bool = False
-    """Until an operator says how the migration ended."""
-    fault: Fault | None = None
-    """Set from the moment that it starts to roll back."""
-    snapshot: bool = False
-    """Whether there is a snapshot that a rollback has yet to restore."""
-    aside: str | None = None
-
-    @property
-    def settings(self) -> DeploySettings:
-        return self.spec.settings
-
-    def reached(self, step: Step) -> bool:
-        order = get_args(Step)
-        return self.step is not None and order.index(self.step) >= order.index(step)
-
-
-class Live(Frozen):
-    """A release, and the commit that its hot layer has been brought to."""
-
-    release: str
-    commit: str
-    deploy: Deploy
-    """The restart that made it."""
-    skipped: tuple[int, ...] = ()
-    """The landings that reached it later, by a skip."""
+_LONGEST_PAUSE = timedelta(hours=1)
 
 
 class FailedDeploy(Frozen):
-    """A failed restart that the lane has yet to get past."""
+    """Content that has failed, and that the lane has yet to get past."""
 
     deploy: int
     target: str
@@ -66,6 +22,10 @@ class FailedDeploy(Frozen):
     blamed: tuple[int, ...]
     retry_at: datetime | None
     """Set only if the content was not at fault."""
+    hot: bool = False
+    """Whether a skip would deploy it again."""
+    after: int | None = None
+    """An earlier revert, which must end before this one is asked for."""
     revert: int | None = None
     refusal: str | None = None
     waived: bool = False
@@ -76,34 +36,27 @@ class FailedDeploy(Frozen):
         return bool(self.blamed) and self.revert is None and self.refusal is None
 
 
-class Health(Frozen):
-    """What the supervisor last saw of the live release's process."""
-
-    pid: int | None = None
-    ready_since: datetime | None = None
-    exits: int = 0
-    """In a row, with no steady run between them."""
-    last_exit: str | None = None
-    return_failed: str | None = None
-
-    def is_steady(self, now: datetime) -> bool:
-        return self.ready_since is not None and (now - self.ready_since).total_seconds() >= STEADY
-
-
 class DeployState(Frozen):
-    """What is live, and the one restart or skip that is under way."""
+    """What is live, and the one restart, skip or retreat that is under way."""
 
     live: Live | None = None
     previous: Live | None = None
     """Where a rollback of `live` returns to."""
     open: Deploy | None = None
     skip: ev.SkipBegun | None = None
+    retreat: ev.RetreatBegun | None = None
+    trail: tuple[Point, ...] = ()
+    """Oldest first, and ending in what is live."""
+    search: Search | None = None
+    trouble: Trouble | None = None
     skipped_to: str | None = None
     """Before any release: the last trunk commit that needed none."""
     requested: bool = False
     """A restart is owed, whatever the paths say."""
     failure: FailedDeploy | None = None
     setbacks: int = 0
+    setback: Fault | None = None
+    """The last blameless failure, until a restart has got past it."""
     last_id: int = 0
     health: Health = Health.model_construct()
     reload_owed: str | None = None
@@ -117,6 +70,12 @@ class DeployState(Frozen):
         return self.open is not None and self.open.state != "pending"
 
     @property
+    def is_engaged(self) -> bool:
+        """Whether a deploy is under way, or what is live is on trial. Nothing is planned then."""
+        on_trial = self.search is not None and not self.search.passed
+        return self.busy or on_trial or bool(self.skip or self.retreat)
+
+    @property
     def live_release(self) -> str | None:
         return self.live.release if self.live else None
 
@@ -128,72 +87,37 @@ class DeployState(Frozen):
     def commits(self) -> set[str]:
         """Those that a later plan or rollback may need."""
         releases = {each.commit for each in (self.live, self.previous) if each}
-        return releases | {each.target for each in (self.open, self.failure) if each}
+        targets = {each.target for each in (self.open, self.failure) if each}
+        if search := self.search:
+            targets |= {search.first.commit, *(each.commit for each in search.suspects)}
+        return releases | targets | {each.commit for each in self.trail}
 
     def fallback(self, deploy: Deploy) -> Live | None:
         """What runs if `deploy` fails."""
         return self.previous if deploy.reached("ready") else self.live
 
 
-def evolve_deploy(deploy: Deploy | None, recorded: Recorded) -> Deploy | None:
-    event, at = recorded.event, recorded.at
-    if isinstance(event, ev.RestartPlanned):
-        fields = {name: value for name, value in event if name != "deploy"}
-        return Deploy(id=event.deploy, planned=at, updated=at, **fields)
-    return deploy and _advance(deploy, event).but(updated=at)
-
-
-def _advance(deploy: Deploy, event: object) -> Deploy:
-    match event:
-        case ev.RestartSuperseded():
-            return deploy.but(state="superseded")
-        case ev.RestartClaimed():
-            return deploy.but(state="claimed", step="claimed")
-        case ev.BuildBegun():
-            return deploy.but(step="building")
-        case ev.ReleaseBuilt():
-            return deploy.but(step="built", release=event.release)
-        case ev.Drained():
-            return deploy.but(step="drained", cut_off=event.cut_off)
-        case ev.OldReleaseStopped():
-            return deploy.but(step="stopped")
-        case ev.SnapshotTaken():
-            return deploy.but(step="saved", snapshot=True)
-        case ev.MigrationBegun():
-            return deploy.but(step="migrating")
-        case ev.MigrationLost():
-            return deploy.but(blocked=True)
-        case ev.MigrationResolved(outcome="not-started"):
-            return deploy.but(step="saved", blocked=False)
-        case ev.MigrationFinished() | ev.MigrationResolved():
-            return deploy.but(step="migrated", blocked=False)
-        case ev.ProbationBegun():
-            return deploy.but(state="probation", step="ready")
-        case ev.WentLive():
-            return deploy.but(state="live")
-        case ev.RollbackBegun():
-            return deploy.but(fault=event.fault, snapshot=deploy.snapshot and not event.keep_state)
-        case ev.SnapshotRestored():
-            return deploy.but(snapshot=False, aside=event.aside)
-        case ev.RestartFailed():
-            return deploy.but(state="failed", fault=event.fault)
-    return deploy
-
-
 def evolve_state(state: DeployState | None, recorded: Recorded) -> DeployState:
-    state = state or DeployState()
-    if isinstance(recorded.event, ev.DeployEvent):
+    state, event = state or DeployState(), recorded.event
+    if isinstance(event, ev.DeployEvent):
         return _after_restart_event(state, recorded)
-    return _after_process_event(_after_skip_event(state, recorded.event), recorded)
+    for fold in (_after_skip_event, _after_process_event, _after_search_event):
+        state = fold(state, event, recorded.at)
+    return state
 
 
 def _after_restart_event(state: DeployState, recorded: Recorded) -> DeployState:
-    event = recorded.event
+    event, at = recorded.event, recorded.at
     match event:
-        case ev.RevertRequested() if state.failure:
-            return state.but(failure=state.failure.but(revert=event.landing, refusal=event.refusal))
+        case ev.RevertRequested():
+            failure = state.failure and state.failure.but(
+                revert=event.landing, refusal=event.refusal
+            )
+            return state.but(failure=failure)
         case ev.FailureCleared():
             return state.but(failure=None)
+        case ev.Blamed():
+            return _after_blame(state, event)
         case ev.RollbackBegun() if state.open is None and state.live:
             state = state.but(open=state.live.deploy)
     deploy = evolve_deploy(state.open, recorded)
@@ -206,46 +130,87 @@ def _after_restart_event(state: DeployState, recorded: Recorded) -> DeployState:
             return state.but(open=None)
         case ev.RestartClaimed():
             return state.but(open=deploy, requested=False)
+        case ev.OldReleaseStopped():
+            return state.but(open=deploy, health=state.health.stopped())
         case ev.ProbationBegun():
             live = Live(release=event.release, commit=deploy.target, deploy=deploy)
-            # Nothing that was known of the old process holds for this one.
-            return DeployState(open=deploy, live=live, previous=state.live).but(
-                requested=state.requested, last_id=state.last_id
-            )
+            state = state.but(open=deploy, previous=state.live, setback=None, kept_aside=None)
+            migrated = deploy.settings.migrate is not None
+            return _went_live(_reloaded(state), live, event.landings, at, migrated)
         case ev.WentLive() if state.live:
             return state.but(open=None, live=state.live.but(deploy=deploy), setbacks=0)
         case ev.RestartFailed():
-            return _after_failure(state, deploy, event, recorded.at)
+            return _after_failure(state, deploy, event, at)
     return state.but(open=deploy)
+
+
+def _went_live(
+    state: DeployState, live: Live, landings: tuple[int, ...], at: datetime, migrated: bool = False
+) -> DeployState:
+    new = Point(
+        deploy=live.deploy.id, commit=live.commit, landings=landings, at=at, migrated=migrated
+    )
+    if state.search:  # What the process did before is no part of this trial.
+        state = state.but(
+            search=state.search.but(passed=False), health=state.health.but(unjudged=0)
+        )
+    return state.but(live=live, trail=(*state.trail, new)[-LONGEST:])
+
+
+def _reloaded(state: DeployState) -> DeployState:
+    return state.but(reload_owed=None, reload_error=None)
+
+
+def _pause(times: int) -> timedelta:
+    return timedelta(seconds=30 * 2 ** min(times, 12))
 
 
 def _after_failure(
     state: DeployState, deploy: Deploy, event: ev.RestartFailed, at: datetime
 ) -> DeployState:
-    blameless = event.fault.reason in get_args(HostFault)
-    pause = timedelta(seconds=min(30 * 2 ** min(state.setbacks, 7), 3600))
+    blameless = event.fault.is_blameless
     failure = FailedDeploy(
         deploy=deploy.id,
         target=deploy.target,
         fault=event.fault,
         blamed=event.blamed,
-        retry_at=at + pause if blameless else None,
+        retry_at=at + min(_pause(state.setbacks), _LONGEST_PAUSE) if blameless else None,
     )
+    health = state.health.stopped() if event.return_failed else state.health
     return state.but(
         open=None,
         live=state.fallback(deploy),
         previous=None if deploy.reached("ready") else state.previous,
-        failure=failure,
+        trail=tuple(each for each in state.trail if each.deploy != deploy.id),
+        search=state.search if blameless or event.suspected else None,
+        failure=None if event.suspected else failure,
         requested=state.requested or (blameless and not deploy.because),
         setbacks=state.setbacks + 1 if blameless else 0,
-        health=state.health.but(return_failed=event.return_failed),
+        setback=event.fault if blameless and event.fault.reason != "interrupted" else None,
+        health=health.but(return_failed=event.return_failed),
     )
 
 
-def _after_skip_event(state: DeployState, event: object) -> DeployState:
+def _after_blame(state: DeployState, event: ev.Blamed) -> DeployState:
+    earlier = state.failure
+    failure = FailedDeploy(
+        deploy=event.deploy,
+        target=event.target,
+        fault=event.fault,
+        blamed=(*(earlier.blamed if earlier and earlier.revert_is_due else ()), *event.blamed),
+        retry_at=None,
+        hot=event.hot,
+        after=earlier.revert or earlier.after if earlier else None,
+    )
+    health = state.health.but(unjudged=0)
+    return state.but(failure=failure, search=None, trouble=None, setback=None, health=health)
+
+
+def _after_skip_event(state: DeployState, event: object, at: datetime) -> DeployState:
     match event:
-        case ev.RestartRequested(by="operator") if state.failure:
-            return state.but(requested=True, failure=state.failure.but(waived=True))
+        case ev.RestartRequested(by="operator"):
+            failure = state.failure and state.failure.but(waived=True)
+            return state.but(requested=True, failure=failure, search=None)
         case ev.RestartRequested():
             return state.but(requested=True)
         case ev.SkipBegun():
@@ -254,14 +219,33 @@ def _after_skip_event(state: DeployState, event: object) -> DeployState:
             return state.but(skip=None)
         case ev.SkipFinished() if state.live:
             live = state.live.but(commit=event.target, skipped=state.live.skipped + event.landings)
-            return state.but(skip=None, live=live, kept_aside=event if event.kept_aside else None)
+            state = state.but(skip=None, kept_aside=event if event.kept_aside else None)
+            return _went_live(state, live, event.landings, at)
         case ev.SkipFinished():
             return state.but(skip=None, skipped_to=event.target)
+        case ev.RetreatBegun():
+            return state.but(retreat=event)
+        case ev.Retreated() if state.retreat and state.live:
+            return _after_retreat(state, state.live, state.retreat, event, at)
+        case ev.LandingsGone():
+            return state.but(trail=())  # No retreat may bring them back.
     return state
 
 
-def _after_process_event(state: DeployState, recorded: Recorded) -> DeployState:
-    event = recorded.event
+def _after_retreat(
+    state: DeployState, left: Live, begun: ev.RetreatBegun, event: ev.Retreated, at: datetime
+) -> DeployState:
+    if begun.to == left.deploy.id:
+        skipped = tuple(each for each in left.skipped if each not in begun.landings)
+        state = state.but(live=left.but(commit=begun.commit, skipped=skipped))
+    else:
+        state = state.but(live=returned_to(begun, event, at), previous=None)
+    health = state.health if begun.keeps_process(left.deploy.id) else state.health.stopped()
+    trail = state.trail[: -begun.steps]
+    return _reloaded(state).but(retreat=None, trail=trail, health=health.but(unjudged=0))
+
+
+def _after_process_event(state: DeployState, event: object, at: datetime) -> DeployState:
     match event:
         case ev.ReloadOwed():
             return state.but(reload_owed=event.commit)
@@ -271,17 +255,62 @@ def _after_process_event(state: DeployState, recorded: Recorded) -> DeployState:
             return state.but(reload_owed=owed, reload_error=error)
         case ev.ProcessReady():
             switched = state.open is not None and state.open.reached("drained")
-            afresh = switched or state.health.is_steady(recorded.at)
-            health = Health() if afresh else state.health.but(return_failed=None)
-            state = state.but(health=health.but(pid=event.pid, ready_since=recorded.at))
+            up = state.health.but(pid=event.pid, commit=event.commit, ready_since=at)
+            state = state.but(health=up.but(return_failed=None))
             # A process that was started before a skip may have read the older files.
             stale = not switched and state.live is not None and state.live.commit != event.commit
-            return state if stale else state.but(reload_owed=None, reload_error=None)
+            return state if stale else _reloaded(state)
         case ev.ProcessExited():
-            exits = 1 if event.uptime >= STEADY else state.health.exits + 1
-            down = state.health.but(pid=None, ready_since=None, exits=exits, last_exit=event.detail)
-            return state.but(health=down)
+            return state.but(health=state.health.after(event, at))
     return state
+
+
+def _after_search_event(state: DeployState, event: object, at: datetime) -> DeployState:
+    search = state.search
+    match event:
+        case ev.TrialFailed():
+            state = state.but(search=after_failure(search, event))
+        case ev.TrialPassed() if search:
+            state = _recovered(state).but(search=after_pass(search, event.commit))
+        case ev.SuspectsListed() if search:
+            return state.but(search=search.but(suspects=event.suspects))
+        case ev.SearchEnded(outcome="outside-cause" | "migration") if search:
+            state = _after_giving_up(state, search, event, at)
+        case ev.SearchEnded():
+            state = state.but(search=None, retreat=None)
+        case ev.Recovered():
+            state = _recovered(state)
+        case _:
+            return state
+    return state.but(health=state.health.but(unjudged=0))
+
+
+def _recovered(state: DeployState) -> DeployState:
+    waited = state.failure is not None and state.failure.fault.reason == "interrupted"
+    return state.but(trouble=None, failure=None if waited else state.failure)
+
+
+def _after_giving_up(
+    state: DeployState, search: Search, event: ev.SearchEnded, at: datetime
+) -> DeployState:
+    """The newest code comes back at once. If it would not even start, it waits for a pause."""
+    times, first = state.trouble.times if state.trouble else 0, search.first
+    trouble = Trouble(
+        ended=event,
+        fault=first.fault,
+        hold=search.hold,
+        times=times + 1,
+        search_again_at=at + _pause(times),
+    )
+    wait = FailedDeploy(
+        deploy=first.deploy,
+        target=first.commit,
+        fault=first.fault.but(reason="interrupted"),
+        blamed=(),
+        retry_at=at + min(_pause(times), _LONGEST_PAUSE),
+    )
+    failure = state.failure or (None if first.late else wait)
+    return state.but(search=None, retreat=None, trouble=trouble, failure=failure)
 
 
 DEPLOY_STATE = Projection(
@@ -289,15 +318,19 @@ DEPLOY_STATE = Projection(
     DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
     evolve=evolve_state,
-    version=2,
+    version=3,
 )
 DEPLOYS = Projection(
     "deploys",
     Deploy,
     keys=lambda each: [each.event.deploy] if isinstance(each.event, ev.DeployEvent) else [],
     evolve=evolve_deploy,
-    tags=lambda deploy: ["all", *(f"landing:{landing}" for landing in deploy.landings)],
+    tags=lambda deploy: [
+        "all",
+        *(f"landing:{landing}" for landing in {*deploy.landings, *deploy.blamed}),
+    ],
     rank=lambda deploy: deploy.id,
+    version=2,
 )
 PROJECTIONS = (DEPLOY_STATE, DEPLOYS)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from deploy.model.errors import NO_SPACE, CancelledError, FaultError, host_faults
 from deploy.model.events import Fault
 from deploy.model.folders import Source
+from deploy.releases import locks, shared_state
 from deploy.releases.release import Release
 from deploy.runtime import setup
 from deploy.runtime.files import remove, walk
@@ -19,11 +20,14 @@ _TRY_LATER = 75  # EX_TEMPFAIL
 _NO_ROOM = 4 << 20
 
 
-def build(release: Release, source: Source, lock: int, cancel: Flag | None = None) -> None:
+def build(
+    release: Release, source: Source, lock: int, cancel: Flag | None = None, link: bool = False
+) -> None:
     """Build afresh, or leave nothing behind. Each step holds `lock` for as long as it lives."""
     try:
         with host_faults("building the release"):
             discard(release)
+            release.environment.mkdir(parents=True)
             release.path.mkdir(parents=True)
             source.export(release.commit, release.path)
             _set_up(release, lock, cancel)
@@ -33,9 +37,11 @@ def build(release: Release, source: Source, lock: int, cancel: Flag | None = Non
                 if not ended.ok:
                     detail = f"The build step `{spelled(step)}` {ended.describe()}."
                     raise _failure(release, detail, ended)
-            _write_launchers(release)
             for file in walk(release.path):
                 make_read_only(file)
+            if link:
+                shared_state.link(release, None)
+            _write_launchers(release)  # Last, since it marks the release as whole.
             if disk_is_full(release.folders.home):  # The steps after the stop must be recorded too.
                 raise FaultError("host-error", "The release leaves no room.")
     except BaseException as error:
@@ -45,7 +51,32 @@ def build(release: Release, source: Source, lock: int, cancel: Flag | None = Non
         raise
 
 
+def is_built(release: Release) -> bool:
+    return release.path.is_dir() and release.folders.launcher(release.name).exists()
+
+
+def rebuild(release: Release, source: Source, cancel: Flag | None) -> None:
+    """Bring back a release that has run before, if it was deleted."""
+    if is_built(release):
+        return
+    try:
+        with locks.held(release.folders, "build") as lock, host_faults("building the release"):
+            if release.path.is_dir() and not release.environment.exists():
+                set_aside(release)
+            build(release, source, lock.fileno(), cancel, link=True)
+    except FaultError as error:
+        detail = f"Release {release.name} is gone, and could not be built again. {error}"
+        raise FaultError("host-error", detail, error.fault.output) from error
+
+
+def set_aside(release: Release) -> None:
+    """For a release that cannot be used, but may hold what the process wrote."""
+    release.folders.aside.mkdir(exist_ok=True)
+    release.path.rename(tempfile.mkdtemp(prefix=f"{release.name}-", dir=release.folders.aside))
+
+
 def discard(release: Release) -> None:
+    release.folders.launcher(release.name).unlink(missing_ok=True)
     remove(release.path)
     remove(release.environment)
 
@@ -96,7 +127,7 @@ def _set_up(release: Release, lock: int, cancel: Flag | None) -> None:
 
 
 def _failure(release: Release, detail: str, ended: Exit | None) -> Exception:
-    if ended and ended.cancelled:
+    if ended and (ended.cancelled or ended.lost):  # Either way, the step is taken again.
         return CancelledError()
     temporary = ended is not None and ended.code == _TRY_LATER
     return FaultError(

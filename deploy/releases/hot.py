@@ -9,11 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from deploy.model import events as ev
+from deploy.model.deploys import Live
 from deploy.model.folders import Folders, Source
 from deploy.model.spec import is_under
-from deploy.model.state import Live
 from deploy.releases import shared_state
-from deploy.releases.build import make_read_only
+from deploy.releases.build import is_built, make_read_only
 from deploy.releases.copying import copy
 from deploy.releases.release import Release
 from deploy.runtime.files import remove, walk
@@ -44,11 +44,14 @@ def reload(release: Release, cancel: Flag) -> list[Event]:
     if ended.ok:
         return [ev.Reloaded(commit=release.commit)]
     detail = f"`{spelled(hook.run)}` {ended.describe()}. {release.output('hooks')[-500:]}".strip()
-    return [] if ended.cancelled else [ev.ReloadFailed(commit=release.commit, detail=detail)]
+    broken_off = ended.cancelled or ended.lost
+    return [] if broken_off else [ev.ReloadFailed(commit=release.commit, detail=detail)]
 
 
 def publish(release: Release, source: Source, target: str) -> ev.SkipFinished:
     """Bring a release's files to `target`. All are written out before the first is put in place."""
+    if not is_built(release):
+        raise FileNotFoundError(f"the live release {release.path} is gone")
     changed = source.changed(release.commit, target)
     shared = [path for path in changed if _is_shared(release, path)]
     paths = sorted(set(changed) - set(shared))
@@ -103,8 +106,6 @@ def _is_shared(release: Release, path: str) -> bool:
 
 
 def _refuse_links(root: Path, paths: Collection[str]) -> None:
-    if not root.is_dir():
-        raise FileNotFoundError(f"the live release {root} is gone")
     for path in paths:
         for parent in reversed(Path(path).parents[:-1]):
             if str(parent) in paths:

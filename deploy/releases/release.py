@@ -11,9 +11,9 @@ from typing import Self
 
 from dotenv.parser import parse_stream
 
+from deploy.model.deploys import Deploy, Live
 from deploy.model.folders import Folders, Log
 from deploy.model.spec import DeploySettings
-from deploy.model.state import Deploy, Live
 from deploy.releases.state_problems import env_files
 from deploy.runtime import masking, process, python
 from deploy.runtime.process import Exit, Identity, ProcessTree

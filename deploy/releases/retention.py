@@ -26,6 +26,7 @@ def point_current_at(folders: Folders, release: str | None) -> None:
 def prune(folders: Folders, state: DeployState, keep: int) -> None:
     """Keep the newest `keep` releases, and always the live one and the one to return to."""
     needed = {live.deploy.id for live in (state.live, state.previous) if live}
+    on_trail = {str(point.deploy) for point in state.trail}
     settled = state.open.id - 1 if state.open else state.last_id
     for folder, room in (
         (folders.releases, keep),
@@ -34,6 +35,8 @@ def prune(folders: Folders, state: DeployState, keep: int) -> None:
         (folders.snapshots, 0),
     ):
         spare = [path for id, path in _numbered(folder) if id not in needed and id <= settled]
+        # What an undo may return to is worth more than what has failed.
+        spare.sort(key=lambda path: path.name.partition("-")[0] not in on_trail)
         for path in spare[max(0, room - len(needed)) :]:
             remove(path)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from deploy.log import DeployLog
 from deploy.model import decisions
 from deploy.model import events as ev
+from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError, FaultError
 from deploy.model.folders import Folders, Source
 from deploy.model.problems import allowance
-from deploy.model.state import Deploy
 from deploy.releases import locks, retention, shared_state
 from deploy.releases.build import build
 from deploy.releases.release import Release

@@ -1,17 +1,19 @@
-"""Between restarts: keeps the live release up, with back-off, and passes on reload signals."""
+"""Between restarts: probes the live release, keeps it up with back-off, and passes on reloads."""
 
 import time
 from contextlib import suppress
 
 from deploy.log import DeployLog
 from deploy.model import events as ev
-from deploy.model.errors import FaultError
-from deploy.model.folders import Folders
-from deploy.model.state import STEADY, DeployState
+from deploy.model.errors import FaultError, check
+from deploy.model.folders import Folders, Source
+from deploy.model.health import STEADY
+from deploy.model.state import DeployState
+from deploy.releases.build import in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
 from deploy.runtime.steps import Flag
-from deploy.supervisor.service import Service
-from eventstore import Event
+from deploy.supervisor import waits
+from deploy.supervisor.service import ExitedError, Service
 
 _SIGNAL_SETTLES = 0.2
 
@@ -22,48 +24,96 @@ def back_off(exits: int) -> float:
 
 
 class Respawner:
-    def __init__(self, folders: Folders, log: DeployLog, service: Service, stopping: Flag) -> None:
+    """It acts first and records afterwards, so that no store can keep the process down."""
+
+    def __init__(
+        self, folders: Folders, source: Source, log: DeployLog, service: Service, stopping: Flag
+    ) -> None:
         self._folders = folders
+        self._source = source
         self._log = log
         self._service = service
         self._stopping = stopping
+        self._probed = self._answered = 0.0
         self.forget()
 
     def forget(self) -> None:
-        """Another release is live, and starts with a clean record."""
-        self._exits = 0
+        """Something else is live, and starts with a clean record."""
+        self._exits = self._unanswered = 0
         self._not_before = 0.0
+
+    def served(self, state: DeployState) -> float:
+        """The seconds from when the process was ready to the last probe that it passed."""
+        if self._service.release is None or self._unanswered or self._is_outdated(state):
+            return 0
+        return self._answered - self._service.ready_at
 
     def tend(self, state: DeployState) -> bool:
         """Do one thing that the live process needs. False if it needs nothing."""
-        if state.live is None or not state.live.deploy.settings.command:
+        if state.live is None or not state.live.deploy.settings.supervised:
             return False
-        release = Release.of(self._folders, state.live)
-        if self._service.release is None:
+        live, running = Release.of(self._folders, state.live), self._service.release
+        if running is None:
             if time.monotonic() < self._not_before:
                 return False
-            self._start(release)
+            self._start(live)
         elif ended := self._service.wait(0, self._stopping):
-            self._went_down(release, f"It {ended.describe()}.", self._uptime())
-        elif state.reload_owed and (hook := release.settings.reload) and hook.signal:
+            self._went_down(running, ExitedError(running, ended))
+        elif not (is_built(live) or state.busy) or self._is_outdated(state):
+            self.replace(live)
+        elif state.reload_owed and (hook := live.settings.reload) and hook.signal:
             self._reload(hook.signal, state.reload_owed)
         else:
-            return False
+            return self._probe(running)
         return True
 
+    def replace(self, live: Release) -> None:
+        """Start afresh a process that has done no wrong."""
+        with suppress(FaultError):
+            waits.drain(self._service, live, self._stopping)
+        self._start(live)
+
+    def _is_outdated(self, state: DeployState) -> bool:
+        """Hot files are on trial only in a process that has started with them."""
+        running, live, search = self._service.release, state.live, state.search
+        on_trial = running and live and search and search.is_ahead(live.commit)
+        return bool(on_trial and running and live and running.commit != live.commit)
+
     def _start(self, release: Release) -> None:
+        self._unanswered = 0
         try:
+            rebuild(release, self._source, self._stopping)
             self._service.start(release, self._stopping)
         except FaultError as error:
-            self._went_down(release, error.fault.detail, uptime=0)
+            self._went_down(release, error)
         else:
-            self._note(ready(release, self._service))
+            self._log.record(ready(release, self._service))
 
-    def _went_down(self, release: Release, detail: str, uptime: float) -> None:
+    def _probe(self, running: Release) -> bool:
+        interval, allowed = waits.probe_rhythm(running)
+        if time.monotonic() < self._probed + interval:
+            return False
+        why = self._service.probe(running, self._stopping)
+        self._probed = time.monotonic()
+        self._unanswered = self._unanswered + 1 if why else 0
+        if why is None:
+            self._answered = self._probed
+        # A process that has ended meanwhile is told of by its exit.
+        if self._unanswered < allowed or self._service.wait(0, self._stopping):
+            return False
+        detail = f"The process stopped answering: {why}."
+        self._went_down(running, FaultError("not-ready", detail, running.output("process")))
+        return True
+
+    def _went_down(self, release: Release, error: FaultError) -> None:
+        check(self._stopping)  # A machine that shuts down sends TERM to the process too.
+        uptime = self._service.uptime if self._service.release else 0
         self._service.stop_own()
         self._exits = 1 if uptime >= STEADY else self._exits + 1
         self._not_before = time.monotonic() + back_off(self._exits)
-        self._note(ev.ProcessExited(release=release.name, detail=detail, uptime=uptime))
+        fault = in_view_of_the_disk(error.fault, self._folders.home)
+        kind = error.kind(uptime) if isinstance(error, ExitedError) else "failed"
+        self._log.record(exited(release, fault, "host" if fault.is_blameless else kind, uptime))
 
     def _reload(self, signal: str, commit: str) -> None:
         sent = self._service.signal(signal)
@@ -73,13 +123,10 @@ class Respawner:
             detail = "The process did not outlive the reload signal."
             self._log.record(ev.ReloadFailed(commit=commit, detail=detail))
 
-    def _uptime(self) -> float:
-        return round(time.monotonic() - self._service.started, 3)
-
-    def _note(self, event: Event) -> None:
-        with suppress(Exception):  # Nothing that is wrong with the store may keep the agent down.
-            self._log.record(event)
-
 
 def ready(release: Release, service: Service) -> ev.ProcessReady:
     return ev.ProcessReady(release=release.name, commit=release.commit, pid=service.pid)
+
+
+def exited(release: Release, fault: ev.Fault, kind: ev.ExitKind, uptime: float) -> ev.ProcessExited:
+    return ev.ProcessExited(release=release.name, uptime=uptime, kind=kind, **dict(fault))

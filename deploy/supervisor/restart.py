@@ -3,22 +3,25 @@
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 
 from deploy.log import DeployLog
-from deploy.model import decisions
+from deploy.model import blame
 from deploy.model import events as ev
-from deploy.model.errors import CancelledError, FaultError, check, host_faults
+from deploy.model.deploys import Deploy
+from deploy.model.errors import CancelledError, FaultError, host_faults
 from deploy.model.folders import Folders, Source
-from deploy.model.problems import CRASH_LOOP
-from deploy.model.state import Deploy, DeployState
+from deploy.model.health import CRASH_LOOP
+from deploy.model.state import DeployState
 from deploy.releases import locks, retention, shared_state
-from deploy.releases.build import build, in_view_of_the_disk
+from deploy.releases.build import build, discard, in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
 from deploy.runtime.steps import Flag, spelled
 from deploy.supervisor import waits
-from deploy.supervisor.respawn import Respawner, ready
+from deploy.supervisor.respawn import Respawner, exited, ready
 from deploy.supervisor.service import ExitedError, Service
 from eventstore import Event
 
@@ -32,8 +35,10 @@ class _Interruption:
 
     def is_set(self) -> bool:
         if not self._rollback and time.monotonic() - self._looked > 0.2:
-            deploy = self._log.state().open
-            self._looked, self._rollback = time.monotonic(), not deploy or bool(deploy.fault)
+            with suppress(Exception):  # The step goes on, whatever is wrong with the store.
+                deploy = self._log.state().open
+                self._rollback = not deploy or bool(deploy.fault)
+            self._looked = time.monotonic()
         return self._rollback or self._stopping.is_set()
 
 
@@ -45,12 +50,13 @@ class Restart:
     service: Service
     respawner: Respawner
     stopping: Flag
+    now: Callable[[], datetime]
     state: DeployState
     deploy: Deploy
 
     def step(self) -> None:
         if self.deploy.fault:
-            self._roll_back(self.deploy.fault)
+            self._roll_back()
             return
         try:
             self._next()()
@@ -96,15 +102,35 @@ class Restart:
 
     def _build(self) -> None:
         self._advance(ev.BuildBegun(deploy=self.deploy.id))
-        if (lock := locks.acquire(self.folders, "build", patience=15)) is None:
-            raise FaultError("host-error", "An earlier build is still running.")
-        with lock, ThreadPoolExecutor(1) as pool:
-            job = pool.submit(build, self._new, self.source, lock.fileno(), self._cancel)
+        with locks.held(self.folders, "build") as lock, ThreadPoolExecutor(1) as pool:
+            job = pool.submit(self._build_new, lock.fileno())
             while wait([job], timeout=0.1).not_done:  # The old process may crash meanwhile.
-                if not self.stopping.is_set():
-                    self.respawner.tend(self.log.state())
+                if self._old and is_built(self._old) and not self.stopping.is_set():
+                    with suppress(Exception):
+                        self.respawner.tend(self.log.known)
             job.result()
         self._advance(ev.ReleaseBuilt(deploy=self.deploy.id, release=self._new.name))
+
+    def _build_new(self, lock: int) -> None:
+        try:
+            build(self._new, self.source, lock, self._cancel)
+        except FaultError as error:
+            if error.fault.reason == "build-failed" and not self._old_builds(lock):
+                detail = f"{error} The live commit does not build either."
+                raise FaultError("host-error", detail, error.fault.output) from error
+            raise
+
+    def _old_builds(self, lock: int) -> bool:
+        """That the old process runs does not show that a registry, say, is up."""
+        if self._old is None:
+            return True
+        control = Release(self.folders, self._old.deploy.but(id=self.deploy.id), self._old.commit)
+        try:
+            build(control, self.source, lock, self._cancel)
+        except FaultError:
+            return False
+        discard(control)
+        return True
 
     def _drain(self) -> None:
         cut_off = self._old is not None and waits.drain(self.service, self._old, self._cancel)
@@ -141,13 +167,15 @@ class Restart:
                 announce=self.service.announce,
             )
         if not ended.ok:
-            check(self.stopping)  # A shutdown may have ended it, and then its outcome is unknown.
+            if ended.lost or self.stopping.is_set():  # Then its outcome is unknown.
+                raise CancelledError
             detail = f"The migration `{spelled(settings.migrate)}` {ended.describe()}."
             raise FaultError("migrate-failed", detail, self._new.output("migrate"))
         self.log.record(ev.MigrationFinished(deploy=self.deploy.id))
 
     def _start(self) -> None:
-        self._despite_clean_exits(lambda: self.service.start(self._new, self._cancel))
+        if not self.service.runs(self._new):
+            self._despite_doubtful_exits(lambda: self.service.start(self._new, self._cancel))
         begun = ev.ProbationBegun(
             deploy=self.deploy.id, release=self._new.name, landings=self.deploy.landings
         )
@@ -156,39 +184,46 @@ class Restart:
 
     def _watch(self) -> None:
         def serve_probation() -> None:
-            if self.deploy.settings.command and self.service.release is None:
+            if not self.service.runs(self._new):
                 self.service.start(self._new, self._cancel)
                 self._advance(ready(self._new, self.service))
             waits.probation(self.service, self._new, self._cancel)
 
-        self._despite_clean_exits(serve_probation)
+        self._despite_doubtful_exits(serve_probation)
         self._advance(
             ev.WentLive(
                 deploy=self.deploy.id, release=self._new.name, landings=self.deploy.landings
             )
         )
 
-    def _despite_clean_exits(self, attempt: Callable[[], None]) -> None:
-        """An agent may exit 0 in order to be restarted. Only a loop of that is a fault."""
-        for exits in range(1, CRASH_LOOP + 1):
+    def _despite_doubtful_exits(self, attempt: Callable[[], None]) -> None:
+        """Only a loop of those is a fault. The loss of our own guardian never is."""
+        exits = 0
+        while True:
             try:
                 attempt()
                 return
             except ExitedError as error:
                 self.service.stop_own()
-                if not error.clean:
+                kind = error.kind(uptime=0)
+                if kind == "failed":
                     raise
+                exits += kind == "doubtful"
                 if exits == CRASH_LOOP:
-                    detail = f"The process exited with 0 and was restarted, {exits} times in a row."
+                    detail = f"{error} It was restarted, and ended {exits} times in a row."
                     raise FaultError("crashed", detail, error.fault.output) from error
-                detail = error.fault.detail
-                self._advance(ev.ProcessExited(release=self._new.name, detail=detail, uptime=0))
+                self._advance(self._exit(error.fault))
+
+    def _exit(self, fault: ev.Fault) -> Event:
+        """The restart answers for it, so it does not count against what is live afterwards."""
+        return exited(self._new, fault.but(output=""), "excused", self.service.uptime)
 
     def _give_up(self, fault: ev.Fault) -> None:
+        ended = [self._exit(fault)] if fault.reason in ("crashed", "not-ready") else []
         fault = in_view_of_the_disk(fault, self.folders.home)
-        self._advance(ev.RollbackBegun(deploy=self.deploy.id, fault=fault))
+        self._advance(*ended, ev.RollbackBegun(deploy=self.deploy.id, fault=fault))
 
-    def _roll_back(self, fault: ev.Fault) -> None:
+    def _roll_back(self) -> None:
         troubles = []
         if self.deploy.reached("drained"):
             for step in (self._undo, self._start_old):
@@ -199,7 +234,7 @@ class Restart:
             self.respawner.forget()
         trouble = " ".join(troubles) or None
         self.log.decide_on(
-            self.deploy.id, lambda state, now: [decisions.fail(state, now, fault, trouble)]
+            self.deploy.id, lambda state, now: blame.fail_restart(state, now, trouble, self.now())
         )
 
     def _undo(self) -> None:
@@ -218,6 +253,7 @@ class Restart:
         if not self._old.settings.supervised:
             raise FaultError("host-error", f"Only its own supervisor can start {self._old.name}.")
         try:
+            rebuild(self._old, self.source, self.stopping)
             self.service.start(self._old, self.stopping)
         except FaultError as error:
             detail = f"Release {self._old.name} did not come back. {error.fault.detail}"

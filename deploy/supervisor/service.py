@@ -6,7 +6,9 @@ import time
 from dataclasses import asdict
 
 from deploy.model.errors import FaultError, check, host_faults
+from deploy.model.events import ExitKind
 from deploy.model.folders import Folders
+from deploy.model.health import STEADY
 from deploy.releases import retention
 from deploy.releases.release import Release
 from deploy.runtime import process
@@ -15,15 +17,23 @@ from deploy.runtime.steps import Flag
 from deploy.supervisor import probes, process_manager
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
+# A shell between us and the process gives 128 plus the signal.
+_DOUBTFUL = (0, -signal.SIGKILL, -signal.SIGTERM, 128 + signal.SIGKILL, 128 + signal.SIGTERM)
 
 
 class ExitedError(FaultError):
     """The process ended unasked."""
 
-    def __init__(self, release: Release, ended: Exit, when: str) -> None:
-        detail = f"The process {ended.describe()} {when}."
+    def __init__(self, release: Release, ended: Exit, when: str = "") -> None:
+        detail = f"The process {ended.describe()} {when}".rstrip() + "."
         super().__init__("crashed", detail, release.output("process"))
-        self.clean = ended.code == 0
+        self._ended = ended
+
+    def kind(self, uptime: float) -> ExitKind:
+        """An agent may exit with 0 in order to be restarted, and anybody may have sent a KILL."""
+        if self._ended.lost or (self._ended.code == 0 and uptime >= STEADY):
+            return "excused"
+        return "doubtful" if self._ended.code in _DOUBTFUL else "failed"
 
 
 class Service:
@@ -36,7 +46,11 @@ class Service:
         self._may_linger = True
         self.release: Release | None = None
         """What this supervisor has started, and has not seen end."""
-        self.started = 0.0
+        self.started = self.ready_at = 0.0
+
+    @property
+    def uptime(self) -> float:
+        return round(time.monotonic() - self.started, 3)
 
     @property
     def pid(self) -> int | None:
@@ -74,6 +88,15 @@ class Service:
         except BaseException:
             self.stop_own()
             raise
+        self.ready_at = time.monotonic()
+
+    def adopt(self, release: Release) -> None:
+        """Watch a process that another owner kept running while there was no supervisor."""
+        self.release = release
+        self.started = self.ready_at = time.monotonic()
+
+    def runs(self, release: Release) -> bool:
+        return self.release is not None and self.release.name == release.name
 
     def stop(self, release: Release, cancel: Flag) -> bool:
         """End the process, whoever owns it, and say whether that took a KILL."""

@@ -32,10 +32,15 @@ def drain(service: Service, old: Release, cancel: Flag) -> bool:
     return True
 
 
+def probe_rhythm(release: Release) -> tuple[float, int]:
+    """The pause between probes, and how many failed ones in a row are a failure."""
+    ready = release.settings.ready
+    return (ready.interval, ready.failures) if ready else (1.0, 1)
+
+
 def probation(service: Service, new: Release, cancel: Flag) -> None:
     """Return once the process has lived through probation and its latest probe has passed."""
-    ready = new.settings.ready
-    interval, allowed = (ready.interval, ready.failures) if ready else (1.0, 1)
+    interval, allowed = probe_rhythm(new)
     end, failures = time.monotonic() + new.settings.probation, 0
     while True:
         left = max(end - time.monotonic(), 0)

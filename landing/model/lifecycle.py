@@ -131,5 +131,5 @@ def _tags(landing: Landing) -> Iterator[str]:
 
 
 LANDINGS = Projection(
-    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=3
+    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=4
 )

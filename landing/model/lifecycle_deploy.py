@@ -52,16 +52,21 @@ def concerns(recorded: Recorded) -> Iterable[int]:
             | deploys.RestartSuperseded()
             | deploys.ProbationBegun()
             | deploys.WentLive()
+            | deploys.RetreatBegun()
+            | deploys.LandingsGone()
         ):
             return event.landings
         case deploys.RestartFailed():
             return (*event.blamed, *event.spared)
+        case deploys.Blamed():
+            return event.blamed
     return ()
 
 
 def evolve(landing: Landing, recorded: Recorded) -> Landing:
     """Each step starts from a named state, since a landing can be reverted in mid-deploy."""
     wait = f"Run `landing wait {landing.id}` to learn how it ends."
+    look = f"{wait} `landing status` shows what it waits for."
     match recorded.event, landing.state:
         case DeploySkipped() as event, "landed":
             running = landing.becomes("running", "deploy-skipped", event.why)
@@ -84,8 +89,27 @@ def evolve(landing: Landing, recorded: Recorded) -> Landing:
         case deploys.RestartFailed() as event, "awaiting-restart" | "probation" | "running":
             if landing.id in event.blamed:
                 return _rolled_back(landing, event.fault)
-            message = f"It is on trunk. Deploy {event.deploy} failed, but not because of it."
-            return _waiting(landing, message, f"{wait} `landing status` shows what it waits for.")
+            verdict = (
+                "and the cause is being sought" if event.suspected else "but not because of it"
+            )
+            return _waiting(
+                landing, f"It is on trunk. Deploy {event.deploy} failed, {verdict}.", look
+            )
+        case deploys.RetreatBegun() as event, "running":
+            why = (
+                "by an operator's undo"
+                if event.verdict
+                else "while the cause of a failure is sought"
+            )
+            return _waiting(
+                landing, f"It is on trunk, and was taken out of the process {why}.", look
+            )
+        case deploys.Blamed() as event, _ if landing.on_trunk:
+            return _rolled_back(landing, event.fault)
+        case deploys.LandingsGone(), "running":
+            message = "It is gone: trunk was reset or rewritten, and no longer holds it."
+            again = f"If that was a mistake, run `landing retry {landing.id}`."
+            return landing.becomes("rolled-back", "gone", message, again)
     return landing
 
 

@@ -38,7 +38,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         in_flight = reader.find(CANDIDATES, "open") if running else []
         # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
         trunk = lane.trunk.cached()
-        live, restart, problems = deploy_status(lane, reader)
+        live, restart, process, problems = deploy_status(lane, reader)
         problems += [*rules.problems(reader), *subscriptions.problems(reader)]
     activity, trouble = _activity(lane, running, in_flight)
     return StatusView(
@@ -46,6 +46,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         paused=state.paused,
         lane=activity,
         live=live,
+        process=process,
         deploy=restart and shortened(restart)[0],
         problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
         known_failures=state.known_failures,

@@ -7,16 +7,18 @@ from typing import Literal, get_args
 
 from deploy.log import DeployLog
 from deploy.model import decisions, events
+from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError
 from deploy.model.folders import Log
-from deploy.model.problems import allowance
-from deploy.model.state import DEPLOYS, Deploy, read_state
-from deploy.releases import hot, locks
+from deploy.model.state import DEPLOYS, read_state
+from deploy.releases import hot
 from deploy.releases.release import Release
+from deploy.runtime.masking import mask
 from deploy.runtime.process import tail
 from deploy.supervisor.external import ExternalSupervisor
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
+from landing.lane.outside import accept
 from landing.model.landing import Landing
 from landing.rollout.plan import folders_of, replan, source_of
 from landing.rollout.rules.views import DeployLogsView, DeployView
@@ -28,7 +30,7 @@ _LONGEST_TEXT = 4096
 def claim(lane: Lane, wait: float = 0) -> DeployView | None:
     with operator_step(lane, "claim a deploy"):
         deploy = _external(lane).claim(wait)
-    return _view(lane, deploy) if deploy else None
+    return view_of(lane, deploy) if deploy else None
 
 
 def release(lane: Lane, deploy_id: int) -> DeployView:
@@ -40,19 +42,24 @@ def release(lane: Lane, deploy_id: int) -> DeployView:
             f"{fault.detail}\n{fault.output}".strip(),
             f"Deploy {deploy.id} has failed. Leave the process as it is, and ask for the next one.",
         )
-    return _view(lane, deploy)
+    return view_of(lane, deploy)
 
 
 def report(
     lane: Lane, deploy_id: int, word: decisions.Report, detail: str | None = None, output: str = ""
 ) -> DeployView:
-    fault = events.Fault(
-        reason="reported",
-        detail=(detail or "The supervisor reported that it failed.")[:_LONGEST_TEXT],
-        output=output[-_LONGEST_TEXT:],
-    )
     with operator_step(lane, "report on a deploy"):
-        return _view(lane, _external(lane).report(deploy_id, word, fault))
+        secrets = Release.made_by(
+            folders_of(lane), DeployLog(lane.store).deploy(deploy_id)
+        ).secrets()
+        fault = events.Fault(
+            reason="reported",
+            detail=mask(detail or "The supervisor reported that it failed.", secrets)[
+                :_LONGEST_TEXT
+            ],
+            output=mask(output, secrets)[-_LONGEST_TEXT:],
+        )
+        return view_of(lane, _external(lane).report(deploy_id, word, fault))
 
 
 def request(lane: Lane, by: Literal["operator", "supervisor"] = "operator") -> DeployView | None:
@@ -60,32 +67,16 @@ def request(lane: Lane, by: Literal["operator", "supervisor"] = "operator") -> D
     lane.require_operator("ask for a restart")
     if lane.trunk_with_policy()[1].deploy is None:
         raise no_deploy_table()
-    log = DeployLog(lane.store)
-    log.record(events.RestartRequested(by=by))
+    if by == "operator":
+        accept(lane)
+    DeployLog(lane.store).record(events.RestartRequested(by=by))
     while True:
         with lane.store.read() as reader:
             snapshot = DeploySnapshot.read(reader)
         if not snapshot.state.requested or not replan(lane, snapshot):
             state = snapshot.state
             asked_for = state.open and not (state.busy and state.requested)
-            return _view(lane, state.open) if state.open and asked_for else None
-
-
-def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
-    """Return to the previous release. If `landing supervise` is up, wait until it has."""
-    log = DeployLog(lane.store)
-    with operator_step(lane, "roll a deploy back"):
-        begun = log.decide(lambda state: decisions.roll_back(state, keep_state))
-    state = log.state()
-    undone = [event.deploy for event in begun if isinstance(event, events.RollbackBegun)]
-    id = undone[0] if undone else state.open.id if state.open else state.last_id
-    if locks.supervisor_is_up(folders_of(lane)):
-        patience = 2 * allowance(state, log.deploy(id))
-        log.until(lambda now: now.open is None or now.open.id != id, patience)
-        if (after := log.state()).health.return_failed and not after.busy:
-            next_step = "Read `landing deploy logs`. The supervisor keeps trying to start it."
-            raise RefusedError("rollback-failed", after.health.return_failed, next_step)
-    return _view(lane, log.deploy(id))
+            return view_of(lane, state.open) if state.open and asked_for else None
 
 
 def resolve(
@@ -94,7 +85,7 @@ def resolve(
     log, evidence = DeployLog(lane.store), evidence[:_LONGEST_TEXT]
     with operator_step(lane, "say how a migration ended"):
         log.decide_on(deploy_id, lambda _, now: decisions.resolve(now, outcome, evidence))
-    return _view(lane, log.deploy(deploy_id))
+    return view_of(lane, log.deploy(deploy_id))
 
 
 def history(lane: Lane, limit: int = 100) -> list[DeployView]:
@@ -117,7 +108,9 @@ def logs(lane: Lane, deploy_id: int | None, limit: int) -> DeployLogsView:
         default = state.live.deploy.id if state.live else state.last_id
         deploy = log.deploy(default if deploy_id is None else deploy_id)
     ends = {kind: tail(folders_of(lane).log(deploy.id, kind), limit) for kind in get_args(Log)}
-    return DeployLogsView(id=deploy.id, logs={kind: end for kind, end in ends.items() if end})
+    secrets = Release.made_by(folders_of(lane), deploy).secrets()
+    masked = {kind: mask(end, secrets) for kind, end in ends.items() if end}
+    return DeployLogsView(id=deploy.id, logs=masked)
 
 
 def logs_of_landing(lane: Lane, landing: Landing) -> list[tuple[str, Path]]:
@@ -169,5 +162,5 @@ def _external(lane: Lane) -> ExternalSupervisor:
     return ExternalSupervisor(folders_of(lane), source_of(lane), DeployLog(lane.store))
 
 
-def _view(lane: Lane, deploy: Deploy) -> DeployView:
+def view_of(lane: Lane, deploy: Deploy) -> DeployView:
     return DeployView.of(folders_of(lane), DeployLog(lane.store).state(), deploy)

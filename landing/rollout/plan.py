@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from deploy.model import events, planner
 from deploy.model.folders import Folders
-from deploy.model.problems import problems
-from deploy.model.state import FailedDeploy, Live, read_state
-from deploy.releases import locks
-from eventstore import Reader
+from deploy.model.problems import of_stall, problems
+from deploy.model.state import DeployState, FailedDeploy, read_state
+from deploy.releases import locks, stall
+from eventstore import Event, Reader
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
+from landing.lane.lookup import get_landing
 from landing.model import lifecycle_deploy
 from landing.model.events import Problem, landing_stream
 from landing.model.landing import DeployPlan, Landing
@@ -19,7 +20,7 @@ from landing.model.lifecycle import LANDINGS
 from landing.model.views import LiveView
 from landing.policy.classify import Change
 from landing.policy.tables import Policy
-from landing.rollout.rules.views import DeployView, live_view
+from landing.rollout.rules.views import DeployView, ProcessView, live_view, process_view
 from landing.rollout.scope import DeploySnapshot, effects, revert_of, scope_of
 
 if TYPE_CHECKING:
@@ -32,36 +33,57 @@ def plan_deploy(lane: Lane, trunk: str) -> bool:
         snapshot = DeploySnapshot.read(reader)
     state = snapshot.state
     if state.skip:
-        _finish_skip(lane, state.live, state.skip)
-        return True
+        return _finish_skip(lane)
     if state.failure and state.failure.revert_is_due:
-        _ask_for_revert(lane, state.failure)
-        return True
+        return _ask_for_revert(lane, state.failure)
     if snapshot.is_planned_up_to(trunk) or not replan(lane, snapshot):
         return False
-    with lane.store.read() as reader:
-        state = read_state(reader)
-    if state.skip:
-        _finish_skip(lane, state.live, state.skip)
+    _finish_skip(lane)
     return True
 
 
 def replan(lane: Lane, snapshot: DeploySnapshot) -> bool:
     """Record what the planner decides. True also if the log moved on, so look again."""
+    from landing.lane.outside import deployable
+
     # Trunk is read after the log, so that it is never older than the live commit.
-    state, scope = snapshot.state, scope_of(lane, snapshot, lane.trunk.cached())
-    decided = planner.plan(state, scope, lane.now()) if scope else planner.stand_down(state)
-    waived = [] if scope or state.busy else snapshot.waiting
+    state, trunk = snapshot.state, lane.trunk.cached()
+    if state.is_engaged:
+        return False
+    waived: Sequence[Landing] = ()
+    if not (decided := _findings(lane, state, trunk)):
+        target = state.search.next_trial if state.search else deployable(lane, trunk)
+        if scope := scope_of(lane, snapshot, target):
+            if decided := planner.plan(state, scope, lane.now()):
+                source_of(lane).pin_only({scope.target, scope.live, *state.commits})
+        else:
+            decided, waived = planner.stand_down(state), snapshot.waiting
     if not (decided or waived):
         return False
-    if scope:
-        source_of(lane).pin_only({scope.target, scope.live, *state.commits})
     with lane.store.write() as writer:
         if writer.version(events.STREAM) == snapshot.version:
             writer.append(events.STREAM, decided)
             for landing in waived:
                 writer.append(landing_stream(landing.id), [lifecycle_deploy.DeployWaived()])
     return True
+
+
+def _findings(lane: Lane, state: DeployState, trunk: str) -> list[Event]:
+    """What git must tell the log before anything is planned."""
+    from landing.rollout.suspects import landings_of, suspects_between
+
+    search, live = state.search, state.live
+    if live is None:
+        return []
+    if search and not (
+        lane.policy_at(trunk).deploy and lane.repository.contains(trunk, search.first.commit)
+    ):
+        return [events.SearchEnded(outcome="dropped")]
+    if search and not search.suspects:
+        return [events.SuspectsListed(suspects=suspects_between(lane, live.commit, search.bad))]
+    lost = landings_of(lane, lane.repository.commits(trunk, live.commit)).values()
+    gone = tuple(landing.id for landing in lost if landing.state == "running")
+    return [events.LandingsGone(landings=gone)] if gone else []
 
 
 def preview(
@@ -82,16 +104,24 @@ def preview(
     return DeployPlan(action="restart" if restarts else "skip", because=because)
 
 
-def deploy_status(
-    lane: Lane, reader: Reader
-) -> tuple[LiveView | None, DeployView | None, list[Problem]]:
-    """What is live, the unsettled restart, and what needs a person."""
-    folders, state = folders_of(lane), read_state(reader)
-    obstacle = _obstacle(revert_of(reader, state))
-    found = problems(state, lane.now(), locks.supervisor_is_up(folders), obstacle)
-    return (
+class DeployStatus(NamedTuple):
+    live: LiveView | None
+    restart: DeployView | None
+    """The one that is unsettled."""
+    process: ProcessView | None
+    problems: list[Problem]
+
+
+def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
+    folders, state, now = folders_of(lane), read_state(reader), lane.now()
+    supervised = locks.supervisor_is_up(folders)
+    found = problems(state, now, supervised, _obstacle(revert_of(reader, state)))
+    if supervised and (fault := stall.read(folders)):
+        found.append(of_stall(fault))
+    return DeployStatus(
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,
+        process_view(state, now, supervised),
         [Problem(**dict(problem)) for problem in found],
     )
 
@@ -106,22 +136,33 @@ def source_of(lane: Lane) -> "ReleaseSource":
     return ReleaseSource(lane.manifest, lane.repository)
 
 
-def _finish_skip(lane: Lane, live: Live | None, begun: events.SkipBegun) -> None:
+def _finish_skip(lane: Lane) -> bool:
+    """The supervisor finishes one too while the lane is away, so there is a lock."""
     from deploy.releases import hot
 
-    results = hot.skip(folders_of(lane), source_of(lane), live, begun)
-    with lane.store.write() as writer:
-        writer.append(events.STREAM, results)
-        if isinstance(skip := results[0], events.SkipFinished):
-            for landing in writer.get_all(LANDINGS, skip.landings):
-                writer.append(landing_stream(landing.id), [lifecycle_deploy.skipped(landing, skip)])
+    if (lock := locks.acquire(folders_of(lane), "hot", patience=0)) is None:
+        return False
+    with lock:
+        with lane.store.read() as reader:
+            state = read_state(reader)
+        if state.skip is None:
+            return False
+        results = hot.skip(folders_of(lane), source_of(lane), state.live, state.skip)
+        with lane.store.write() as writer:
+            writer.append(events.STREAM, results)
+            if isinstance(skip := results[0], events.SkipFinished):
+                for each in writer.get_all(LANDINGS, skip.landings):
+                    writer.append(landing_stream(each.id), [lifecycle_deploy.skipped(each, skip)])
+    return True
 
 
-def _ask_for_revert(lane: Lane, failure: FailedDeploy) -> None:
+def _ask_for_revert(lane: Lane, failure: FailedDeploy) -> bool:
     from landing.submit.reverts import submit_revert  # It imports status, which imports us.
 
     with lane.store.read() as reader:
         blamed = reader.get_all(LANDINGS, failure.blamed)
+        if failure.after and get_landing(reader, failure.after).state in ("queued", "verifying"):
+            return False
     # An operator may have reverted one of them meanwhile.
     ids = [each.id for each in blamed if each.state == "rolled-back" and not each.revert_commit]
     asked = events.RevertRequested(
@@ -133,7 +174,9 @@ def _ask_for_revert(lane: Lane, failure: FailedDeploy) -> None:
     except RefusedError as error:
         asked = asked.but(refusal=error.message)
     with lane.store.write() as writer:
-        writer.append(events.STREAM, [asked])
+        if (now := read_state(writer).failure) and now.blamed == failure.blamed:
+            writer.append(events.STREAM, [asked])
+    return True
 
 
 def _obstacle(revert: Landing | None) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from deploy.log import DeployLog
-from deploy.model.state import Live
+from deploy.model.deploys import Live
 from deploy.releases import hot
 from deploy.releases.release import Release
 from landing.lane.background import BackgroundTask

@@ -48,9 +48,11 @@ class DeploySnapshot:
 
     def is_planned_up_to(self, trunk: str) -> bool:
         state, ids = self.state, tuple(landing.id for landing in self.waiting)
+        if state.is_engaged:
+            return True
         if state.open:
-            return state.busy or (state.open.target, state.open.landings) == (trunk, ids)
-        return self.live == trunk and not (ids or state.requested or state.failure)
+            return bool(state.search) or (state.open.target, state.open.landings) == (trunk, ids)
+        return self.live == trunk and not (ids or state.requested or state.failure or state.search)
 
 
 def revert_of(reader: Reader, state: DeployState) -> Landing | None:
@@ -75,7 +77,7 @@ def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
             if (merged := landing.merged) and lane.repository.contains(target, merged)
         },
         since_failure=effects(lane, policy, failure.target, target) if failure else {},
-        revert=_progress_of(snapshot.revert),
+        revert=_progress_of(lane, snapshot, target),
     )
 
 
@@ -84,9 +86,13 @@ def effects(lane: Lane, policy: Policy, old: str, new: str) -> Changes:
     return effects_of(paths, lambda: (lane.repository.read(at, POLICY_FILE) for at in (old, new)))
 
 
-def _progress_of(revert: Landing | None) -> Revert:
-    if revert is None:
+def _progress_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Revert:
+    if (revert := snapshot.revert) is None:
         return "none"
     if revert.waiting:
         return "held" if revert.state == "held" else "under-way"
-    return "landed" if revert.on_trunk else "none"
+    if not (revert.on_trunk and revert.merged) or snapshot.state.search:
+        return "none"
+    contains = lane.repository.contains
+    beyond = not contains(target, revert.merged) and contains(lane.trunk.cached(), revert.merged)
+    return "under-way" if beyond else "landed"

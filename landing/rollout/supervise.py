@@ -1,5 +1,6 @@
 """The supervisor's loop."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,7 +18,7 @@ from landing.lane.errors import as_lane_error
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.rollout.commands import no_deploy_table, operator_step, request
-from landing.rollout.plan import deploy_status, folders_of, source_of
+from landing.rollout.plan import deploy_status, folders_of, plan_deploy, source_of
 
 Say = Callable[[str], None]
 _COMING = ("queued", "verifying", "landed")
@@ -27,18 +28,29 @@ def _quiet(text: str) -> None:
     pass
 
 
-@dataclass(frozen=True)
+@dataclass
 class Supervision:
     lane: Lane
     supervisor: Supervisor
+    log: DeployLog
+    _planned: float = 0
 
     def tick(self) -> bool:
         """Take one step. With no release yet, that is to ask for one of trunk."""
         if self.supervisor.tick(self._may_claim):
             return True
-        if self.supervisor.state.needs_first_release and is_supervised(self.lane):
+        state = self.log.known
+        if state.needs_first_release and is_supervised(self.lane):
             return request(self.lane, by="supervisor") is not None
-        return False
+        return bool(state.skip or (state.search and not state.is_engaged)) and self._plan()
+
+    def _plan(self) -> bool:
+        """The process must not wait for a lane that is away, with half a skip or half a search."""
+        if time.monotonic() < self._planned + 1 or self.lane.store.has_leader():
+            return False
+        if not (moved := plan_deploy(self.lane, self.lane.trunk.cached())):
+            self._planned = time.monotonic()
+        return moved
 
     def _may_claim(self, state: DeployState) -> bool:
         """A burst's first restart goes at once. The next waits, for a while, for the rest of it."""
@@ -67,8 +79,8 @@ def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Super
     with operator_step(lane, "run the supervisor"):
         _require_a_process(lane, log)
         lane.store.upgrade()  # Before the lock is ours: its holder counts as an older supervisor.
-        with Supervisor(folders_of(lane), source_of(lane), log, stopping) as supervisor:
-            yield Supervision(lane, supervisor)
+        with Supervisor(folders_of(lane), source_of(lane), log, stopping, lane.now) as supervisor:
+            yield Supervision(lane, supervisor, log)
 
 
 def run_supervisor(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
@@ -79,7 +91,7 @@ def run_supervisor(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool 
     with supervision(lane, stopping, say if narrate else _quiet) as running:
         say("The supervisor is running. Stopping it stops a process that it has started.")
         with lane.store.read() as reader:
-            _, _, problems = deploy_status(lane, reader)
+            problems = deploy_status(lane, reader).problems
         for problem in problems:
             say(f"{problem.message} {problem.next}")
         trouble = None

@@ -133,8 +133,8 @@ class Deployment:
         return landing
 
     def settled(self):
-        """Wait until no restart is open, and return the last one."""
-        assert self.log.until(lambda state: state.last_id and not state.open, 60)
+        """Wait until no restart is open and no cause is sought, and return the last restart."""
+        assert self.log.until(lambda now: now.last_id and not (now.open or now.search), 60)
         return self.history()[-1]
 
     def deploy_by_command(self, *words):

@@ -75,12 +75,28 @@ def test_supervisord_restarts_the_process_and_the_lane_still_rolls_back(
 
     assert project.fate(fatal) == ("rolled-back", "not-ready")
     assert agent.ask()["release"] == first["release"]
-    assert (agent.files / "data/boots").read_text().split() == ["v1", "v1"]
+    assert (agent.files / "data/boots").read_text().split() == ["v1"] * 3
     project.run()
     fix = agent.release("fatal", traits("v3"), start="fatal")
     agent.stop()
     assert (project.fate(fix), agent.problems()) == (("running", "released"), {})
     assert agent.instances() == [agent.serving("v3")["pid"]], "it is not the supervisor's to end"
+
+
+def test_another_owners_process_is_watched_too_and_outlives_the_supervisor(
+    agent, project, supervisorctl
+):
+    formats = "def probed(count): Path('prompts/system.md').read_text().format()"
+    restart = [*supervisorctl, "restart", "agent"]
+    agent.start(code=formats, command=None, restart=restart, start_timeout=2).stop()
+    agent.supervise()
+    until(lambda: project.status().process.health == "serving")
+    assert agent.notes() == ["started v1"]
+
+    bad = agent.land("bad", {"prompts/system.md": "answer in {json"})
+
+    until(lambda: project.fate(bad) == ("rolled-back", "not-ready"))
+    assert agent.ask()["prompt"] == "Be brief."
 
 
 def test_the_example_supervisor_deploys_and_rolls_back(agent, project):

@@ -10,7 +10,8 @@ from unittest import mock
 
 import pytest
 
-from landing.rollout.commands import request, roll_back
+from landing.rollout.commands import request
+from landing.rollout.undo import roll_back
 from tests.deploy.deployment import CRASHES_AT_ONCE, CRASHES_IN_PROBATION, traits
 from tests.support.project import until
 
@@ -43,7 +44,7 @@ def test_a_fatal_change_is_rolled_back_reverted_and_then_fixed(agent, project):
     project.run()
     assert project.on_trunk("agent/feature.py") is None
     assert (agent.live.commit, agent.problems()) == (project.trunk(), {})
-    assert agent.notes() == ["started v1", "started v2", "started v1"]
+    assert agent.notes() == ["started v1", *["started v2", "started v1"] * 2]
 
     fix = agent.release("feature", traits("v3"), start="feature")
     assert project.fate(fix) == ("running", "released")
@@ -121,7 +122,7 @@ def test_each_release_keeps_the_environment_that_it_was_built_with(agent, projec
 
     assert agent.notes() == [
         *("installed 1.0", "started v1", "asked-to-drain v1", "started v2"),
-        *("installed 2.0", "asked-to-drain v2", "started v3", "started v2"),
+        *("installed 2.0", *["asked-to-drain v2", "started v3", "started v2"] * 2),
     ]
     assert agent.ask()["extra"] == "1.0"
 
@@ -133,9 +134,11 @@ def test_a_database_that_a_fatal_release_altered_is_restored_and_kept_aside(agen
     agent.release("fatal", traits("v2", alters + CRASHES_IN_PROBATION))
 
     # No process closed the database, so each row was only ever in its write-ahead log.
-    assert agent.ask()["extra"] == ["v1", "v1"]
+    assert agent.ask()["extra"] == ["v1"] * 3
     with closing(sqlite3.connect(Path(agent.history()[-1].aside, "data/memory.db"))) as failed:
-        assert failed.execute("SELECT * FROM boots").fetchall() == [("v1", None), ("v2", None)]
+        assert failed.execute("SELECT * FROM boots").fetchall() == [("v1", None)] * 2 + [
+            ("v2", None)
+        ]
 
 
 @pytest.mark.parametrize(

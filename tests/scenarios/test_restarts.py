@@ -207,7 +207,7 @@ def test_probation_starts_only_when_a_slow_release_is_ready(agent, project, prob
 
 def test_a_crash_after_probation_is_restarted_and_a_loop_shows_in_status(agent, project):
     fragile = "def before():\n    if (FOLDER / 'broken').exists(): sys.exit('The disk is on fire')"
-    landing = agent.start().release("core", traits("v2", fragile))
+    landing = agent.start(watch=0).release("core", traits("v2", fragile))
     first = agent.ask()["pid"]
     os.kill(first, signal.SIGKILL)
     until(lambda: (agent.ask() or {}).get("pid", first) != first)

@@ -1,6 +1,7 @@
 """`landing supervise`, and `landing deploy ...` for operators and outside supervisors."""
 
 import math
+import sys
 import threading
 from contextlib import suppress
 from datetime import datetime
@@ -12,12 +13,17 @@ import click
 from deploy.model.decisions import Report
 from deploy.model.text import listed
 from deploy.runtime.process import LOG_LIMIT, tail
+from landing.entrypoints import terminal
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.terminal import emit, json_option, one_line, say
+from landing.errors import RefusedError
 from landing.rollout import commands
-from landing.rollout.rules.views import DeployView
+from landing.rollout import undo as ways_back
+from landing.rollout.rules.views import DeployView, UndoView
 
 deploy_id = click.argument("id", metavar="ID", type=int)
+dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what it would do.")
+_ONLY_THE_LATEST = "`landing deploy undo` takes back only the latest change, and keeps the state."
 
 
 @click.command()
@@ -131,11 +137,35 @@ def request(context: Context, as_json: bool) -> None:
 
 @deploy.command()
 @click.option("--keep-state", is_flag=True, help="Do not restore the snapshot.")
+@dry_run_option
+@click.option("--yes", "-y", is_flag=True, help="Do not ask on a terminal.")
 @json_option
 @click.pass_obj
-def rollback(context: Context, keep_state: bool, as_json: bool) -> None:
+def rollback(context: Context, keep_state: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Return to the previous release. The lane then reverts the landings that forced this one."""
-    _answer(commands.roll_back(context.lane, keep_state), as_json)
+    plan = ways_back.preview_rollback(context.lane, keep_state)
+    if dry_run:
+        terminal.report(plan, _consequences(plan), as_json)
+        return
+    if not as_json:
+        say(_consequences(plan), err=True)
+    if not (yes or as_json) and sys.stdin.isatty():
+        if not click.confirm("Roll back?", err=True):
+            raise RefusedError("declined", "Nothing was changed.", _ONLY_THE_LATEST)
+        if ways_back.preview_rollback(context.lane, keep_state) != plan:
+            raise RefusedError("deploy-busy", "More has gone live meanwhile.", "Run it again.")
+    _answer(ways_back.roll_back(context.lane, keep_state), as_json)
+
+
+@deploy.command()
+@dry_run_option
+@json_option
+@click.pass_obj
+def undo(context: Context, dry_run: bool, as_json: bool) -> None:
+    """Take back the latest change that went live, hot or not, and keep the state."""
+    view = ways_back.undo(context.lane, dry_run)
+    outcome = "It is undone." if view.done else "Its supervisor has yet to finish the undo."
+    terminal.report(view, _consequences(view) + ("" if dry_run else f"\n{outcome}"), as_json)
 
 
 @deploy.command()
@@ -160,6 +190,19 @@ def _answer(view: DeployView | None, as_json: bool, otherwise: str = "") -> None
         emit(view)
     else:
         say("\n".join(map(one_line, _story(view))) if view else otherwise)
+
+
+def _consequences(view: UndoView) -> str:
+    lines = [f"Back to {view.to[:12]}." if view.to else "Back to no release."]
+    lines += [f"  reverted on trunk     {id}  {title}" for id, title in view.reverts.items()]
+    lines += [f"  kept, and redeployed  {id}  {title}" for id, title in view.returns.items()]
+    if view.restores_from:
+        paths, then = listed(view.restores), f"{view.restores_from.astimezone():%Y-%m-%d %H:%M}"
+        lines.append(f"{paths} goes back to {then}. What was written since is put aside.")
+    else:
+        migrated = ", though a migration may have changed it" if view.crosses_migration else ""
+        lines.append(f"The state stays as it is{migrated}.")
+    return "\n".join(map(one_line, lines))
 
 
 def _story(view: DeployView) -> list[str]:

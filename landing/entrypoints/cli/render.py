@@ -16,6 +16,7 @@ from landing.model.views import LandingView, StoryView
 from landing.policy.classify import TIERS
 from landing.reports.rules.narration import outcome_of
 from landing.reports.rules.status import StatusView
+from landing.rollout.rules.views import ProcessView
 from landing.text import listed
 
 _MOST_ROWS = 12
@@ -58,6 +59,8 @@ def status(view: StatusView, now: datetime) -> RenderableType:
     if view.live:
         behind = "" if view.live.commit == view.trunk.commit else "  (trunk has moved on)"
         facts += [("Live", f"{view.live.commit[:12]}{behind}"), ("Release", view.live.path)]
+    if view.process:
+        facts += _process(view.process, now)
     if view.deploy:
         restart = view.deploy
         facts.append(("Restart", f"{restart.id} is {restart.state}, to {restart.target[:12]}"))
@@ -75,6 +78,13 @@ def status(view: StatusView, now: datetime) -> RenderableType:
         parts += ["", _line(_text(f"{problem.code}: ", "bold red"), problem.message)]
         parts.append(_line(_text("Next: ", "bold"), problem.next))
     return Group(*parts, "", _landings(view.landings, now))
+
+
+def _process(view: ProcessView, now: datetime) -> list[tuple[str, str]]:
+    uptime = f" for {_age(view.since, now)}" if view.since else ""
+    facts = [("Process", view.health + uptime + (f", pid {view.pid}" if view.pid else ""))]
+    facts += [("Exited", f"{_age(each.at, now)} ago. {each.detail}") for each in view.exits[:3]]
+    return [*facts, ("Search", view.search)] if view.search else facts
 
 
 def _landings(landings: Sequence[LandingView], now: datetime) -> RenderableType:

@@ -42,7 +42,11 @@ class Report(Body):
     output: str = Field("", description="With `failed`: a log, whose end the landings will carry.")
 
 
-class Rollback(Body):
+class Undo(Body):
+    dry_run: bool = False
+
+
+class Rollback(Undo):
     keep_state: bool = False
 
 

@@ -15,8 +15,8 @@ from landing.entrypoints.http.access import (
     ToRead,
 )
 from landing.entrypoints.http.replies import Reply
-from landing.rollout import commands
-from landing.rollout.rules.views import DeployLogsView, DeployView
+from landing.rollout import commands, undo
+from landing.rollout.rules.views import DeployLogsView, DeployView, UndoView
 
 router = APIRouter(prefix="/api/deploys", tags=["deploys"])
 
@@ -63,9 +63,18 @@ def request_restart(lane: ForDeployers) -> Reply:
     return Reply(commands.request(lane))
 
 
-@router.post("/rollback", response_model=DeployView)
+@router.post("/rollback", response_model=DeployView | UndoView)
 def roll_back(lane: ForDeployers, body: bodies.Rollback | None = None) -> Reply:
-    return Reply(commands.roll_back(lane, body.keep_state if body else False))
+    """Return to the previous release. A dry run answers with what that would do."""
+    body = body or bodies.Rollback()
+    step = undo.preview_rollback if body.dry_run else undo.roll_back
+    return Reply(step(lane, body.keep_state))
+
+
+@router.post("/undo", response_model=UndoView)
+def undo_latest(lane: ForOperators, body: bodies.Undo | None = None) -> Reply:
+    """Take back the latest change that went live, and keep the state."""
+    return Reply(undo.undo(lane, body.dry_run if body else False))
 
 
 @router.post("/{id}/resolve", response_model=DeployView)

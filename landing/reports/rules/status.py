@@ -5,7 +5,7 @@ from datetime import datetime
 from eventstore import Frozen
 from landing.model.events import Problem
 from landing.model.views import LandingView, LiveView
-from landing.rollout.rules.views import DeployView
+from landing.rollout.rules.views import DeployView, ProcessView
 
 
 class TrunkView(Frozen):
@@ -38,6 +38,7 @@ class StatusView(Frozen):
     lane: LaneView
     live: LiveView | None
     deploy: DeployView | None
+    process: ProcessView | None = None
     problems: tuple[Problem, ...]
     known_failures: dict[str, tuple[str, ...]]
     """For each check that tolerates them, the tests that fail on trunk."""

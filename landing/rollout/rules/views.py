@@ -1,11 +1,15 @@
 """The replies about deploys."""
 
+from collections.abc import Callable, Sequence
 from datetime import datetime
+from typing import Literal
 
-from deploy.model.events import Step
+from deploy.model import decisions
+from deploy.model.deploys import Deploy, DeployStatus, Live
+from deploy.model.events import RetreatBegun, RollbackBegun, Step
 from deploy.model.folders import Folders
-from deploy.model.state import Deploy, DeployState, DeployStatus, Live
-from eventstore import Frozen
+from deploy.model.state import DeployState
+from eventstore import Event, Frozen
 from landing.model.views import LiveView
 
 
@@ -65,6 +69,93 @@ class DeployLogsView(Frozen):
     id: int
     logs: dict[str, str]
     """The end of each log that the deploy has."""
+
+
+class ExitView(Frozen):
+    at: datetime
+    release: str
+    detail: str
+
+
+class ProcessView(Frozen):
+    health: Literal["serving", "down", "stopped", "unknown"]
+    """Stopped: with its supervisor. Unknown: another owner has it, and nothing probes it."""
+    pid: int | None
+    since: datetime | None
+    uptime: float | None
+    exits: tuple[ExitView, ...]
+    """The latest, newest first."""
+    search: str | None
+    """What is being done about a failure."""
+
+
+class UndoView(Frozen):
+    """What a rollback or an undo does."""
+
+    to: str | None
+    """The commit that is live afterwards."""
+    reverts: dict[int, str]
+    """The titles of the landings that stay out, by id."""
+    returns: dict[int, str]
+    """Likewise, those that go out with them and are then deployed again."""
+    restores: tuple[str, ...]
+    """Shared paths that go back to how they were at `restores_from`."""
+    restores_from: datetime | None
+    crosses_migration: bool
+    done: bool = False
+
+
+def process_view(state: DeployState, now: datetime, supervised: bool) -> ProcessView | None:
+    if state.live is None:
+        return None
+    health, settings = state.health, state.live.deploy.settings
+    watched = supervised and settings.supervised
+    seen = health if watched else health.stopped()
+    unwatched: Literal["stopped", "unknown"] = (
+        "stopped" if settings.command and health.commit else "unknown"
+    )
+    return ProcessView(
+        health=("serving" if seen.ready_since else "down") if watched else unwatched,
+        pid=seen.pid,
+        since=seen.ready_since,
+        uptime=seen.uptime(now),
+        exits=tuple(ExitView.model_validate(dict(each)) for each in reversed(health.exits)),
+        search=state.search
+        and f"Finding out why {state.search.first.commit[:12]} failed. Each commit that is tried "
+        f"must serve for {state.search.hold:.0f} s, and other deploys wait.",
+    )
+
+
+def undo_view(
+    state: DeployState, decided: Sequence[Event], titles: Callable[[Sequence[int]], dict[int, str]]
+) -> UndoView:
+    """With nothing decided, it is the one under way."""
+    retreat = next((each for each in decided if isinstance(each, RetreatBegun)), state.retreat)
+    if retreat and retreat.verdict:
+        blamed = retreat.verdict.blamed
+        return UndoView(
+            to=retreat.commit,
+            reverts=titles(blamed),
+            returns=titles([each for each in retreat.landings if each not in blamed]),
+            restores=(),
+            restores_from=None,
+            crosses_migration=any(each.migrated for each in state.trail[-retreat.steps :]),
+        )
+    deploy = state.open if state.busy else state.live.deploy if state.live else None
+    assert deploy is not None
+    begun = next((each for each in decided if isinstance(each, RollbackBegun)), None)
+    fault = begun.fault if begun else deploy.fault
+    assert fault is not None
+    failed, old = decisions.fail(state, deploy, fault), state.fallback(deploy)
+    restores = deploy.snapshot and not (begun and begun.keep_state)
+    return UndoView(
+        to=old.commit if old else None,
+        reverts=titles(failed.blamed),
+        returns=titles(failed.spared),
+        restores=deploy.settings.snapshot if restores else (),
+        restores_from=deploy.planned if restores else None,
+        crosses_migration=bool(deploy.settings.migrate) and deploy.reached("migrated"),
+    )
 
 
 def live_view(folders: Folders, live: Live | None) -> LiveView | None:
