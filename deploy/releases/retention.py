@@ -5,6 +5,7 @@ from pathlib import Path
 
 from deploy.model.folders import Folders
 from deploy.model.state import DeployState
+from deploy.releases import written
 from deploy.runtime.files import remove
 
 _LOGS_KEPT = 20
@@ -38,6 +39,8 @@ def prune(folders: Folders, state: DeployState, keep: int) -> None:
         # What an undo may return to is worth more than what has failed.
         spare.sort(key=lambda path: path.name.partition("-")[0] not in on_trail)
         for path in spare[max(0, room - len(needed)) :]:
+            if folder == folders.releases:
+                written.keep_before_pruning(folders, path.name)
             remove(path)
 
 

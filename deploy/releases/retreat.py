@@ -1,12 +1,13 @@
 """Going back to something that was live before. It can be repeated until it is recorded."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy
 from deploy.model.errors import NO_SPACE
-from deploy.model.folders import Folders, Source
-from deploy.releases import hot, retention
+from deploy.model.folders import Source
+from deploy.releases import hot, retention, written
 from deploy.releases.build import is_built, rebuild, set_aside
 from deploy.releases.release import Release
 from deploy.runtime.steps import Flag
@@ -14,25 +15,28 @@ from eventstore import Event
 
 
 def perform(
-    folders: Folders,
     source: Source,
     begun: ev.RetreatBegun,
+    left: Release,
     maker: Deploy,
-    stop: Callable[[Release], None],
+    stop: Callable[[], object],
     cancel: Flag | None = None,
 ) -> list[Event]:
     """Return the result for the record. `stop` is called once the release is ready to start."""
-    goal = Release(folders, maker, begun.commit)
+    goal = Release(left.folders, maker, begun.commit)
     try:
         if is_built(goal):
-            hot.publish(Release(folders, maker, begun.holds), source, begun.commit)
+            hot.publish(replace(goal, commit=begun.holds), source, begun.commit)
     except OSError as error:
         if error.errno in NO_SPACE:
             raise
         set_aside(goal)
     rebuild(goal, source, cancel)
-    stop(goal)
-    retention.point_current_at(folders, goal.name)
+    if not begun.keeps_process(left.deploy.id):
+        stop()
+    if left.name != goal.name:
+        written.keep_aside(left, goal, source)
+    retention.point_current_at(goal.folders, goal.name)
     ended = ev.Retreated(release=goal.name, target=maker.target, spec=maker.spec)
     if begun.verdict is None:
         return [ended]

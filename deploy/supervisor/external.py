@@ -10,7 +10,7 @@ from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError, FaultError
 from deploy.model.folders import Folders, Source
 from deploy.model.problems import allowance
-from deploy.releases import locks, retention, shared_state
+from deploy.releases import locks, retention, shared_state, written
 from deploy.releases.build import build
 from deploy.releases.release import Release
 
@@ -49,8 +49,12 @@ class ExternalSupervisor:
 
     def report(self, id: int, word: decisions.Report, fault: ev.Fault) -> Deploy:
         self._be_alone()
+        before = self.log.state().live
         self.log.decide_on(id, lambda state, now: decisions.report(state, now, word, fault))
         state, deploy = self.log.state(), self.log.deploy(id)
+        if before and before.release != state.live_release:
+            new = Release.of(self.folders, state.live) if state.live else None
+            written.keep_aside(Release.of(self.folders, before), new, self.source)
         retention.point_current_at(self.folders, state.live_release)
         if not state.busy:
             retention.prune(self.folders, state, deploy.settings.keep)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
+from functools import partial
 from typing import Self
 
 from deploy.log import DeployLog
@@ -65,6 +66,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._service.stop_own()
+            self._service.listener.hold(None)
 
     def tick(self, may_claim: Callable[[DeployState], bool]) -> bool:
         """Take one step. False if there was none to take. Whatever it raises, a process runs."""
@@ -109,28 +111,23 @@ class Supervisor:
             retention.prune(self._folders, self._log.known, deploy.settings.keep)
 
     def _retreat(self, live: Live, begun: ev.RetreatBegun) -> None:
-        left, stays = Release.of(self._folders, live), begun.keeps_process(live.deploy.id)
-
-        def stop(goal: Release) -> None:
-            if not stays:
-                self._service.stop(left, self._stopping)
-
+        left = Release.of(self._folders, live)
+        stop = partial(self._service.stop, left, self._stopping)
         with locks.held(self._folders, "hot"):
             if self._log.state().retreat != begun:
                 return
             maker = self._log.deploy(begun.to)
             try:
                 self._log.record(
-                    *retreat.perform(
-                        self._folders, self._source, begun, maker, stop, self._stopping
-                    )
+                    *retreat.perform(self._source, begun, left, maker, stop, self._stopping)
                 )
             except FaultError:
                 if begun.verdict:
                     raise
                 self._log.record(ev.SearchEnded(outcome="outside-cause"))
         self._respawner.forget()
-        if stays and (running := self._service.release) and running.commit == left.commit:
+        running = self._service.release
+        if begun.verdict and running and running.commit == left.commit:  # It read the undone files.
             self._respawner.replace(Release(self._folders, maker, begun.commit))
 
     def _ride_out(self, error: Exception) -> None:

@@ -16,7 +16,7 @@ from deploy.model.errors import CancelledError, FaultError, host_faults
 from deploy.model.folders import Folders, Source
 from deploy.model.health import CRASH_LOOP
 from deploy.model.state import DeployState
-from deploy.releases import locks, retention, shared_state
+from deploy.releases import locks, retention, shared_state, written
 from deploy.releases.build import build, discard, in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
 from deploy.runtime.steps import Flag, spelled
@@ -141,6 +141,8 @@ class Restart:
         if self.deploy.settings.command or self.deploy.settings.stop:
             self.service.expect_silence(self._new, self._cancel)
         shared_state.link(self._new, self._old)  # Only now has nobody a hand in the state to adopt.
+        if self._old:
+            written.keep_aside(self._old, self._new, self.source)
         self._advance(ev.OldReleaseStopped(deploy=self.deploy.id, killed=killed))
 
     def _stop_old(self) -> bool:
@@ -243,6 +245,7 @@ class Restart:
         finally:
             with host_faults("switching back"):
                 retention.point_current_at(self.folders, self._old.name if self._old else None)
+        written.keep_aside(self._new, self._old, self.source)
         if self.deploy.snapshot:
             aside = shared_state.restore_snapshot(self._new)
             self.log.record(ev.SnapshotRestored(deploy=self.deploy.id, aside=str(aside)))

@@ -14,7 +14,7 @@ from deploy.releases.release import Release
 from deploy.runtime import process
 from deploy.runtime.process import Exit, Identity, ProcessTree
 from deploy.runtime.steps import Flag
-from deploy.supervisor import probes, process_manager
+from deploy.supervisor import handover, probes, process_manager
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.01, 0.25
 # A shell between us and the process gives 128 plus the signal.
@@ -42,6 +42,7 @@ class Service:
         self._note = folders.work("process.json")
         self._tree: ProcessTree | None = None
         self._notify: probes.NotifySocket | None = None
+        self.listener = handover.Listener()
         self._owner_has_stopped = False
         self._may_linger = True
         self.release: Release | None = None
@@ -55,6 +56,9 @@ class Service:
     @property
     def pid(self) -> int | None:
         return self._tree.pid if self._tree else None
+
+    def has_ended(self) -> bool:
+        return self._tree is not None and self._tree.poll() is not None
 
     def announce(self, identity: Identity) -> None:
         """Note a process tree before it starts, for the next supervisor to find."""
@@ -79,6 +83,8 @@ class Service:
         settings = release.settings
         if settings.command:
             self.expect_silence(release, cancel)
+        else:
+            self.listener.hold(None)
         self.started, self._owner_has_stopped = time.monotonic(), False
         try:
             with host_faults("starting the process"):
@@ -120,11 +126,11 @@ class Service:
         """Whatever answers while the process is stopped would be taken for the new one."""
         if self._may_linger and not self.outlive_predecessor(0):
             raise FaultError("already-serving", "Part of the old process has survived KILL.")
-        ready = release.settings.ready
-        if ready and ready.http and self.probe(release, cancel) is None:
+        self.listener.hold(release.settings.listen)
+        url = release.settings.ready.http if release.settings.ready else None
+        if url and not self.listener.takes(url) and self.probe(release, cancel) is None:
             raise FaultError(
-                "already-serving",
-                f"Something that the supervisor did not start answers at {ready.http}.",
+                "already-serving", f"Something that the supervisor did not start answers at {url}."
             )
 
     def wait(self, seconds: float, cancel: Flag) -> Exit | None:
@@ -142,7 +148,7 @@ class Service:
         """None if the process serves, or else why not."""
         ready = release.settings.ready
         if ready and ready.http:
-            return probes.ask_http("GET", ready.http, ready.timeout, cancel)
+            return probes.ask_http("GET", ready.http, ready.timeout, cancel, self.has_ended)
         if ready and ready.run:
             return probes.ask_command(release, ready.run, ready.timeout, cancel)
         return self._notify.ask() if self._notify else None
@@ -163,7 +169,7 @@ class Service:
             )
             extra = {"NOTIFY_SOCKET": str(self._notify.path)} if self._notify else {}
             release.mark("process", f"start {release.name} at {release.commit[:12]}")
-            self._tree = release.start(extra, self.announce)
+            self._tree = release.start(extra, self.announce, self.listener.hand_over())
         self.release = release
 
     def _await_ready(self, release: Release, cancel: Flag) -> None:

@@ -21,7 +21,7 @@ def drain(service: Service, old: Release, cancel: Flag) -> bool:
         if hook.run:
             why = probes.ask_command(old, hook.run, left, cancel)
         elif hook.http:
-            why = probes.ask_http("POST", hook.http, left, cancel)
+            why = probes.ask_http("POST", hook.http, left, cancel, service.has_ended)
         pause = min(max((time.monotonic() - began) / 20, _DRAIN_PAUSE), 2, left)
         if why is None or service.wait(pause, cancel):
             return False

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from deploy.model.events import RestartFailed
+from deploy.model.events import Blamed, RestartFailed
 from eventstore import Event, Frozen, Projection, Reader, Recorded
 from landing.model.events import Held, Problem, Rejected
 from landing.model.told import TOLD, ProblemBegan, ProblemCleared
@@ -74,8 +74,14 @@ class Subscription:
         return owed.but(due=(*owed.due, recorded.position)) if self.wants(event) else owed
 
 
-_NOTICED = (Rejected, Held, RestartFailed, ProblemBegan, ProblemCleared)
-NOTICES = Subscription("notify", lambda event: isinstance(event, _NOTICED))
+def _is_news(event: Event) -> bool:
+    """Of a failure whose cause is still being sought, only the outcome is."""
+    if isinstance(event, RestartFailed):
+        return not event.suspected and event.fault.reason != "interrupted"
+    return isinstance(event, Rejected | Held | Blamed | ProblemBegan | ProblemCleared)
+
+
+NOTICES = Subscription("notify", _is_news)
 REPAIRS = Subscription(
     "repair", lambda event: isinstance(event, Rejected) and event.reason == "check-failed"
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
-from deploy.model.events import RestartFailed
+from deploy.model.events import Blamed, RestartFailed
 from eventstore import Frozen, Recorded
 from landing.model.events import Held, Rejected, number_in
 from landing.model.told import ProblemBegan, ProblemCleared
@@ -25,7 +25,7 @@ class Notice(Frozen):
 
 
 def concerned(recorded: Recorded) -> tuple[int, ...]:
-    if isinstance(recorded.event, RestartFailed):
+    if isinstance(recorded.event, RestartFailed | Blamed):
         return recorded.event.blamed
     return tuple(filter(None, [number_in(recorded.stream, "landing")]))
 
@@ -41,6 +41,10 @@ def notice_of(recorded: Recorded, landings: Sequence[LandingView]) -> Notice:
                 event.fault.detail,
                 event.return_failed,
             ]
+        case Blamed():
+            kind, reason = "rolled-back", str(event.fault.reason)
+            what = f"Landing {names}" if landings else f"Commit {event.target[:12]}"
+            words = [f"{what} is rolled back.", event.fault.detail]
         case Held() | Rejected():
             kind, reason = "held" if isinstance(event, Held) else "rejected", event.reason
             words = [f"Landing {names} is {kind}.", event.message]

@@ -8,7 +8,7 @@ from deploy.model import events, planner
 from deploy.model.folders import Folders
 from deploy.model.problems import of_stall, problems
 from deploy.model.state import DeployState, FailedDeploy, read_state
-from deploy.releases import locks, stall
+from deploy.releases import locks, stall, state_problems
 from eventstore import Event, Reader
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
@@ -118,6 +118,8 @@ def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
     found = problems(state, now, supervised, _obstacle(revert_of(reader, state)))
     if supervised and (fault := stall.read(folders)):
         found.append(of_stall(fault))
+    if state.live:
+        found += state_problems.problems(folders, state.live.deploy.settings)
     return DeployStatus(
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,

@@ -77,8 +77,8 @@ def _retreat_alone(lane: Lane, log: DeployLog) -> None:
         state = log.state()
         begun, live = state.retreat, state.live
         if begun and live and not state.busy and _needs_no_stop(begun, live):
-            maker = log.deploy(begun.to)
-            log.record(*retreat.perform(folders, source_of(lane), begun, maker, lambda _: None))
+            left, maker = Release.of(folders, live), log.deploy(begun.to)
+            log.record(*retreat.perform(source_of(lane), begun, left, maker, stop=lambda: None))
 
 
 def _needs_no_stop(begun: events.RetreatBegun, live: Live) -> bool:
