@@ -94,6 +94,22 @@ def test_a_rollback_ends_though_the_supervisor_is_killed_at_every_step(agent, pr
     assert not (agent.folder / "twin").exists()
 
 
+def test_a_search_ends_though_the_supervisor_is_killed_at_every_step(agent, project):
+    formats = ALONE + "Path('prompts/system.md').read_text().format()"
+    agent.start(code=formats, shared=["data/"]).release("good", traits("v2", formats))
+    agent.stop()
+    bad = agent.land("bad", {"prompts/system.md": "answer in {json"})
+
+    _, kills = gauntlet(agent, "supervise")
+
+    until(lambda: "after blamed" in kills())
+    steps = ("trial-failed", "retreated", "trial-passed", "suspects-listed", "skip-finished")
+    assert kills() >= around(*steps)
+    assert project.fate(bad) == ("rolled-back", "crashed")
+    assert agent.serving("v2")["prompt"] == "Be brief."
+    assert not (agent.folder / "twin").exists()
+
+
 def test_a_revert_and_a_skip_happen_once_though_the_lane_is_killed_at_every_step(agent, project):
     agent.start_outside().land("core", traits("v2"))
     hot = agent.land("hot", {"prompts/system.md": "Be kind.", "README.md": None})
