@@ -52,13 +52,14 @@ class CheckExaminer:
         tests = (tuple(sample) or suite[:_SAMPLE]) if quick else suite
         files = tuple(filter(matcher(check.paths or ["**"]), self._files)) if check.per_file else ()
         job = job_for(self._policy, check, self._trunk, tests).but(files=files[:_MOST_FILES])
+        job = job if quick and suite else job.whole()
         result, log = self._run(job, "run")
-        if result.outcome == "pass" and check.takes_tests and not suite:
+        if result.outcome == "pass" and check.takes_tests and not (suite or result.passed):
             next_step = "Add tests, or correct its `cwd` or the runner's own settings."
             yield warning(subject, "no-tests", "It starts, but finds no test.", next_step)
             return
         if quick and check.tolerates and names_only_tests(result) and not is_tolerable(result):
-            job = job.but(tests=suite)  # Only all of them can show whether most tests fail.
+            job = job.but(tests=suite).whole()  # Only that can show whether most tests fail.
             result, log = self._run(job, "run")
         passed = _passed(job, len(suite or files), result.seconds)
         finding = findings.of_result(check, result, passed)
@@ -66,7 +67,8 @@ class CheckExaminer:
         if finding.outcome != "problem" and check.takes_tests:
             if red := {failure.test for failure in result.failures}:  # They fail, spoilt or not.
                 sample = self._direct_users(settings, suite, but=red)
-            yield self._uses_the_commit(job.but(tests=tuple(sample)), [*{*sample.values()}])
+            few = job.but(tests=tuple(sample), left_out=None)
+            yield self._uses_the_commit(few, [*{*sample.values()}])
 
     def _direct_users(
         self, settings: Settings, suite: Sequence[str], but: Collection[str | None] = ()

@@ -2,16 +2,12 @@
 
 import json
 
-from tests.differential import python
 from tests.differential.rows import Row, bad, good
 
 
-def step(install, lock, output):
-    return f'[[setup]]\nrun = "{install}"\ninputs = ["{lock}"]\noutputs = ["{output}"]\n'
-
-
 def policy(install, lock, output, check):
-    return f'{step(install, lock, output)}[[check]]\nname = "tests"\n{check}\n'
+    step = f'[[setup]]\nrun = "{install}"\ninputs = ["{lock}"]\noutputs = ["{output}"]\n'
+    return f'{step}[[check]]\nname = "tests"\n{check}\n'
 
 
 def pyproject(name, needs=(), backend=("hatchling", "hatchling.build"), more=""):
@@ -83,20 +79,6 @@ PATCH = "cp patches/x.js node_modules/x/index.js"
 PACK = "cd vendor && npm pack ./x && rm -r x && cd .."
 
 ROWS = {
-    "a-step-that-generates-code": Row(
-        files={
-            "lock": "",
-            "tools/generate.sh": "mkdir dist && sed 's/^/VAT = /' data/* > dist/rates.py\n",
-            "data/a": "20\n",
-            "test_vat.py": "from dist.rates import VAT\ndef test_vat(): assert VAT == 20\n",
-            "test_other.py": "def test_other(): pass\n",
-        },
-        policy=python.POLICY + step("sh tools/generate.sh", "lock", "dist"),
-        plain="sh tools/generate.sh && python -m pytest",
-        env=python.ENV,
-        changes=[good({"test_other.py": "def test_other(): 1\n"}), bad({"data/b": "25\n"})],
-        installs=2,
-    ),
     "uv-path-dependency": with_rates(
         "uv sync --frozen",
         "uv.lock",

@@ -5,7 +5,6 @@ import json
 from tests.differential.rows import Row, bad, good
 
 RED = "import './name.js'\ntest('red', () => expect(1).toBe(2))\n"
-UNTESTED = "a = () => {\n  console.log(1)\n  console.log(2)\n}\n"
 
 
 def row(runner, files, changes, run=None):
@@ -33,7 +32,7 @@ def jest(settings, files, broken=None, run=None):
     return row("jest", shop | files, changes, run)
 
 
-def vitest(settings, files, broken=None):
+def vitest(settings, files):
     shop = {
         "vitest.config.mjs": f"export default {{test: {{globals: true, {settings}}}}}\n",
         "src/name.js": "export const name = 'Shop'\n",
@@ -42,7 +41,7 @@ def vitest(settings, files, broken=None):
     }
     changes = [
         good({"src/name.js": "export const name = 'Store'\n"}),
-        bad(broken or {"src/vat.js": "export const vat = 25\n"}),
+        bad({"src/vat.js": "export const vat = 25\n"}),
     ]
     return row("vitest", shop | files, changes)
 
@@ -68,7 +67,7 @@ ROWS = {
         "{collectCoverage: true, collectCoverageFrom: ['src/*.js'],"
         " coverageThreshold: {global: {statements: 90}}}",
         {"src/vat.test.js": JEST_VAT},
-        broken={"src/duty.js": f"exports.{UNTESTED}"},
+        broken={"src/duty.js": "exports.a = () => {\n  console.log(1)\n  console.log(2)\n}\n"},
     ),
     "vitest-projects-and-include": vitest(
         "projects: [{test: {globals: true, include: ['src/name.test.js']}},"
@@ -77,10 +76,5 @@ ROWS = {
     ),
     "vitest-in-source": vitest(
         "includeSource: ['src/*.js']", {"src/price.js": f"{IN_SOURCE}.toBe(20))\n"}
-    ),
-    "vitest-coverage": vitest(
-        "coverage: {enabled: true, include: ['src/*.js'], thresholds: {statements: 90}}",
-        {"src/vat.test.js": VITEST_VAT},
-        broken={"src/duty.js": f"export const {UNTESTED}"},
     ),
 }

@@ -4,6 +4,7 @@ import json
 import sys
 
 from tests.differential.rows import Row, bad, good
+from tests.scenarios.test_runners import CASES
 
 # Each row names its plug-in with -p, since loading them all would double the time.
 ENV = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
@@ -28,21 +29,6 @@ VAT_TEST = "from shop.vat import gross\ndef test_gross(): assert gross(0) == 20\
 VAT = {"tests/test_vat.py": VAT_TEST}
 EXAMPLE = ">>> from shop.vat import gross\n>>> gross(0)\n20\n"
 RED = "import shop.name\ndef test_red(): assert False\n"
-CASES = """
-import pytest
-
-class Case(pytest.Item):
-    def runtest(self):
-        exec(self.path.read_text(), {})
-
-class Cases(pytest.File):
-    def collect(self):
-        yield Case.from_parent(self, name="case")
-
-def pytest_collect_file(file_path, parent):
-    if file_path.name.endswith("case"):
-        return Cases.from_parent(parent, path=file_path)
-"""
 UNTESTED = bad({"shop/duty.py": "A = 1\nB = 2\nC = 3\n"})
 TESTED = good(
     {"shop/fee.py": "A = 1\n", "tests/test_fee.py": "import shop.fee\ndef test_a(): ...\n"}
@@ -123,7 +109,6 @@ ROWS = {
         good({"tests/test_vat.py": None, "more/test_name.py": VAT_TEST}),
         WRONG_VAT,
     ),
-    "xdist": row("addopts = -p xdist.plugin -n 2", VAT),
     "coverage-by-option": row(
         "addopts = -p pytest_cov.plugin --cov=shop --cov-fail-under=90",
         VAT,

@@ -72,6 +72,10 @@ def test_the_lane_agrees_with_the_plain_tool(project, row, installs, request):
         assert (plain.returncode == 0) == change.is_good, f"The row is wrong:\n{plain.stdout}"
 
         landing = project.land(name)
+        if landing.reason == "tests-weakened":  # A guard's question, and no verdict.
+            assert project.cli("approve", landing.id).code == 0
+            project.run()
+            landing = project.show(landing.id)
 
         expected = ("landed", None) if change.is_good else ("rejected", "check-failed")
         assert (landing.state, landing.reason) == expected, f"{name}: {landing}\n{plain.stdout}"

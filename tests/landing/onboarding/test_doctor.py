@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from eventstore import locks
+from tests.scenarios.test_runners import CASES
 from tests.support.checks import check
 from tests.support.project import PATHS, PYTEST, SHOP, until
 from tests.support.resident import resident, settled
@@ -105,6 +106,12 @@ def test_a_cached_set_up_is_held_against_a_fresh_one(project):
     assert "setup-stale" not in doctor(project)[1]
     registry.unlink()
     assert problems(project).keys() == {"setup-failed"}
+
+
+def test_the_doctor_runs_the_plain_command_with_tests_that_only_the_runner_finds(project):
+    project.start(files={**SHOP, "conftest.py": CASES, "vat.case": "assert False\n"})
+
+    assert "vat.case::case" in problems(project)["trunk-red"]["message"]
 
 
 def test_a_check_that_imports_the_checkout_is_found(project):
