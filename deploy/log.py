@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError
 from deploy.model.events import STREAM
-from deploy.model.state import DEPLOYS, DeployState, read_state
+from deploy.model.fold import DEPLOYS, read_state
+from deploy.model.state import DeployState
 from eventstore import Event, Reader, Store
 
 

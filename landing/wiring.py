@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from deploy.model import events as deploy_events
-from deploy.model.state import DEPLOY_STATE, DEPLOYS
+from deploy.model.fold import DEPLOY_STATE, DEPLOYS
 from eventstore import Projection, Store
 from landing.errors import SetupError
 from landing.git.gateway import Git

@@ -50,18 +50,24 @@ def judge(state: DeployState, now: datetime, served: float) -> list[Event]:
         return []
     if live.commit == search.bad:
         return [ev.SearchEnded(outcome="acquitted")]
-    if culprit := search.culprit:
-        blamed = () if culprit.landing is None else (culprit.landing,)
-        verdict = ev.Blamed(
-            deploy=search.deploy,
-            blamed=blamed,
-            fault=search.fault,
-            # With nobody to revert, trying the same trunk again would never end.
-            target=culprit.commit if blamed else search.first.commit,
-            hot=culprit.hot,
-        )
-        return [verdict]
+    if search.culprit:
+        return [_verdict(search, search.culprit, live)]
     return [ev.TrialPassed(commit=live.commit)]
+
+
+def _verdict(search: Search, culprit: ev.Suspect, live: Live) -> Event:
+    # With no snapshot, a later change may have migrated the state past what this one can read.
+    overtaken = search.bad != search.first.commit and not live.deploy.settings.snapshot
+    unproven = overtaken and search.fault.reason == "migrate-failed"
+    blamed = () if culprit.landing is None or unproven else (culprit.landing,)
+    return ev.Blamed(
+        deploy=search.deploy,
+        blamed=blamed,
+        fault=search.fault,
+        # With nobody to revert, trying the same trunk again would never end.
+        target=culprit.commit if blamed else search.first.commit,
+        hot=culprit.hot,
+    )
 
 
 def _suspect(state: DeployState, live: Live, now: datetime) -> list[Event]:
@@ -80,8 +86,9 @@ def _suspect(state: DeployState, live: Live, now: datetime) -> list[Event]:
 
 def _step_back(state: DeployState, live: Live, search: Search) -> list[Event]:
     trial = _failure_of(state, live)
-    if search.passed or state.health.commit != live.commit:  # Its age says nothing of the fault.
-        trial = trial.but(hold=search.hold)
+    # The process may be older than its trial, or have waited long for the next one.
+    longest = search.hold * (4 if state.health.commit == live.commit else 1)
+    trial = trial.but(hold=min(trial.hold, longest))
     if search.is_ahead(live.commit):
         return [*withdraw(state), trial, _back(state, state.trail[-1].at, 1)]
     return [*withdraw(state), trial, _back(state, search.first.since, search.stride)]

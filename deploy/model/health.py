@@ -28,7 +28,7 @@ class Down(Frozen):
     @property
     def weight(self) -> int:
         """A start that fails counts twice: restarting, which is the only cure, did not help."""
-        return _WEIGHTS[self.kind] * (2 if self.served is None else 1)
+        return _WEIGHTS[self.kind] * (2 if self.kind == "failed" and self.served is None else 1)
 
 
 class Health(Frozen):
@@ -80,7 +80,7 @@ class Health(Frozen):
 def lifetime(exits: list[Down]) -> float:
     """How long the process serves before it fails. A far longer run ended for another reason."""
     runs = [each.served or 0 for each in exits[-2:]]
-    return max((run for run in runs if run <= 10 * (runs[-1] + 1)), default=0)
+    return max((run for run in runs if run <= 4 * runs[-1] + 1), default=0)
 
 
 def hold_after(served: float) -> float:

@@ -31,7 +31,7 @@ class Search(Frozen):
     suspects: tuple[Suspect, ...] = ()
     """From after `good` up to `bad`, oldest first. Listed once something has passed."""
     passed: bool = False
-    """Whether what is live has passed, so that the next trial is due."""
+    """Whether the next trial is due."""
     stride: int = 1
     """How many steps the next retreat takes, while nothing has passed."""
 
@@ -67,12 +67,14 @@ def after_failure(search: Search | None, event: ev.TrialFailed) -> Search:
     if not search.is_ahead(event.commit):  # What was to be the proof has failed too.
         stride = 2 * search.stride
         return search.but(bad=search.first.commit, strikes=1, good=None, suspects=(), stride=stride)
+    suspects = search.suspects[: _up_to(search, event.commit)]
     return search.but(
         deploy=event.deploy,
         fault=event.fault,
         bad=event.commit,
         strikes=search.strikes + 1 if event.commit == search.bad else 1,
-        suspects=search.suspects[: _up_to(search, event.commit)],
+        suspects=suspects,
+        passed=len(suspects) > 1,  # Only a verdict needs `good` to prove itself again.
     )
 
 

@@ -98,6 +98,7 @@ class Supervisor:
             self._retreat(state.live, state.retreat)
         elif verdict := blame.judge(state, self._now(), self._respawner.served(state)):
             self._log.append_to(state, verdict)
+            self._respawner.forget()
         elif deploy and may_claim(state):
             self._log.decide(decisions.claim)
         else:

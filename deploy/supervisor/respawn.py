@@ -35,6 +35,7 @@ class Respawner:
         self._service = service
         self._stopping = stopping
         self._probed = self._answered = 0.0
+        self._tended: str | None = None
         self.forget()
 
     def forget(self) -> None:
@@ -53,6 +54,8 @@ class Respawner:
         if state.live is None or not state.live.deploy.settings.supervised:
             return False
         live, running = Release.of(self._folders, state.live), self._service.release
+        if self._tended != live.commit:  # A skip may have brought the cure.
+            self._tended, self._exits, self._not_before = live.commit, 0, 0.0
         if running is None:
             if time.monotonic() < self._not_before:
                 return False

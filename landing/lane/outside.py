@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from deploy.model.state import read_state
+from deploy.model.fold import read_state
 from landing.lane.context import Lane
 from landing.model.events import LANE_STREAM, TrunkAccepted
 from landing.model.lane_state import lane_state

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import TYPE_CHECKING
 
-from deploy.model.state import read_state
+from deploy.model.fold import read_state
 from landing.errors import LaneError
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing, view_of, views_of

@@ -9,8 +9,8 @@ from deploy.log import DeployLog
 from deploy.model import decisions, events
 from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError
+from deploy.model.fold import DEPLOYS, read_state
 from deploy.model.folders import Log
-from deploy.model.state import DEPLOYS, read_state
 from deploy.releases import hot
 from deploy.releases.release import Release
 from deploy.runtime.masking import mask

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from deploy.model import events, planner
+from deploy.model.fold import read_state
 from deploy.model.folders import Folders
 from deploy.model.problems import of_stall, problems
-from deploy.model.state import DeployState, FailedDeploy, read_state
+from deploy.model.state import DeployState, FailedDeploy
 from deploy.releases import locks, stall, state_problems
 from eventstore import Event, Reader
 from landing.errors import RefusedError, SetupError

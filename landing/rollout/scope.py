@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from deploy.model.events import STREAM
+from deploy.model.fold import read_state
 from deploy.model.planner import Changes, Revert, Scope
-from deploy.model.state import DeployState, read_state
+from deploy.model.state import DeployState
 from eventstore import Reader
 from landing.lane.context import Lane
 from landing.model.landing import Landing

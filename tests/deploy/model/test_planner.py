@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from deploy.model import decisions, planner
 from deploy.model import events as ev
 from deploy.model.errors import DeployRefusedError
+from deploy.model.fold import evolve_state
 from deploy.model.planner import Scope
 from deploy.model.problems import problems
 from deploy.model.spec import DeploySettings, ReleaseSpec
-from deploy.model.state import DeployState, evolve_state
+from deploy.model.state import DeployState
 from deploy.supervisor.respawn import back_off
 from eventstore import Recorded
 
