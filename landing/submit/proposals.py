@@ -1,6 +1,6 @@
 """Making the commit for an agent that has no checkout."""
 
-from landing.git.editing import edited_tree, modes_in, read_files
+from landing.git.editing import digests, edited_tree, modes_in
 from landing.lane.context import Lane
 from landing.lane.lookup import show
 from landing.model.events import Submitted
@@ -9,7 +9,7 @@ from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
 from landing.submit.commands import enqueue
 from landing.submit.rules import proposals
-from landing.submit.rules.proposals import PLAIN_FILE, Proposal, digest_of, parse_proposal
+from landing.submit.rules.proposals import PLAIN_FILE, Proposal, parse_proposal
 
 
 def propose(
@@ -51,8 +51,8 @@ def commit_proposal(lane: Lane, proposal: Proposal, base: str, base_name: str) -
 
 
 def _stale_paths(lane: Lane, proposal: Proposal, base: str) -> list[str]:
-    found = read_files(lane.repository.git, base, (file.path for file in proposal.files))
-    return proposals.stale_paths(proposal, {path: digest_of(found[path]) for path in found})
+    found = digests(lane.repository.git, base, (file.path for file in proposal.files))
+    return proposals.stale_paths(proposal, found)
 
 
 def _history(lane: Lane, proposal: Proposal) -> tuple[Landing | None, str]:

@@ -81,9 +81,9 @@ class Sides:
             return set()
         options = ("-z", "-o", "-w", "-F", "-I", "--no-color", "--no-line-number", "--no-column")
         patterns = os.fsencode("\n".join(names))
-        found = self._repository.git.run(
-            "grep", *options, "--full-name", "-f", "-", self._head, "--", stdin=patterns, ok=(0, 1)
-        )
+        code = ("*.py", "*.*[jt]s", "*.*[jt]sx")  # git holds each file that it searches
+        search = ("grep", *options, "--full-name", "-f", "-", self._head, "--", *code)
+        found = self._repository.git.with_patterns().run(*search, stdin=patterns, ok=(0, 1))
         hits = (line.partition(":")[2].rpartition("\0") for line in found.text.split("\n"))
         return {name for path, _, name in hits if is_code(path) and not self._is_testing(path)}
 

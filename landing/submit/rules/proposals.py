@@ -12,6 +12,7 @@ from affected_tests.paths import ancestors
 from eventstore import Frozen
 from landing.errors import RefusedError, SetupError
 from landing.model.jobs import LARGEST_ANSWER
+from landing.policy.filenames import fault_in
 from landing.policy.validation import describe
 from landing.text import clipped, listed
 
@@ -19,12 +20,9 @@ LARGEST_PROPOSAL = LARGEST_ANSWER
 MOST_FILES = 1000
 PLAIN_FILE = "100644"
 
-_LONGEST_PATH, _LONGEST_NAME = 1024, 255
+_LONGEST_PATH = 1024
 _NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
 _FOLDER = "040000"
-# With the spellings that some file system takes for it.
-_GIT = re.compile(r"(\.git|git~1)[. ]*(:.*)?", re.IGNORECASE | re.DOTALL)
-_INVISIBLE = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 _SHAPE = '{"title": TEXT, "files": [{"path": TEXT, "beforeDigest": SHA256, "content": TEXT}]}'
 
 
@@ -141,18 +139,11 @@ def _fault_in(path: str) -> str | None:
         raw = path.encode(errors="surrogateescape")
     except UnicodeEncodeError:
         return "is no file name"
-    parts = path.split("/")
-    if path.startswith("/") or ".." in parts:
-        return "leads outside the repository"
-    if any(_GIT.fullmatch(_INVISIBLE.sub("", part)) for part in parts):
-        return "is inside .git"
-    if "" in parts or "." in parts or "\\" in path or "\0" in path:
+    if fault := fault_in(path, _LONGEST_PATH):
+        return fault
+    if "\\" in path:
         return "is not a plain path, such as skills/greet.md"
-    if raw.decode(errors="surrogateescape") != path:
-        return "spells UTF-8 as escaped bytes"
-    if len(raw) > _LONGEST_PATH or max(map(len, raw.split(b"/"))) > _LONGEST_NAME:
-        return f"is longer than {_LONGEST_PATH} bytes, or has a name longer than {_LONGEST_NAME}"
-    return None
+    return None if raw.decode(errors="surrogateescape") == path else "spells UTF-8 as escaped bytes"
 
 
 def _invalid(problem: str) -> SetupError:
