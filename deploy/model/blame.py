@@ -12,6 +12,13 @@ from deploy.model.state import DeployState
 from eventstore import Event
 
 
+def turn_round(state: DeployState, deploy: Deploy, fault: ev.Fault) -> Event:
+    """The trial of a late failure keeps the state, as the first return from it did."""
+    late = state.search is not None and state.search.first.late
+    keep_state = late and not deploy.settings.migrate
+    return ev.RollbackBegun(deploy=deploy.id, fault=fault, keep_state=keep_state)
+
+
 def fail_restart(
     state: DeployState, deploy: Deploy, return_failed: str | None, now: datetime
 ) -> list[Event]:

@@ -223,7 +223,7 @@ class Restart:
     def _give_up(self, fault: ev.Fault) -> None:
         ended = [self._exit(fault)] if fault.reason in ("crashed", "not-ready") else []
         fault = in_view_of_the_disk(fault, self.folders.home)
-        self._advance(ev.RollbackBegun(deploy=self.deploy.id, fault=fault), *ended)
+        self._advance(blame.turn_round(self.state, self.deploy, fault), *ended)
 
     def _roll_back(self) -> None:
         troubles = []

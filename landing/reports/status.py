@@ -60,10 +60,10 @@ def wait(lane: Lane, landing_id: int, timeout: float | None = None) -> LandingVi
     while True:
         with lane.store.read() as reader:
             landing, position = get_landing(reader, landing_id), reader.position()
-            view, restart_due = view_of(reader, landing), read_state(reader).busy
+            view, deploys = view_of(reader, landing), read_state(reader)
         if landing.done or landing.state == "held":
             return view
-        if _holds_up_its_own_restart(lane, landing, restart_due):
+        if _holds_up_its_own_restart(lane, landing, deploys.busy or bool(deploys.search)):
             return view.but(
                 next="You are about to be restarted. Finish your turn now; "
                 f"afterwards, `landing show {landing.id}` tells how it went."

@@ -117,14 +117,14 @@ def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
     folders, state, now = folders_of(lane), read_state(reader), lane.now()
     supervised = locks.supervisor_is_up(folders)
     found = problems(state, now, supervised, _obstacle(revert_of(reader, state)))
-    if supervised and (fault := stall.read(folders)):
-        found.append(of_stall(fault))
+    if stalled := stall.read(folders) if supervised else None:
+        found.append(of_stall(stalled))
     if state.live:
         found += state_problems.problems(folders, state.live.deploy.settings)
     return DeployStatus(
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,
-        process_view(state, now, supervised),
+        process_view(state, now, supervised, stalled is not None),
         [Problem(**dict(problem)) for problem in found],
     )
 

@@ -217,6 +217,7 @@ def test_a_disk_that_fills_during_the_stop_leaves_a_release_running(agent, proje
         assert "It is full" in until(agent.problems)["supervisor-stalled"]
         until(lambda: agent.notes() == ["started v1"] * 2 and agent.ask())
         assert project.fate(landing) == ("awaiting-restart", None)
+        assert project.status().process.health == "unknown"
         full.unlink()
         agent.settled()
 

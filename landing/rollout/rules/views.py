@@ -12,6 +12,9 @@ from deploy.model.state import DeployState
 from eventstore import Event, Frozen
 from landing.model.views import LiveView
 
+Condition = Literal["serving", "down", "stopped", "unknown"]
+"""Stopped: with its supervisor. Unknown: nothing probes it, or nothing can be recorded."""
+
 
 class DeployView(Frozen):
     id: int
@@ -78,8 +81,7 @@ class ExitView(Frozen):
 
 
 class ProcessView(Frozen):
-    health: Literal["serving", "down", "stopped", "unknown"]
-    """Stopped: with its supervisor. Unknown: another owner has it, and nothing probes it."""
+    health: Condition
     pid: int | None
     since: datetime | None
     uptime: float | None
@@ -105,17 +107,18 @@ class UndoView(Frozen):
     done: bool = False
 
 
-def process_view(state: DeployState, now: datetime, supervised: bool) -> ProcessView | None:
+def process_view(
+    state: DeployState, now: datetime, supervised: bool, stalled: bool
+) -> ProcessView | None:
     if state.live is None:
         return None
     health, settings = state.health, state.live.deploy.settings
-    watched = supervised and settings.supervised
-    seen = health if watched else health.stopped()
-    unwatched: Literal["stopped", "unknown"] = (
-        "stopped" if settings.command and health.commit else "unknown"
-    )
+    word: Condition = "serving" if health.ready_since else "down"
+    if stalled or not (supervised and settings.supervised):
+        word = "stopped" if settings.command and health.commit and not stalled else "unknown"
+    seen = health if word == "serving" else health.stopped()
     return ProcessView(
-        health=("serving" if seen.ready_since else "down") if watched else unwatched,
+        health=word,
         pid=seen.pid,
         since=seen.ready_since,
         uptime=seen.uptime(now),
