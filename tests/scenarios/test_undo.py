@@ -6,6 +6,7 @@ import pty
 import pytest
 
 from tests.deploy.deployment import traits
+from tests.landing.entrypoints.http.site import Site
 from tests.support.project import until
 
 pytest_plugins = ["tests.deploy.fixtures"]
@@ -108,3 +109,15 @@ def test_with_an_outside_supervisor_undo_returns_hot_files_and_hands_a_release_o
     assert (agent.live, project.fate(core)) == (old, UNDONE)
     monkeypatch.setenv("LANDING_ROLE", "agent")
     assert undo(project).error == "operator-only"
+
+
+def test_over_http_a_dry_run_changes_nothing(agent, project):
+    core = agent.start().release("core", traits("v2"))
+
+    with Site(project) as site:
+        for way in ("rollback", "undo"):
+            plan = site.post(f"/api/deploys/{way}", "operator", {"dry_run": True}).json()
+            assert (plan["reverts"], agent.ask()["version"]) == ({str(core): "core"}, "v2")
+        assert site.post("/api/deploys/undo", "operator").json()["done"]
+
+    assert (agent.ask()["version"], project.fate(core)) == ("v1", UNDONE)

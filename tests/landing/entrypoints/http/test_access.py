@@ -24,6 +24,7 @@ RIGHTS = {
     "/api/deploys/{id}/report": {"supervisor"},
     "/api/deploys/request": {"supervisor", "operator"},
     "/api/deploys/rollback": {"supervisor", "operator"},
+    "/api/deploys/undo": {"operator"},
     "/api/deploys/{id}/resolve": {"operator"},
 }
 
