@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError
 from deploy.model.events import STREAM
-from deploy.model.fold import DEPLOYS, read_state
+from deploy.model.fold import DEPLOYS, evolve_state, read_state
 from deploy.model.state import DeployState
-from eventstore import Event, Reader, Store
+from eventstore import Event, Reader, Recorded, Store
 
 
 class DeployLog:
@@ -17,6 +18,7 @@ class DeployLog:
         self._on_event = on_event
         self.known = DeployState()
         """As of the last read or write, for when the store cannot be asked."""
+        self._owed: list[Event] = []
 
     def state(self) -> DeployState:
         with self._store.read() as reader:
@@ -29,6 +31,12 @@ class DeployLog:
 
     def record(self, *events: Event) -> None:
         self.decide(lambda _: events)
+
+    def record_for_certain(self, event: Event, at: datetime) -> None:
+        """For what cannot be done again. If this fails, it goes with the next write."""
+        self._owed.append(event)
+        self.known = evolve_state(self.known, Recorded(0, STREAM, 0, at, event))
+        self.record()
 
     def decide(self, decision: Callable[[DeployState], Sequence[Event]]) -> Sequence[Event]:
         return self._append(lambda reader: decision(read_state(reader)))
@@ -56,11 +64,13 @@ class DeployLog:
 
     def _append(self, decision: Callable[[Reader], Sequence[Event]]) -> Sequence[Event]:
         with self._store.write() as writer:
+            if self._owed:
+                writer.append(STREAM, self._owed)
             events = decision(writer)
             writer.append(STREAM, events)
             state = read_state(writer)
-        self.known = state
-        for event in events:
+        owed, self._owed, self.known = self._owed, [], state
+        for event in (*owed, *events):
             self._on_event(event)
         return events
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import datetime
-from functools import partial
 from typing import Self
 
 from deploy.log import DeployLog
@@ -113,7 +112,7 @@ class Supervisor:
 
     def _retreat(self, live: Live, begun: ev.RetreatBegun) -> None:
         left = Release.of(self._folders, live)
-        stop = partial(self._service.stop, left, self._stopping)
+        stop = self._service.stop_own  # Another owner's process ends with its `restart`.
         with locks.held(self._folders, "hot"):
             if self._log.state().retreat != begun:
                 return

@@ -173,7 +173,7 @@ class Restart:
                 raise CancelledError
             detail = f"The migration `{spelled(settings.migrate)}` {ended.describe()}."
             raise FaultError("migrate-failed", detail, self._new.output("migrate"))
-        self.log.record(ev.MigrationFinished(deploy=self.deploy.id))
+        self.log.record_for_certain(ev.MigrationFinished(deploy=self.deploy.id), self.now())
 
     def _start(self) -> None:
         if not self.service.runs(self._new):

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from deploy.log import DeployLog
 from deploy.model import decisions, events
 from deploy.model.deploys import Deploy
-from deploy.model.errors import DeployRefusedError
+from deploy.model.errors import DeployRefusedError, FaultError
 from deploy.model.fold import DEPLOYS, read_state
 from deploy.model.folders import Log
 from deploy.releases import hot
@@ -156,6 +156,10 @@ def _as_lane_errors() -> Iterator[None]:
     except DeployRefusedError as error:
         kind = SetupError if error.code in ("unknown-deploy", "no-evidence") else RefusedError
         raise kind(error.code, error.message, error.next) from error
+    except FaultError as error:
+        raise RefusedError(
+            error.fault.reason, str(error), "Remove the cause, and try again."
+        ) from error
 
 
 def _external(lane: Lane) -> ExternalSupervisor:

@@ -1,7 +1,6 @@
 """The agent is watched for life, and only a change that is shown to be guilty is reverted."""
 
 import shutil
-from unittest import mock
 
 import psutil
 import pytest
@@ -193,14 +192,37 @@ def test_a_live_release_that_is_deleted_is_built_again(agent, project):
     assert agent.problems() == {}
 
 
-def test_a_disk_that_fills_during_the_stop_leaves_a_release_running(agent, project):
-    full, write = agent.folder / "full", Store.write
+@pytest.fixture
+def full(agent, monkeypatch):
+    """While this file is there, nothing can be recorded."""
+    file, write = agent.folder / "full", Store.write
 
     def write_if_there_is_room(store):
-        if full.exists():
+        if file.exists():
             raise StoreUnavailableError("store-unavailable", "It is full.", "Make room.")
         return write(store)
 
+    monkeypatch.setattr(Store, "write", write_if_there_is_room)
+    return file
+
+
+def test_a_disk_that_fills_during_the_migration_leaves_the_new_release_running(
+    agent, project, full
+):
+    gate = agent.folder / "gate"
+    agent.start(drain={"run": f"test -e {gate}"})
+    landing = agent.land("core", {**traits("v2"), **agent.policy(migrate=f"touch {full}")})
+
+    gate.touch()
+
+    pid = agent.serving("v2")["pid"]
+    assert list(agent.problems()) == ["supervisor-stalled"]
+    full.unlink()
+    agent.settled()
+    assert (project.fate(landing), agent.ask()["pid"]) == (RELEASED, pid)
+
+
+def test_a_disk_that_fills_during_the_stop_leaves_a_release_running(agent, project, full):
     fills = """
         def fill(*_):
             first_time("stopped") and first_time("full")
@@ -212,14 +234,13 @@ def test_a_disk_that_fills_during_the_stop_leaves_a_release_running(agent, proje
     agent.start(code=fills, drain={"run": f"test -e {gate}"})
     landing = agent.land("core", traits("v2"))
 
-    with mock.patch.object(Store, "write", write_if_there_is_room):
-        gate.touch()
-        assert "It is full" in until(agent.problems)["supervisor-stalled"]
-        until(lambda: agent.notes() == ["started v1"] * 2 and agent.ask())
-        assert project.fate(landing) == ("awaiting-restart", None)
-        assert project.status().process.health == "unknown"
-        full.unlink()
-        agent.settled()
+    gate.touch()
+    assert "It is full" in until(agent.problems)["supervisor-stalled"]
+    until(lambda: agent.notes() == ["started v1"] * 2 and agent.ask())
+    assert project.fate(landing) == ("awaiting-restart", None)
+    assert project.status().process.health == "unknown"
+    full.unlink()
+    agent.settled()
 
     assert agent.notes() == ["started v1", "started v1", "started v2"]
     assert (project.fate(landing), until(lambda: not agent.problems())) == (RELEASED, True)

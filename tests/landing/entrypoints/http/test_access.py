@@ -19,6 +19,7 @@ RIGHTS = {
     "/api/landings/{id}/reject": {"operator"},
     "/api/pause": {"operator"},
     "/api/resume": {"operator"},
+    "/api/landings/{id}/override": {"operator"},
     "/api/deploys/next": {"supervisor"},
     "/api/deploys/{id}/release": {"supervisor"},
     "/api/deploys/{id}/report": {"supervisor"},
