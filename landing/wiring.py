@@ -11,6 +11,7 @@ from deploy.model import events as deploy_events
 from deploy.model.fold import DEPLOY_STATE, DEPLOYS
 from eventstore import Projection, Store
 from landing.errors import SetupError
+from landing.evals.rules import marks
 from landing.git.gateway import Git
 from landing.git.merger import Merger
 from landing.git.repository import Repository, common_directory
@@ -30,11 +31,12 @@ if TYPE_CHECKING:
     from landing.loop import Loop
     from landing.onboarding.init import InitView, Options
 
-_SOURCES = (events, lifecycle_deploy, lifecycle_repair, subscriptions, audits, deploy_events)
+_SOURCES = (events, lifecycle_deploy, lifecycle_repair, subscriptions, audits, marks, deploy_events)
 EVENTS = tuple(kind for module in _SOURCES for kind in module.EVENTS)
 PROJECTIONS: tuple[Projection[Any], ...] = (
     *(LANDINGS, CANDIDATES, FLAKY, LANE, audits.AUDITS, TOTALS, DEPLOY_STATE, DEPLOYS),
     *subscriptions.PROJECTIONS,
+    marks.MARKS,
 )
 
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 from eventstore import Frozen, codec
 from landing.model.jobs import Job, Result
+from landing.model.scores import Sample
 from landing.policy.tables import Policy
 
 _Kept = TypeVar("_Kept", bound=Frozen)
@@ -25,6 +26,10 @@ class Pass(Frozen):
 
 class _Passes(Frozen):
     passes: tuple[Pass, ...] = ()
+
+
+class _Samples(Frozen):
+    samples: tuple[Sample, ...] = ()
 
 
 class Timings(Frozen):
@@ -79,6 +84,12 @@ class ResultCache:
 
     def set_collected(self, key: str, collected: Collected) -> None:
         self._write(key, collected)
+
+    def samples(self, key: str) -> tuple[Sample, ...]:
+        return self._read(key, _Samples).samples
+
+    def set_samples(self, key: str, samples: Collection[Sample]) -> None:
+        self._write(key, _Samples(samples=tuple(samples)))
 
     def prune(self, older_than: float) -> None:
         for file in self._folder.glob("*"):

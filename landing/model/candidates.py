@@ -73,7 +73,9 @@ def _tags(candidate: Candidate) -> Iterator[str]:
         yield "open"
 
 
-CANDIDATES = Projection("candidates", Candidate, _keys, _evolve, _tags, lambda each: each.id)
+CANDIDATES = Projection(
+    "candidates", Candidate, _keys, _evolve, _tags, lambda each: each.id, version=2
+)
 
 
 class FlakyTest(Frozen):

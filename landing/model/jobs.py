@@ -5,6 +5,7 @@ from typing import Literal
 
 from deploy.runtime.steps import SetupStep
 from eventstore import Frozen
+from landing.model.scores import Sample, Score
 from landing.policy.tables import Check, Policy
 
 Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
@@ -88,6 +89,8 @@ class Result(Frozen):
     """It is broken because a signal ended it, which may not happen twice."""
     missing: bool = False
     """It is broken because its program is not installed."""
+    unscored: bool = False
+    """It is broken because it printed no score, for which nobody is blamed."""
     detail: str = ""
     """One sentence on why it did not pass, naming the command if that is missing."""
     failures: tuple[Failure, ...] = ()
@@ -105,6 +108,10 @@ class Result(Frozen):
     extent: Extent | None = None
     stale: tuple[str, ...] = ()
     """From a job with `fresh_setup`: paths at which the cached set-up differed. It was replaced."""
+    sample: Sample | None = None
+    """From one run of a scored check."""
+    score: Score | None = None
+    """What all its runs, and trunk's, amount to."""
     worker: str | None = None
     recording: str | None = None
     """From a job that was asked to `record`, and passed. Large: it belongs in no event."""
@@ -132,7 +139,7 @@ def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
 
 def still_fails(planned: Job, earlier: Job, result: Result) -> bool:
     """Whether a failure on the same tree settles a job, without running it."""
-    if result.outcome != "fail" or planned.check != earlier.check:
+    if result.outcome != "fail" or result.score or planned.check != earlier.check:
         return False
     subjects = {*planned.tests, *planned.files}
     if result.failures:

@@ -70,6 +70,11 @@ class Landing(Submission):
         return self.state in ("queued", "verifying", "held")
 
     @property
+    def is_trusted_revert(self) -> bool:
+        """It is the lane's own revert, or an operator's."""
+        return bool(self.reverts) and not self.by_agent
+
+    @property
     def on_trunk(self) -> bool:
         return self.state in ("landed", "awaiting-restart", "probation", "running")
 

@@ -8,6 +8,7 @@ from pydantic import Field
 from affected_tests.globs import matcher
 from eventstore import Frozen
 from landing.model.jobs import Job, Result, job_for
+from landing.model.scores import Score
 from landing.policy.classify import TIERS, Change, ClassifiedPath, classify, tier_of
 from landing.policy.tables import Check, Policy, Tier
 
@@ -48,6 +49,7 @@ class PlannedCheck(Frozen):
     """Its name in the candidate's own policy, if that is where it comes from."""
     total_tests: int | None = None
     seconds: float | None = None
+    score: Score | None = None
     choice: Choice | None = None
     """Given by `plan` and in a landing's story. It is too large for every reply."""
 
@@ -99,7 +101,7 @@ def plan_verification(
     paths = classify(changes, policy.paths)
     groups = [paths, *(classify(part, policy.paths) for part in parts)]
     present = [c.path for c in changes if not c.deleted and not c.submodule]
-    due = [check for check in policy.checks if any(_applies(check, each) for each in groups)]
+    due = [check for check in policy.checks if any(applies(check, each) for each in groups)]
     checks = [
         _plan_check(check, paths, present, choose)
         if check in due
@@ -156,17 +158,23 @@ def _files_for(check: Check, present: Sequence[str]) -> tuple[str, ...]:
     return tuple(sorted(filter(matcher(check.paths or ["**"]), present)))
 
 
-def _applies(check: Check, paths: Sequence[ClassifiedPath]) -> bool:
+def applies(check: Check, paths: Sequence[ClassifiedPath]) -> bool:
+    return tier_of(paths) in check.tiers and bool(_watched(check, paths))
+
+
+def _watched(check: Check, paths: Sequence[ClassifiedPath]) -> list[ClassifiedPath]:
+    """A score costs money, and what the process never reads cannot change it."""
+    if check.score and not check.paths:
+        return [each for each in paths if each.kind != "docs"]
     watches = matcher(check.paths or ["**"])
-    return tier_of(paths) in check.tiers and any(watches(each.path) for each in paths)
+    return [each for each in paths if watches(each.path)]
 
 
 def _gaps(left_out: Sequence[Check], paths: Sequence[ClassifiedPath]) -> tuple[str, ...]:
     """Warn of each check that some of the paths would have run, had they come alone."""
     warnings, tier = [], tier_of(paths)
     for check in left_out:
-        watches = matcher(check.paths or ["**"])
-        missed = [p for p in paths if TIERS[p.kind] in check.tiers and watches(p.path)]
+        missed = [p for p in _watched(check, paths) if TIERS[p.kind] in check.tiers]
         if missed:
             warnings.append(
                 f"{check.name} does not run, though the {missed[0].kind} path {missed[0].path} "

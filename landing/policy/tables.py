@@ -79,6 +79,19 @@ class Python(Table):
     )
 
 
+class Scoring(Table):
+    """The command prints {"score": N} as its last line, and N must not fall."""
+
+    tolerance: float = Field(
+        0, ge=0, allow_inf_nan=False, description="How far below trunk's best the mean may be."
+    )
+    runs: int = Field(1, ge=1, le=100, description="How many runs make one measurement.")
+    minimum: float | None = Field(
+        None, allow_inf_nan=False, description="The worst mean that may land, whatever trunk has."
+    )
+    lower_is_better: bool = Field(False, description="For a cost, a latency or an error rate.")
+
+
 class Check(Table):
     name: str = Field(min_length=1, max_length=100)
     runner: RunnerName | None = Field(None, description="Runs the affected tests, with a report.")
@@ -86,7 +99,9 @@ class Check(Table):
         None, description="A list is argv, and may hold {tests} or {file}. A string goes to sh."
     )
     cwd: Annotated[str, AfterValidator(_inside_repository)] = ""
-    tiers: tuple[Tier, ...] = Field((3,), min_length=1, description="The tiers that run it.")
+    tiers: tuple[Tier, ...] = Field(
+        (3,), min_length=1, description="The tiers that run it. With `score`, all by default."
+    )
     paths: Globs = Field((), description="Run it only when one of these changed.")
     timeout: Seconds = 1800
     retries: int = Field(0, ge=0, le=10, description="How often to run failed tests again.")
@@ -98,6 +113,14 @@ class Check(Table):
     pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
     judge: str | None = Field(None, description="Fail if this check's tests miss a seeded fault.")
     faults: int = Field(8, ge=1, le=200, description="The most faults that `judge` seeds.")
+    score: Scoring | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _scores_prompts_too(cls, given: object) -> object:
+        if isinstance(given, dict) and given.get("score") is not None:
+            return {"tiers": (1, 2, 3), **given}
+        return given
 
     @property
     def after(self) -> tuple[str, ...]:
@@ -140,6 +163,8 @@ class Check(Table):
                 )
         if self.per_file and self.takes_tests:
             raise ValueError("cannot take both {file} and tests")
+        if self.score and (self.judge or self.per_file or self.takes_tests):
+            raise ValueError("`score` needs a plain `run`, which measures the whole commit")
         return self
 
 

@@ -14,8 +14,10 @@ from landing.lane.merges import Merge, merge_landing
 from landing.model.events import Held, Rejected, landing_stream
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
+from landing.model.verification import applies
 from landing.model.wording import conflict
-from landing.policy.tables import POLICY_FILE
+from landing.policy.classify import classify
+from landing.policy.tables import POLICY_FILE, Policy
 from landing.queue.advance import landed_unnoticed
 from landing.queue.batch import Member
 from landing.queue.errors import hold_for
@@ -35,11 +37,13 @@ class Place:
     """The landings between the two."""
 
 
-def goes_alone(member: Member) -> bool:
-    """A new policy, or a revert, changes how whatever follows it is merged and judged. And what
-    is not checked must not be blamed on others."""
-    changed = (change.path for change in member.merge.changes)
-    return bool(member.landing.reverts or member.landing.override) or POLICY_FILE in changed
+def goes_alone(member: Member, policy: Policy) -> bool:
+    """A new policy, or a revert, changes how whatever follows it is merged and judged. What is
+    not checked must not be blamed on others. And a gain in a score must not hide a drop."""
+    landing, changes = member.landing, member.merge.changes
+    if landing.reverts or landing.override or any(each.path == POLICY_FILE for each in changes):
+        return True
+    return any(applies(c, classify(changes, policy.paths)) for c in policy.checks if c.score)
 
 
 class Admission:
@@ -70,7 +74,7 @@ class Admission:
             if merge is None:
                 continue
             member = Member(landing, merge)
-            if goes_alone(member):
+            if goes_alone(member, self._lane.policy_at(place.trunk)):
                 return [member] if place.tip == place.trunk else members
             members.append(member)
             if len(members) == size:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from eventstore import Event, StoreError, Writer
 from landing.errors import LaneError
+from landing.evals.rules import marks
 from landing.git.checkouts import Obstacle
 from landing.git.repository import PINS
 from landing.git.trunk import NotMoved, Overtaken, Refused
@@ -17,6 +18,7 @@ from landing.model.known_failures import after_landing
 from landing.model.landing import Landing
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
+from landing.policy.tables import Policy
 from landing.queue.rules import replies
 
 
@@ -92,6 +94,7 @@ def _record(lane: Lane, candidate: Candidate, not_moved: NotMoved | None) -> Non
             )
             for member in members:
                 _record_landed(writer, member, policy.deploy is not None)
+            _record_scores(writer, candidate, policy, members[0])
         else:
             if isinstance(not_moved, Overtaken):
                 writer.append(LANE_STREAM, [events.LaneOvertaken(trunk=trunk)])
@@ -118,6 +121,15 @@ def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
         restored |= {*undone.reverts}
     for other in sorted(restored - {landing.id}):
         writer.append(landing_stream(other), [events.Restored(by=landing.id)])
+
+
+def _record_scores(writer: Writer, candidate: Candidate, policy: Policy, first: Landing) -> None:
+    plan = candidate.verification
+    news: list[Event] = [*marks.after_landing(writer, plan, candidate.commit, candidate.landings)]
+    undone = [each.landed_at for each in writer.get_all(LANDINGS, first.reverts) if each.landed_at]
+    news += marks.after_revert(writer, plan, policy, min(undone)) if undone else ()
+    if news:
+        writer.append(marks.STREAM, news)
 
 
 def _why_not_moved(

@@ -33,7 +33,9 @@ class BaseComparison:
     def conclude(self) -> Blame:
         failed, result = self._failed, self._failed.run.result
         blame: Blame = "no-verdict"
-        if not failed.needs_base:
+        if result.score and result.score.verdict == "trunk-low":
+            blame = "trunk-red"
+        elif not failed.needs_base:
             # A proposed check that cannot even start is its author's mistake.
             at_fault = ("fail", "broken", "empty") if failed.planned.proposed else ("fail",)
             blame = "check-failed" if result.outcome in at_fault else "no-verdict"
@@ -49,7 +51,7 @@ class BaseComparison:
         report = replies.report(failed.planned.name, result, list(self._implicated(result)))
         if blame == "check-failed" and failed.needs_base:
             report = report.but(together_with=self._partner(result))
-        elif blame == "trunk-red":
+        elif blame == "trunk-red" and failed.needs_base:
             report = report.but(broken_by=self._broken_by(result))
         self._record(blame, report, result)
         return blame

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Iterable, Sequence
 
 from eventstore import Writer
+from landing.evals.rules import marks
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.guards.gate import proposed_policy
 from landing.lane.context import Lane
@@ -32,6 +33,8 @@ def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None
     else:
         parts, proposed = [each.merge.changes for each in members], proposed_policy(lane, tip)
         verification = plan_verification(policy, tip.changes, chooser, parts, proposed)
+        if members[0].landing.is_trusted_revert:
+            verification = marks.unscored(verification, policy)
     with lane.store.write() as writer:
         versions = [landing.version for landing in writer.get_all(LANDINGS, ids)]
         if versions != [member.landing.version for member in members]:

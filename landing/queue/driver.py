@@ -189,7 +189,7 @@ class Driver:
         known = self._last_failure if part and part.known_to_fail else None
         verdict = self._in_a_thread(Verifier(self._dispatcher, batch).verify, known)
         self._work[batch.id] = _Work(batch, verdict)
-        alone, rollback = goes_alone(members[0]), members[0].landing.rollback
+        alone, rollback = goes_alone(members[0], policy), members[0].landing.rollback
         return train.Started(
             train.Flight(batch.id, batch.base, batch.landings, part, alone, rollback)
         )

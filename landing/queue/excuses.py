@@ -39,6 +39,8 @@ class Excuses:
             return False
         if proposed.runs_alike(self._batch.policy, self._run.job.check.name):
             return False
+        if result.score:
+            return result.score.verdict == "trunk-low"
         base = self._on(self._batch.base)
         return base.outcome != "unavailable" and culprit.blame(result, base) != "check-failed"
 

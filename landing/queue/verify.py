@@ -135,6 +135,7 @@ class Verifier:
         by_itself = kind_of(run.job.check).judges_a_change or (
             planned.proposed is not None and not self._has_replaced
         )
+        by_itself |= bool(run.result.score or run.result.unscored)
         failed = Failed(self._batch.tip.tree, planned, run, self._context, not by_itself)
         return event, None if run.passed else failed
 
@@ -157,6 +158,7 @@ def finished(
         reason=excuse or how,
         failures=tuple(failure.id for failure in run.result.failures[:MOST_FAILURES]),
         seconds=None if run.cached else round(run.result.seconds, 3),
+        score=run.result.score,
         choice=None,
     )
     flaky = () if run.cached else run.flaky[:MOST_FAILURES]

@@ -59,7 +59,7 @@ def cancel(lane: Lane, landing_id: int) -> LandingView:
 
 
 def retry(lane: Lane, landing_id: int) -> LandingView:
-    _pin_again(lane, landing_id)
+    pin_again(lane, landing_id)
     fell_off = _fell_off_trunk(lane, landing_id)
 
     def decide(writer: Writer, landing: Landing) -> list[Event]:
@@ -81,10 +81,8 @@ def approve(lane: Lane, landing_id: int, gate: Mapping[str, str] | None = None) 
 
 def override(lane: Lane, landing_id: int, reason: str) -> LandingView:
     lane.require_operator("override a landing")
-    if not 0 < len(reason := reason.strip()) <= LONGEST_REASON:
-        limit = f"Say why it may land unchecked, in 1 to {LONGEST_REASON} characters."
-        raise SetupError("bad-reason", "The reason is empty or too long.", limit)
-    _pin_again(lane, landing_id)
+    reason = stated(reason, "it may land unchecked")
+    pin_again(lane, landing_id)
     return _request(lane, landing_id, lambda _, landing: requests.override(landing, reason))
 
 
@@ -101,7 +99,15 @@ def set_paused(lane: Lane, paused: bool) -> None:
             writer.append(LANE_STREAM, [events.Paused() if paused else events.Resumed()])
 
 
-def _pin_again(lane: Lane, landing_id: int) -> None:
+def stated(reason: str, why: str) -> str:
+    """An operator's reason, fit to be put on record."""
+    if not 0 < len(reason := reason.strip()) <= LONGEST_REASON:
+        limit = f"Say why {why}, in 1 to {LONGEST_REASON} characters."
+        raise SetupError("bad-reason", "The reason is empty or too long.", limit)
+    return reason
+
+
+def pin_again(lane: Lane, landing_id: int) -> None:
     with lane.store.read() as reader:
         commit = get_landing(reader, landing_id).commit
     if lane.repository.commit_of(commit) is None:

@@ -9,6 +9,7 @@ from tests.support.project import Project
 
 DEPLOY = "[deploy]\ncommand = ['true']\n"
 REFUSED = [
+    *("override 1 --reason x", "accept 1 --reason x", "scores --reset evals --reason x"),
     *("init", "approve 1", "reject 1", "pause", "resume", "rebuild", "record"),
     *("move-store sqlite:///{folder}/other.db", "serve --port 0", "run --once", "supervise"),
     *("up --port 0", "worker --broker redis+socket://{folder}/none --source {folder}/repo"),

@@ -13,7 +13,7 @@ from affected_tests.languages.python.discovery import CONFIG_FILES
 from affected_tests.paths import ancestors, within
 from deploy.runtime import process
 from deploy.runtime.steps import Flag, argv
-from landing.checks.local import commands, outcomes, output
+from landing.checks.local import commands, outcomes, output, scores
 from landing.checks.local.outcomes import Ran
 from landing.checks.local.output import Origin
 from landing.checks.local.reports import Report
@@ -46,6 +46,8 @@ class Invocation:
             return self._start_tool()
         if check.runner:
             return self._run_tests(RUNNERS[check.runner])
+        if check.score:
+            return self._run_for_score()
         if check.per_file:
             files = job.only if job.only and set(job.only) <= set(job.files) else job.files
             return _until_no_verdict(self._run_on_file, files)
@@ -64,6 +66,20 @@ class Invocation:
     def _run_command(self, paths: Sequence[str]) -> Result:
         ran = self._execute(items := self._arguments(paths))
         return self._with_leads(outcomes.of_command(self.job.check, ran), ran, items)
+
+    def _run_for_score(self) -> Result:
+        """Its stdout is kept apart, so that neither a late warning nor masking spoils the line."""
+        with tempfile.NamedTemporaryFile(prefix="landing-") as file:
+            ran = self._execute([], stdout=Path(file.name))
+            printed = self.origin.plain(process.tail(Path(file.name), LOG_LIMIT // 4))
+            note(self.log, printed.rstrip())
+            ran = replace(ran, output=printed[-_READ_BACK:] + ran.output)
+            result = outcomes.of_command(self.job.check, ran)
+            if result.outcome == "pass":
+                result = scores.read(Path(file.name), self.origin)
+        return self._with_leads(result, ran, []).but(
+            reproduce=commands.reproduce(self.job.check, [])
+        )
 
     def _run_on_file(self, file: str) -> Result:
         ran = self._execute(items := self._arguments([file]))

@@ -9,6 +9,7 @@ from landing.admin.tokens import Role
 from landing.entrypoints.http import metrics
 from landing.entrypoints.http.access import ForOperators, TheDoor, ToRead
 from landing.entrypoints.http.replies import Reply
+from landing.evals.commands import ScoresView, scores
 from landing.reports import history
 from landing.reports.rules.figures import FiguresView
 from landing.reports.rules.status import StatusView
@@ -43,6 +44,12 @@ def status(lane: ToRead, agent: str | None = None) -> Reply:
 def figures(lane: ToRead) -> Reply:
     """Time to land, tests avoided and restarts avoided, for the latest landings."""
     return Reply(history.figures(lane))
+
+
+@router.get("/api/scores", response_model=ScoresView)
+def marks(lane: ToRead) -> Reply:
+    """The mark of each scored check, and trunk's latest scores."""
+    return Reply(scores(lane))
 
 
 @router.get("/api/session", response_model=SessionView)

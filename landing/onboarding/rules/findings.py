@@ -5,10 +5,12 @@ from typing import Literal
 
 from affected_tests.globs import matcher
 from eventstore import Frozen
+from landing.evals.rules.exposure import eval_files
 from landing.model.jobs import Result
 from landing.model.known_failures import is_tolerable
+from landing.model.verification import applies
 from landing.onboarding.rules.drafting.survey import CODE
-from landing.policy.classify import Change, classify
+from landing.policy.classify import Change, classify, protected
 from landing.policy.tables import POLICY_FILE, Check, Policy
 from landing.text import listed
 
@@ -53,6 +55,7 @@ def of_policy(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
     """What is allowed, but seldom meant."""
     yield from _unchecked(policy)
     yield from _idle_globs(policy, files)
+    yield from _open_evals(policy, files)
     if code := [path for path in of_class(policy, files, "hot") if path.endswith(CODE)]:
         yield warning(
             "policy",
@@ -67,7 +70,8 @@ def of_result(check: Check, result: Result, passed: str) -> Finding:
     """What a check's run on trunk means for the landings to come."""
     subject = f"check {check.name}"
     if result.outcome == "pass":
-        return sound(subject, passed)
+        scored = f" It scores {result.sample.score:.4g}." if result.sample else ""
+        return sound(subject, passed + scored)
     failed = listed([failure.id for failure in result.failures])
     last_words = result.excerpt.strip().rpartition("\n")[2].strip()
     said = " ".join(filter(None, [result.detail, failed or last_words]))
@@ -116,6 +120,24 @@ def _unchecked(policy: Policy) -> Iterator[Finding]:
             f"{check.name} does not run when its paths change together with core.",
             "Add 3 to its `tiers`, and say with `paths` when it matters.",
         )
+
+
+def _open_evals(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
+    for check in (check for check in policy.checks if check.score):
+        parts = eval_files(check, files)
+        safe = protected((Change(path, "", "", "", "") for path in parts), policy.paths)
+        if (editable := sorted({*parts} - {*safe})) or not (parts or policy.paths.protected):
+            yield warning(
+                f"check {check.name}",
+                "eval-unprotected",
+                f"The agent can raise its score by editing {listed(editable) or 'the eval'}.",
+                "List the eval's code and cases under `protected` in [paths].",
+            )
+        hot = [Change(path, "", "", "", "") for path in of_class(policy, files, "hot")]
+        if hot and not applies(check, classify(hot, policy.paths)):
+            message = "It does not run when only hot files, such as prompts, change."
+            next_step = "Add 1 to its `tiers`, and the prompts to its `paths`."
+            yield warning(f"check {check.name}", "prompts-unscored", message, next_step)
 
 
 def _idle_globs(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:

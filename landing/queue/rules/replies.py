@@ -6,6 +6,7 @@ from datetime import datetime
 from landing.model.events import FailureReport, Held, Problem, Rejected
 from landing.model.jobs import Result
 from landing.model.landing import Landing
+from landing.model.scores import Score
 from landing.model.wording import RESUBMIT
 from landing.queue.rules import order
 from landing.queue.rules.culprit import Blame
@@ -78,6 +79,8 @@ def blamed(
 ) -> Held | Rejected:
     what = _what_failed(result)
     logs = f"`landing logs {landing.id}`"
+    if result.score:
+        return _scored_low(landing, result.score, what, failure, base)
     if blame == "check-failed":
         partner = failure.together_with
         company = f" It passes alone, and fails together with landing {partner}." if partner else ""
@@ -107,6 +110,28 @@ def blamed(
     )
 
 
+def _scored_low(
+    landing: Landing, score: Score, what: str, failure: FailureReport, base: str
+) -> Held | Rejected:
+    accept = f"an operator can accept the lower score with `landing accept {landing.id}`."
+    if score.verdict == "trunk-low":  # No timer tries it again, since every run costs money.
+        return Held(
+            reason="trunk-red",
+            message=f"The check {failure.check} is too low on trunk too. {what}",
+            next=f"Submit a change that brings trunk's score back, or {accept} "
+            f"If the cause has passed, run `landing retry {landing.id}`.",
+            trunk=base,
+            failure=failure.but(retry_can_help=True),
+        )
+    way_on = f" If the loss is meant, {accept}" if score.verdict == "drop" else ""
+    return Rejected(
+        reason="check-failed",
+        message=f"The check {failure.check} failed. {what}",
+        next=f"Make it score better, {RESUBMIT}{way_on}",
+        failure=failure,
+    )
+
+
 def errored(landing: Landing, cause: str, trunk: str, now: datetime) -> Held:
     return Held(
         reason="no-verdict",
@@ -133,4 +158,6 @@ def outside_failed(commits: Sequence[str], cause: str, advice: str) -> Problem:
 
 def _what_failed(result: Result) -> str:
     names = [each.id for each in result.failures]
+    if result.score:
+        return f"{result.detail} Worse than on trunk: {listed(names)}." if names else result.detail
     return f"{listed(names, 2)}." if names else clipped(result.detail, 300)

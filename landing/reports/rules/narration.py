@@ -3,6 +3,7 @@
 import deploy.model.events
 import deploy.model.narration
 from eventstore import Event
+from landing.evals.rules import marks
 from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.verification import PlannedCheck
 from landing.text import listed
@@ -12,6 +13,7 @@ _SKIPPED = {
     "no-affected-tests": "no test is affected",
     "no-files": "no changed file is left to check",
     "overridden": "not run, as an operator overrode it",
+    "revert": "not run, as no score may stop this revert",
     "replaced": "replaced by the new policy's, as it fails on trunk too",
     "earlier-failure": "not finished, as another check had failed",
 }
@@ -23,6 +25,8 @@ def tell(event: Event) -> str | None:
         return deploy.model.narration.tell(event)
     if isinstance(event, subscriptions.EVENTS):
         return subscriptions.tell(event)
+    if isinstance(event, marks.EVENTS):
+        return marks.tell(event)
     if isinstance(event, lifecycle_repair.EVENTS):
         return lifecycle_repair.tell(event)
     match event:
@@ -79,6 +83,8 @@ def outcome_of(check: PlannedCheck) -> str:
     if check.outcome == "skipped":
         return _SKIPPED.get(check.reason or "", "skipped")
     notes = [check.reason] if check.reason else []
+    if check.score:
+        notes.append(str(check.score))
     if check.total_tests is not None:
         notes.append(f"{len(check.tests)} of {check.total_tests} test files")
     if check.seconds is not None:

@@ -18,6 +18,7 @@ export function duration(seconds) {
 }
 
 export const number = (value) => value.toLocaleString("en");
+export const figure = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (part, whole) => `${Math.floor((100 * part) / whole)}%`;
 export const words = (code) => code.replaceAll("-", " ");

@@ -17,6 +17,7 @@ import {
   toneOf,
 } from "./parts.js";
 import { deployPlan, verificationPlan } from "./plans.js";
+import { loadScores, trends } from "./scores.js";
 import { act } from "./session.js";
 
 const LOG_PAGE = 64 * 1024;
@@ -35,11 +36,13 @@ export async function load({ route: { id, query }, earlier }) {
   const gated = awaitsApproval(story.landing);
   // The diff stays as it was read. If the merge changes meanwhile, the server refuses the approval.
   const kept = earlier?.gated === gated && !outdated.has(earlier.diff) && earlier.diff;
-  const [logs, diff] = await Promise.all([
+  const scored = story.landing.verification?.checks.some((check) => check.score);
+  const [logs, diff, scores] = await Promise.all([
     get(`landings/${id}/logs`, { check: query.check, offset: query.offset, limit: LOG_PAGE }),
     (gated || query.diff) && (kept || get(`landings/${id}/diff`)),
+    scored ? loadScores() : [],
   ]);
-  return { ...story, logs, diff, gated };
+  return { ...story, logs, diff, gated, scores };
 }
 
 export function draw({ route: { query }, status, data }) {
@@ -64,7 +67,11 @@ export function draw({ route: { query }, status, data }) {
         deployPlan(landing),
         !gated && diffPanel(diff, toggle),
       ),
-      h("div.stack", panel("Timeline", day(landing.submitted_at), moments(timeline))),
+      h(
+        "div.stack",
+        trends(data.scores, landing.id),
+        panel("Timeline", day(landing.submitted_at), moments(timeline)),
+      ),
     ),
     logsPanel(logs, landing, query, here),
   ];

@@ -7,6 +7,7 @@ import { h } from "./dom.js";
 import { count, listed, words } from "./format.js";
 import { needs, pauseButton } from "./needs.js";
 import { STAGE, age, commit, empty, landingLinks, landingRows, outcomeOf, panel } from "./parts.js";
+import { loadScores, trends } from "./scores.js";
 
 const MOST_QUEUED = 30;
 const MOST_FINISHED = 5;
@@ -18,8 +19,12 @@ export async function load({ status, earlier }) {
   const states = status.landings.map(({ id, state }) => [id, state]);
   const moment = JSON.stringify([states, status.deploy, status.live, status.problems]);
   if (earlier?.moment === moment) return earlier;
-  const [figures, deploys] = await Promise.all([get("figures"), get("deploys", { limit: 7 })]);
-  return { moment, figures, deploys };
+  const [figures, deploys, scores] = await Promise.all([
+    get("figures"),
+    get("deploys", { limit: 7 }),
+    loadScores(),
+  ]);
+  return { moment, figures, deploys, scores };
 }
 
 export function draw({ status, data }) {
@@ -34,6 +39,7 @@ export function draw({ status, data }) {
       h("div.stack", activity(status), panel("Deploys", history, deployRows(data.deploys))),
     ),
     charts(data.figures),
+    trends(data.scores),
   ];
 }
 

@@ -1,7 +1,7 @@
 // The pieces that several views share.
 
 import { h } from "./dom.js";
-import { clock, day, duration, listed, secondsSince, words } from "./format.js";
+import { clock, day, duration, figure, listed, secondsSince, words } from "./format.js";
 
 const TONES = {
   good: ["running", "live", "pass"],
@@ -119,5 +119,7 @@ export function outcomeOf({ state, reason, done, verification, deploy, message }
   return [listed(ran) || "no check ran", way].filter(Boolean).join(" · ");
 }
 
-const checkInBrief = ({ name, tests, total_tests: total }) =>
-  total === null ? name : `${name} ${tests.length}/${total}`;
+function checkInBrief({ name, tests, total_tests: total, score }) {
+  if (score) return `${name} ${figure(score.mean)}`;
+  return total === null ? name : `${name} ${tests.length}/${total}`;
+}

@@ -2,7 +2,7 @@
 
 import { withQuery } from "./api.js";
 import { h } from "./dom.js";
-import { count, duration, words } from "./format.js";
+import { count, duration, figure, words } from "./format.js";
 import { age, badge, folded, panel, prose } from "./parts.js";
 
 const STRICTEST_FIRST = ["policy", "core", "inert", "ui", "hot", "docs"];
@@ -12,6 +12,7 @@ const SKIPPED = {
   "no-affected-tests": "no test is affected",
   "no-files": "no changed file is left to check",
   overridden: "not run, as an operator overrode it",
+  revert: "not run, as no score may stop this revert",
   replaced: "replaced by the new policy’s, as it fails on trunk too",
   "earlier-failure": "not finished, as another check had failed",
 };
@@ -110,9 +111,12 @@ function checkPart(check, run) {
 // A file may be named `constructor`.
 const own = (table, key) => (table && Object.hasOwn(table, key) ? table[key] : undefined);
 
-function noteOn({ outcome, reason, tests, total_tests: total, seconds }) {
+function noteOn({ outcome, reason, tests, total_tests: total, seconds, score }) {
   if (outcome === "skipped") return SKIPPED[reason] ?? words(reason ?? "");
   const notes = [
+    score && `score ${figure(score.mean)} in ${count(score.samples.length, "run")}`,
+    score && score.mark !== null && `mark ${figure(score.mark)}`,
+    score?.verdict === "accepted" && "accepted by an operator",
     total !== null && `${tests.length} of ${count(total, "test file")}`,
     seconds !== null && duration(seconds),
     reason && words(reason),

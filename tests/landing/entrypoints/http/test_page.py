@@ -15,6 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 from landing.rollout.commands import claim, release, report
 from tests.landing.checks.workers.fleet import Fleet
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR
+from tests.support.evals import Eval, prompt
 from tests.support.project import PYTEST, SHOP, until
 
 pytestmark = [pytest.mark.needs("chromium"), pytest.mark.slow]
@@ -317,3 +318,16 @@ def test_all_text_has_enough_contrast_in_light_and_dark(project, site, page):
             assert worst >= 4.5, text
 
     assert len(grounds) == 2
+
+
+def test_a_score_is_shown_with_its_trend(page, project, serve):
+    Eval(project.folder).start(project, score=0.8)
+    ids = [project.land(f"to-{score}", prompt(score)).id for score in (0.86, 0.9, 0.87, 0.6)]
+    page.goto(serve().url)
+    trend = region(page, "Score of evals")
+    expect(trend).to_contain_text("0.87 on trunk; the mark is 0.9")
+
+    trend.locator("svg a").nth(2).click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text(f"#{ids[1]}")
+    expect(region(page, "Verification plan")).to_contain_text("score 0.9 in 2 runs · mark 0.86")
+    expect(trend.locator(".own")).to_have_count(1)
