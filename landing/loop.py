@@ -47,7 +47,7 @@ class Loop:
         trunk = self._trunk(driver)
         driver.review(trunk)
         with self._lane.store.read() as reader:
-            paused = lane_state(reader).paused
+            paused = (state := lane_state(reader)).paused and not state.limit
         if not paused and driver.conclude():
             moved, trunk = True, self._lane.trunk.cached()
         errors: list[Exception] = []

@@ -19,6 +19,7 @@ from landing.git.trunk import trunk_of
 from landing.lane.context import Caller, Lane, operator_only
 from landing.lane.manifest import Manifest, has_another_store, read_manifest
 from landing.lane.ports import Executor
+from landing.limits import rules as limits
 from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY
 from landing.model.lane_state import LANE
@@ -31,12 +32,21 @@ if TYPE_CHECKING:
     from landing.loop import Loop
     from landing.onboarding.init import InitView, Options
 
-_SOURCES = (events, lifecycle_deploy, lifecycle_repair, subscriptions, audits, marks, deploy_events)
+_SOURCES = (
+    events,
+    lifecycle_deploy,
+    lifecycle_repair,
+    subscriptions,
+    audits,
+    marks,
+    limits,
+    deploy_events,
+)
 EVENTS = tuple(kind for module in _SOURCES for kind in module.EVENTS)
 PROJECTIONS: tuple[Projection[Any], ...] = (
     *(LANDINGS, CANDIDATES, FLAKY, LANE, audits.AUDITS, TOTALS, DEPLOY_STATE, DEPLOYS),
     *subscriptions.PROJECTIONS,
-    marks.MARKS,
+    *(marks.MARKS, *limits.PROJECTIONS),
 )
 
 

@@ -105,7 +105,15 @@ class Repository:
         return self.git.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit).records
 
     def changes(self, old: str, new: str) -> list[Change]:
-        records = self.git.run(*_DIFF, "--no-renames", old, new).records
+        return self._changes(old, new)
+
+    def changes_on_the_way(self, old: str, new: str) -> list[Change]:
+        """Those of each commit that `new` has and `old` lacks. Merges show none."""
+        commits = "".join(f"{commit}\n" for commit in self.commits(old, new))
+        return self._changes("--stdin", "--no-commit-id", "--root", stdin=commits.encode())
+
+    def _changes(self, *between: str, stdin: bytes = b"") -> list[Change]:
+        records = self.git.run(*_DIFF, "--no-renames", *between, stdin=stdin).records
         return [
             Change(path, *details.removeprefix(":").split(" ")[:4])
             for details, path in zip(records[::2], records[1::2], strict=True)

@@ -1,15 +1,17 @@
 """What may stop a landing before any check runs, judged on its own merge by trunk's policy."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from affected_tests.git import TOO_LARGE, blobs
 from affected_tests.globs import matcher
+from deploy.model.spec import is_under
 from landing.git.repository import Repository
 from landing.guards.rules.suites import is_code, is_settings, looks_like_testing
 from landing.guards.rules.weakening import Weakening, weakenings
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
-from landing.model.events import FailureReport, Held, Rejected
+from landing.model.events import FailureReport, Held, HoldReason, Rejected
 from landing.model.jobs import Failure
 from landing.model.landing import Landing
 from landing.model.wording import no_change
@@ -18,6 +20,14 @@ from landing.policy.filenames import unfit_paths
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
 from landing.text import clipped, listed
 
+if TYPE_CHECKING:
+    from landing.guards.leaks import Leak
+
+_WITH_THE_TESTS = "Or submit a commit that keeps those tests as they were."
+_WITHOUT_THE_SECRET = (
+    "Or rewrite the branch, so that none of its commits holds it, and submit that."
+)
+
 
 def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     if not merge.changes:
@@ -25,26 +35,34 @@ def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     return _bad_paths(lane, merge) or _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
 
 
-def gate(lane: Lane, policy: Policy, merge: Merge, is_revert: bool = False) -> Held | None:
+def gate(lane: Lane, policy: Policy, merge: Merge, landing: Landing | None = None) -> Held | None:
     """The hold that only an operator's approval lifts, if the merge needs one."""
     paths = protected(merge.changes, policy.paths)
     found = weakened(lane.repository, policy, merge)
+    is_revert = landing is not None and bool(landing.reverts)
     if is_revert and not all(bears_on_tests(policy, change.path) for change in merge.changes):
         # The tests that came with some code go with it.
         found = [each for each in found if not each.removal]
-    if not paths and not found:
+    leaks, shared = ([], []) if landing and landing.is_exempt else _unwanted(lane, policy, merge)
+    causes: list[tuple[HoldReason, Sequence[object], str, str]] = [
+        ("likely-secret", leaks, "adds a likely secret ({})", _WITHOUT_THE_SECRET),
+        ("protected-path", paths, "changes {}", ""),
+        ("shared-path", shared, "commits shared state ({})", "Or submit a commit without it."),
+        ("tests-weakened", found, "weakens the tests ({})", _WITH_THE_TESTS),
+    ]
+    if not (causes := [cause for cause in causes if cause[1]]):
         return None
     content = {change.path: f"{change.new_mode} {change.new_id}" for change in merge.changes}
-    gated = {*paths, *(each.path for each in found)}
+    gated = {*paths, *shared, *(each.path for each in found)}
     if not gated <= content.keys():  # an unchanged file is left out, so a setting did it
         gated.update(filter(is_settings, content))
-    causes = [f"changes {listed(paths)}"] if paths else []
-    causes += [f"weakens the tests ({listed(found)})"] if found else []
-    way_on = "Or submit a commit that keeps those tests as they were."
+    gated.update(leak.path for leak in leaks)
+    said = " and ".join(words.format(listed(items)) for _, items, words, _ in causes)
+    way_on = next((way for *_, way in causes if way), "Carry on with other work meanwhile.")
     return Held(
-        reason="protected-path" if paths else "tests-weakened",
-        message=f"It {' and '.join(causes)}, which an operator must approve.",
-        next=f"An operator decides. {way_on if found else 'Carry on with other work meanwhile.'}",
+        reason=causes[0][0],
+        message=f"It {said}, which an operator must approve.",
+        next=f"An operator decides. {way_on}",
         trunk=merge.base,
         gate={path: content.get(path, "unchanged") for path in sorted(gated)},
         merged=merge.commit,
@@ -57,7 +75,7 @@ def objection(lane: Lane, policy: Policy, landing: Landing, merge: Merge) -> Hel
     if rejected := rejection(lane, merge):
         return rejected
     exempt = landing.rollback or landing.override
-    held = None if exempt else gate(lane, policy, merge, bool(landing.reverts))
+    held = None if exempt else gate(lane, policy, merge, landing)
     return None if held is None or held.gate.items() <= landing.approval.items() else held
 
 
@@ -95,6 +113,17 @@ def bears_on_tests(policy: Policy, path: str) -> bool:
     if is_settings(path) or looks_like_testing(path):
         return True
     return is_code(path) and matcher(policy.paths.inert)(path)
+
+
+def _unwanted(lane: Lane, policy: Policy, merge: Merge) -> tuple[Sequence["Leak"], list[str]]:
+    """The secrets and the process's own state that an agent commits along with everything else."""
+    if policy.limits is None:
+        return [], []
+    from landing.guards import leaks
+
+    roots = policy.deploy.shared if policy.deploy else ()
+    new = (change.path for change in merge.changes if change.added)
+    return leaks.added(lane, merge), [p for p in new if any(is_under(p, root) for root in roots)]
 
 
 def _report(found: Sequence[Weakening]) -> FailureReport:

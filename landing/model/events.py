@@ -16,7 +16,11 @@ HoldReason = Literal[
     "dependency",
     "checkout-dirty",
     "trunk-refused",
+    "rate-limit",
+    "likely-secret",
+    "shared-path",
 ]
+NEEDS_APPROVAL = ("likely-secret", "protected-path", "shared-path", "tests-weakened")
 RejectReason = Literal[
     "conflict",
     "check-failed",
@@ -148,6 +152,8 @@ class Landed(Event):
     merged: str
     deploys: bool
     """Whether the policy that it landed under has a `[deploy]` table."""
+    exempt: bool = False
+    """It does not count towards a limit."""
 
 
 class Reverted(Event):
@@ -255,6 +261,8 @@ class KnownFailuresChanged(Event):
 
 class Paused(Event):
     type = "lane-paused"
+    limit: Problem | None = None
+    """Set if a limit paused it, and not an operator."""
 
 
 class Resumed(Event):

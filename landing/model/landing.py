@@ -75,6 +75,15 @@ class Landing(Submission):
         return bool(self.reverts) and not self.by_agent
 
     @property
+    def is_exempt(self) -> bool:
+        """No limit holds it up."""
+        return self.is_trusted_revert or self.override is not None
+
+    @property
+    def retry_at(self) -> datetime | None:
+        return self.hold.retry_at if self.hold else None
+
+    @property
     def on_trunk(self) -> bool:
         return self.state in ("landed", "awaiting-restart", "probation", "running")
 

@@ -13,6 +13,8 @@ class LaneState(Frozen):
     """Trunk when the lane began, which stands for the live commit until there is a release."""
     last_landed: str | None = None
     paused: bool = False
+    limit: Problem | None = None
+    """Why it is paused, if a limit did that. What is exempt from limits still lands."""
     overtaken: int = 0
     """How many candidates in a row were lost to someone else's commit on trunk."""
     stalled: Problem | None = None
@@ -23,7 +25,7 @@ class LaneState(Frozen):
 
     @property
     def problems(self) -> list[Problem]:
-        found = [self.stalled] if self.stalled else []
+        found = [each for each in (self.stalled, self.limit) if each]
         found += [self.failed.problem] if self.failed else []
         if self.overtaken >= _TOO_OFTEN:
             message = (
@@ -54,8 +56,10 @@ def _evolve(state: LaneState | None, recorded: Recorded) -> LaneState:
         case events.KnownFailuresChanged():
             known = state.known_failures | {event.check: event.failures}
             return state.but(known_failures={check: ids for check, ids in known.items() if ids})
-        case events.Paused() | events.Resumed():
-            return state.but(paused=isinstance(event, events.Paused))
+        case events.Paused():
+            return state.but(paused=True, limit=event.limit)
+        case events.Resumed():
+            return state.but(paused=False, limit=None)
         case events.LaneStalled():
             return state.but(stalled=event.problem)
         case events.LaneRecovered():
@@ -68,7 +72,7 @@ LANE = Projection(
     LaneState,
     lambda recorded: [LANE_STREAM] * (recorded.stream == LANE_STREAM),
     _evolve,
-    version=2,
+    version=3,
 )
 
 

@@ -122,6 +122,7 @@ def _tags(landing: Landing) -> Iterator[str]:
         f"merged:{landing.merged}": landing.merged is not None,
         "waiting": landing.waiting,
         "urgent": landing.rollback and landing.state == "queued",
+        "rate-limited": landing.reason == "rate-limit",
         "advancing": landing.advancing,
         "undeployed": landing.on_trunk and not landing.done,
         "reverted": landing.revert_commit is not None,

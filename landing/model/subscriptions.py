@@ -78,7 +78,9 @@ def _is_news(event: Event) -> bool:
     """Of a failure whose cause is still being sought, only the outcome is."""
     if isinstance(event, RestartFailed):
         return not event.suspected and event.fault.reason != "interrupted"
-    return isinstance(event, Rejected | Held | Blamed | ProblemBegan | ProblemCleared)
+    if isinstance(event, Held):
+        return event.reason != "rate-limit"  # That is told once, as a problem.
+    return isinstance(event, Rejected | Blamed | ProblemBegan | ProblemCleared)
 
 
 NOTICES = Subscription("notify", _is_news)

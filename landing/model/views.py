@@ -32,6 +32,8 @@ class LandingView(Frozen):
     override: str | None
     submitted_at: datetime
     landed_at: datetime | None
+    retry_at: datetime | None = None
+    """When a hold lifts, or is tried again, if time alone does that."""
     failure: FailureReport | None
     warnings: tuple[str, ...] = ()
     """About the request that this answers, such as work that was left uncommitted."""

@@ -189,6 +189,20 @@ class Notify(Table):
     timeout: Seconds = 30
 
 
+class Limits(Table):
+    """With this table, adding a likely secret or a `shared` path needs approval too."""
+
+    landings_per_hour: int | None = Field(
+        None, ge=1, le=100_000, description="Further landings are held until there is room."
+    )
+    restarts_per_hour: int | None = Field(
+        None, ge=1, le=100_000, description="Further restarts wait, and share one."
+    )
+    rollbacks_in_a_row: int | None = Field(
+        None, ge=1, le=100, description="So many pause the lane, until an operator resumes it."
+    )
+
+
 class Policy(Table):
     """What a change must prove before it lands, and what it takes to make it run."""
 
@@ -201,6 +215,7 @@ class Policy(Table):
     deploy: DeploySettings | None = None
     repair: Repair | None = None
     notify: Notify | None = None
+    limits: Limits | None = None
 
     def check(self, name: str) -> Check:
         return next(check for check in self.checks if check.name == name)

@@ -11,6 +11,7 @@ from landing.guards.gate import objection
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.lane.merges import Merge, merge_landing
+from landing.limits.enforce import allowance
 from landing.model.events import Held, Rejected, landing_stream
 from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
@@ -64,8 +65,12 @@ class Admission:
         with self._lane.store.read() as reader:
             reverted = reader.find(LANDINGS, "reverted")
         members: list[Member] = []
+        allowed = allowance(self._lane, place.trunk)
         for landing in waiting:
             try:
+                if len(place.ahead) >= allowed.room and not landing.is_exempt:
+                    self._keep_waiting(landing, allowed.hold)
+                    continue
                 merge = self._admit(landing, place, reverted)
             except Exception as error:
                 hold_for(error, self._lane, landing, place.trunk)
@@ -81,6 +86,13 @@ class Admission:
                 break
             place = Place(place.trunk, merge.commit, {*place.ahead, landing.id})
         return members
+
+    def _keep_waiting(self, landing: Landing, hold: Held | None) -> None:
+        """One that is held for another reason stays so, since that one would outlast the limit."""
+        if hold is None or landing.advancing:
+            return
+        if landing.reason in (None, hold.reason) and landing.retry_at != hold.retry_at:
+            self._record(landing, hold)
 
     def _admit(self, landing: Landing, place: Place, reverted: Sequence[Landing]) -> Merge | None:
         if landing.advancing:  # an error cut its advance short, and `recover` finishes that
@@ -160,6 +172,9 @@ class Admission:
             if reply.gate:
                 self._still_gated[landing.id] = (landing.version, reply.trunk)
             return
+        self._record(landing, reply)
+
+    def _record(self, landing: Landing, reply: Held | Rejected) -> None:
         self.decisions += 1
         if reply.reason == "no-change" and landed_unnoticed(self._lane, landing):
             return

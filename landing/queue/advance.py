@@ -23,7 +23,7 @@ from landing.queue.rules import replies
 
 
 def intend(lane: Lane, candidate_id: int) -> Candidate | None:
-    """From here on a cancel is too late. None if one came first."""
+    """From here on a cancel is too late. None if one came first, or a limit paused the lane."""
     with lane.store.write() as writer:
         candidate = writer.get(CANDIDATES, candidate_id)
         assert candidate is not None
@@ -31,6 +31,8 @@ def intend(lane: Lane, candidate_id: int) -> Candidate | None:
             raise AssertionError(f"candidate {candidate_id} has not passed")
         members = writer.get_all(LANDINGS, candidate.landings)
         if any((each.state, each.candidate) != ("verifying", candidate_id) for each in members):
+            return None
+        if lane_state(writer).limit and not members[0].is_exempt:
             return None
         for member in members:
             intent = events.AdvanceIntended(candidate=candidate_id)
@@ -107,9 +109,8 @@ def _record(lane: Lane, candidate: Candidate, not_moved: NotMoved | None) -> Non
 
 def _record_landed(writer: Writer, landing: Landing, deploys: bool) -> None:
     assert landing.trial is not None
-    writer.append(
-        landing_stream(landing.id), [events.Landed(merged=landing.trial, deploys=deploys)]
-    )
+    landed = events.Landed(merged=landing.trial, deploys=deploys, exempt=landing.is_exempt)
+    writer.append(landing_stream(landing.id), [landed])
     restored = {*landing.restores}
     for undone in writer.get_all(LANDINGS, landing.reverts):
         reverted = events.Reverted(

@@ -11,6 +11,7 @@ from landing.checks.run import Dispatcher
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
 from landing.git.trunk import Refused
 from landing.lane.context import Lane
+from landing.limits.enforce import pause_after_rollbacks
 from landing.model.events import LANE_STREAM, LaneOvertaken
 from landing.model.lifecycle import LANDINGS
 from landing.policy.tables import Policy
@@ -61,6 +62,7 @@ class Driver:
         return bool(self._train.in_hand)
 
     def review(self, trunk: str) -> None:
+        pause_after_rollbacks(self._lane, trunk)
         for flight in self._train.compared:
             if (comparison := self._work[flight.candidate].comparison) and comparison[1].done():
                 error = comparison[1].exception()

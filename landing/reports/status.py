@@ -9,6 +9,7 @@ from deploy.model.fold import read_state
 from landing.errors import LaneError
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing, view_of, views_of
+from landing.limits import rules as limits
 from landing.model import subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY, Candidate, FlakyTest
 from landing.model.events import Problem
@@ -40,6 +41,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         trunk = lane.trunk.cached()
         live, restart, process, problems = deploy_status(lane, reader)
         problems += [*rules.problems(reader), *subscriptions.problems(reader)]
+        problems += limits.problems(reader, lane.now())
     activity, trouble = _activity(lane, running, in_flight)
     return StatusView(
         trunk=TrunkView(branch=lane.trunk.branch, commit=trunk),
@@ -97,7 +99,9 @@ def _holds_up_its_own_restart(lane: Lane, landing: Landing, restart_due: bool) -
 
 def _why_still_waiting(lane: Lane, landing: Landing) -> str | None:
     with lane.store.read() as reader:
-        state = lane_state(reader)
+        state, reached = lane_state(reader), limits.problems(reader, lane.now())
+    if landing.state == "landed" and reached and reached[-1].code == "restart-limit":
+        return reached[-1].message
     if landing.waiting and state.paused:
         return "The lane is paused. It goes on when an operator resumes it."
     if (landing.waiting or landing.state == "landed") and not lane.store.has_leader():

@@ -14,6 +14,7 @@ from eventstore import Event, Reader
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
+from landing.limits.enforce import paced
 from landing.model import lifecycle_deploy
 from landing.model.events import Problem, landing_stream
 from landing.model.landing import DeployPlan, Landing
@@ -55,7 +56,8 @@ def replan(lane: Lane, snapshot: DeploySnapshot) -> bool:
     if not (decided := _findings(lane, state, trunk)):
         target = state.search.next_trial if state.search else deployable(lane, trunk)
         if scope := scope_of(lane, snapshot, target):
-            if decided := planner.plan(state, scope, lane.now()):
+            planned = planner.plan(state, scope, lane.now())
+            if decided := paced(lane, target, state, snapshot.waiting, planned):
                 source_of(lane).pin_only({scope.target, scope.live, *state.commits})
         else:
             decided, waived = planner.stand_down(state), snapshot.waiting

@@ -64,6 +64,8 @@ def tell(event: Event) -> str | None:
             return f"Reverted by landing {event.by}."
         case events.Restored():
             return f"Brought back by landing {event.by}."
+        case events.Paused(limit=events.Problem() as limit):
+            return f"{limit.message} {limit.next}"
         case events.LaneOvertaken():
             return f"Someone else moved trunk, to {event.trunk[:12]}."
         case events.LaneStalled() | events.TrunkFailed():

@@ -7,7 +7,7 @@ from landing.errors import RefusedError
 from landing.model import events
 from landing.model.landing import Landing
 
-_OVERRIDABLE = ("check-failed", "trunk-red", "no-verdict", "protected-path", "tests-weakened")
+_OVERRIDABLE = ("check-failed", "trunk-red", "no-verdict", "rate-limit", *events.NEEDS_APPROVAL)
 
 
 def cancel(landing: Landing) -> list[Event]:
@@ -26,7 +26,7 @@ def cancel(landing: Landing) -> list[Event]:
 def retry(landing: Landing, being_reverted: bool) -> list[Event]:
     if landing.state in ("queued", "verifying"):
         return []
-    if landing.reason in ("protected-path", "tests-weakened"):
+    if landing.reason in events.NEEDS_APPROVAL:
         raise RefusedError(
             "needs-approval",
             f"Landing {landing.id} waits for an operator, so trying again changes nothing.",

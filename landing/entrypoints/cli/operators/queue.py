@@ -29,7 +29,7 @@ def events(context: Context, after: int, follow: bool, as_json: bool) -> None:
 @json_option
 @click.pass_obj
 def approve(context: Context, landing: int, as_json: bool) -> None:
-    """Let a landing go on that is held for a protected path or for weakened tests."""
+    """Let a landing go on that a guard has held, as for a protected path or weakened tests."""
     answer(commands.approve(context.lane, landing), as_json)
 
 

@@ -7,9 +7,11 @@ import { act } from "./session.js";
 
 const MOST_HELD = 6;
 
-// One that waits for another landing needs nobody: that other one does.
+// One that waits for another landing needs nobody: that other one does. A limit is one problem.
 const heldIn = (status) =>
-  status.landings.filter(({ state, reason }) => state === "held" && reason !== "dependency");
+  status.landings.filter(
+    ({ state, reason }) => state === "held" && !["dependency", "rate-limit"].includes(reason),
+  );
 
 function troubleIn({ problems, lane, paused, landings }) {
   const waiting = landings.filter((landing) => !landing.done).length;

@@ -28,7 +28,8 @@ export const stateOf = ({ state, done }) =>
   badge(state, done && state === "landed" ? "good" : toneOf(state));
 
 export const awaitsApproval = ({ state, reason }) =>
-  state === "held" && ["protected-path", "tests-weakened"].includes(reason);
+  state === "held" &&
+  ["likely-secret", "protected-path", "shared-path", "tests-weakened"].includes(reason);
 
 export const overridden = ({ override }) => override && [badge("overridden"), ` ${override} `];
 

@@ -1,0 +1,1 @@
+"""`[limits]`: how fast an agent that is left alone may change itself."""
