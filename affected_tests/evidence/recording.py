@@ -49,9 +49,11 @@ class Recording:
 class Recorder:
     """Run pytest with `environment(...)` in the tree at `root`; if it passes, keep `finish()`."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, temp: Path | None = None) -> None:
         self._root = os.path.abspath(root)
-        self._scratch = tempfile.TemporaryDirectory(prefix="record-", ignore_cleanup_errors=True)
+        self._scratch = tempfile.TemporaryDirectory(
+            prefix="record-", dir=temp, ignore_cleanup_errors=True
+        )
         self._folder = Path(self._scratch.name)
         for name in ("records", "children", "code"):
             (self._folder / name).mkdir()

@@ -1,7 +1,7 @@
 """Runs a set-up step as a fresh clone would, and notices what it reads and writes in the tree."""
 
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -17,14 +17,14 @@ _SECOND = 10**9
 
 
 def observe(
-    run: Callable[[], None], step: SetupStep, before: Sources, held: Holdings
+    run: Callable[[], None], step: SetupStep, before: Sources, held: Holdings, walls: Sequence[str]
 ) -> tuple[Reads, list[str], list[str]]:
     """Return what the step read, its outputs, and the tree's own files that it changed.
 
     Afterwards `before` still answers for the tree as it was.
     """
     tree, earlier = before.tree, list(held.makers)
-    redate(before, before.files)
+    redate(before, before.files, walls)
     contents = {path: before.content(path) for path in (*before.files, HEAD)}
     marks = {path: _marks(tree / path) for path in before.files}
     folders = [folder for folder in before.folders if (tree / folder).is_dir()]
@@ -62,7 +62,7 @@ def observe(
     return Reads(files, listed, searched, suffixes, used, commit), made, edits
 
 
-def redate(sources: Sources, files: Collection[str]) -> None:
+def redate(sources: Sources, files: Collection[str], walls: Sequence[str]) -> None:
     """Give files new times, as a fresh clone would, so that no tool's own cache knows them.
 
     uv reuses a path dependency's wheel while its manifest's times stand, and Python its
@@ -75,7 +75,7 @@ def redate(sources: Sources, files: Collection[str]) -> None:
             os.utime(tree / path, ns=(earlier, earlier))
     if files and (tree / ".git").is_dir():
         with suppress(OSError):  # Or a step's `git status` would open every file.
-            run_tool("git", "-C", tree, "update-index", "-q", "--refresh")
+            run_tool(*walls, "git", "-C", tree, "update-index", "-q", "--refresh")
 
 
 def _marks(file: Path) -> object:

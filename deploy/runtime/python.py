@@ -32,6 +32,7 @@ _MISLEADING = re.compile(
     r"|(GRAFT|INDEX|SHALLOW)_FILE|(IMPLICIT_)?WORK_TREE|OBJECT_DIRECTORY|INTERNAL_SUPER_PREFIX"
     r"|NO_REPLACE_OBJECTS|REPLACE_REF_BASE)"
 )
+_CODE = ("import ", "import\t")  # How a line of a .pth file starts if it is no folder.
 _OUR_PACKAGES = ("deploy", "landing")
 _PYTHON_SCRIPT = re.compile(rb"#![^\n]*(python|pypy)|#!/bin/sh\n'''exec' ")
 _PROBE = """
@@ -104,13 +105,22 @@ def cleared(env: Mapping[str, str]) -> dict[str, str]:
     return {name: value for name, value in env.items() if not _MISLEADING.fullmatch(name)}
 
 
-def build_overlay(tree: Path, state: Path, interpreter: Path | None, checkout: Path | None) -> None:
-    """Make the overlay under `state`, unless the one that is there still fits."""
+def build_overlay(
+    tree: Path,
+    state: Path,
+    interpreter: Path | None,
+    checkout: Path | None,
+    walls: tuple[str, ...] = (),
+) -> None:
+    """Make the overlay under `state`, unless the one that is there still fits.
+
+    `walls` goes before the interpreter, when that is asked about itself.
+    """
     overlay = state / "python"
     if interpreter is None:
         remove(overlay)
         return
-    real = _probe(interpreter)
+    real = _probe(interpreter, walls)
     layout = [_source_roots(tree), _namesakes(tree), _own_scripts(tree)]
     wanted = [asdict(real), str(tree), str(checkout), layout]
     with suppress(OSError):
@@ -129,6 +139,25 @@ def installed(interpreter: Path) -> list[str]:
     return [real.base, *real.sites]
 
 
+def needed_by(interpreter: Path, checkout: Path | None) -> list[Path]:
+    """Return all that an overlay of this interpreter runs or imports outside its tree."""
+    real = _probe(interpreter)
+    sites = tuple((site, os.stat(site).st_mtime_ns) for site in real.sites)
+    lines = ((file, line) for file in _path_files(real) for line in _lines(file))
+    linked = [file.parent / line for file, line in lines if not line.startswith(_CODE)]
+    linked += _editable(sites)
+    foreign = (
+        p for p in linked if not (checkout and p.resolve().is_relative_to(checkout.resolve()))
+    )
+    prefixes = (Path(p, "lib") if p.endswith("/.local") else Path(p) for p in real.prefixes)
+    return [interpreter, *prefixes, *map(Path, (real.base, *real.sites, *real.scripts)), *foreign]
+
+
+@functools.lru_cache(maxsize=64)
+def _editable(sites: tuple[tuple[str, int], ...]) -> list[Path]:
+    return [source for _, source, editable in from_folders([s for s, _ in sites]) if editable]
+
+
 def repoint(content: bytes, old: Path, new: Path) -> bytes:
     """Return `content` with each path at or below `old` moved to `new`."""
     whole_name = rb"(?<![\w.])%b(?![\w.+@~\x80-\xff-])" % re.escape(os.fsencode(old))
@@ -143,17 +172,18 @@ def _digest(overlay: Path, real: _Real, wanted: object) -> str:
     return hashlib.sha256(json.dumps([wanted, times, sorted(ours)]).encode()).hexdigest()
 
 
-def _probe(interpreter: Path) -> _Real:
+def _probe(interpreter: Path, walls: tuple[str, ...] = ()) -> _Real:
     settings = interpreter.parent.parent / "pyvenv.cfg"
     times = (os.stat(path).st_ctime_ns for path in (interpreter, settings) if path.exists())
-    return _ask(interpreter, *times)
+    return _ask(interpreter, walls, *times)
 
 
 @functools.lru_cache(maxsize=64)
-def _ask(interpreter: Path, *_times: int) -> _Real:
+def _ask(interpreter: Path, walls: tuple[str, ...], *_times: int) -> _Real:
     try:
         done = subprocess.run(
-            [interpreter, "-E", "-c", _PROBE],
+            [*walls, interpreter, "-E", "-c", _PROBE],
+            env={} if walls else None,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             cwd="/",
@@ -198,7 +228,7 @@ def _write_paths(site: Path, real: _Real, tree: Path, checkout: Path | None) -> 
     roots, folders, code = [], [*real.sites], []
     for file in _path_files(real):
         for line in _lines(file):
-            if line.startswith(("import ", "import\t")):
+            if line.startswith(_CODE):
                 code.append(os.fsdecode(_repoint_all(os.fsencode(line), checkouts, tree)))
                 roots += _copy_finders(line, file.parent, site, checkouts, tree)
                 continue

@@ -16,6 +16,7 @@ from deploy.runtime.observing import observe, redate
 from deploy.runtime.outputs import Cache, Entry
 from deploy.runtime.process import Exit
 from deploy.runtime.reads import Reads, overlap
+from deploy.runtime.sandbox import Sandbox
 from deploy.runtime.sources import Sources
 from deploy.runtime.steps import Flag, SetupStep, spelled
 from eventstore import locks
@@ -45,6 +46,7 @@ def prepare(
     secrets: Sequence[str] = (),
     keep_open: Sequence[int] = (),
     fresh: bool = False,
+    sandbox: Sandbox | None = None,
 ) -> list[str]:
     """Bring the outputs of `steps` into `tree`, and build the overlay for `python.activate`.
 
@@ -55,13 +57,16 @@ def prepare(
     own = own_interpreter(steps, interpreter)
     try:
         outside = outside_interpreter(steps, interpreter, checkout, env.get("PATH", os.defpath))
-        run = partial(process.run, log=log, cancel=cancel, secrets=secrets, keep_open=keep_open)
-        site = _Site(tree.resolve(), state, checkout, outside, own, env, run)
+        start = sandbox.run if sandbox else process.run
+        run = partial(start, log=log, cancel=cancel, secrets=secrets, keep_open=keep_open)
+        walls = sandbox.prefix(Path("/")) if sandbox else ()
+        site = _Site(tree.resolve(), state, checkout, outside, own, env, run, walls)
         with ExitStack() as using:
             stale = _Steps(site, steps, cache, using, cancel, fresh).apply()
         if own and not (tree / own).exists():
             raise SetupFailed(f"The set-up steps did not make the interpreter {own}.")
-        python.build_overlay(site.tree, state, site.tree / own if own else outside, checkout)
+        chosen = site.tree / own if own else outside
+        python.build_overlay(site.tree, state, chosen, checkout, walls if own else ())
     except python.InterpreterError as error:
         raise SetupFailed(str(error)) from error
     return stale
@@ -113,6 +118,8 @@ class _Site:
     own: str | None
     env: Mapping[str, str]
     run: Callable[..., Exit]
+    walls: tuple[str, ...]
+    """Goes before a program of ours that would obey what a step has left in the tree."""
 
     def interpreter_paths(self) -> list[str]:
         """The outside interpreter, and its packages unless the steps install their own."""
@@ -170,7 +177,8 @@ class _Steps:
     def _every_time(self, step: SetupStep, later: Sequence[SetupStep]) -> None:
         self._make_way(step)
         sources = self._sources()
-        redate(sources, [p for p in sources.files if p.rpartition("/")[2] in _PYTHON_MANIFESTS])
+        manifests = [p for p in sources.files if p.rpartition("/")[2] in _PYTHON_MANIFESTS]
+        redate(sources, manifests, self._site.walls)
         _run(self._site, step, self._site.environment())
         self._listed = None
         self._uncached += step.outputs
@@ -210,7 +218,7 @@ class _Steps:
         site, sources = self._site, self._sources()
         self._make_way(step)
         run = partial(_run, site, step, site.environment())
-        reads, made, edits = observe(run, step, sources, self._held)
+        reads, made, edits = observe(run, step, sources, self._held, site.walls)
         self._listed = None
         entry = cache.store(site.tree, key_for(reads), reads, made, edits)
         self._held.adopt(entry)

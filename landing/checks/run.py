@@ -13,6 +13,7 @@ from typing import Protocol
 
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache
+from landing.checks.private import private_paths
 from landing.checks.rules import combine, in_parts, needs_whole_run, shard
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
@@ -91,7 +92,7 @@ class Dispatcher:
         slots = self.slots(context.policy)
         with slots.take(job.check.name, context.candidate, context.stop, context.idle):
             starting()
-            result = self.lane.executor.run(job, log, context.stop)
+            result = self.lane.executor.run(self._walled(job, context.policy), log, context.stop)
         if context.stop.is_set() and result.outcome not in ("pass", "fail"):
             raise StoppedError
         return result
@@ -105,7 +106,7 @@ class Dispatcher:
             self.slots(context.policy).take(job.check.name, 0, context.stop, context.idle),
             closing(LocalExecutor(manifest.repository, manifest.checkout, manifest.home)) as local,
         ):
-            return local.ask(job, request, log, context.stop)
+            return local.ask(self._walled(job, context.policy), request, log, context.stop)
 
     def run(self, job: Job, context: RunContext) -> Run:
         """A candidate's result: from the cache, or in shards and with retries."""
@@ -125,6 +126,13 @@ class Dispatcher:
         if key and run.passed and not (extent and extent.has_threshold and not extent.is_whole):
             self.cache.add(key, Pass(subjects=_subjects(run.job), started=started, logs=run.logs))
         return run
+
+    def _walled(self, job: Job, policy: Policy) -> Job:
+        """Done here, where every job passes, so that none can be left out."""
+        if policy.sandbox is None:
+            return job
+        private = tuple(map(str, private_paths(self.lane.manifest, policy)))
+        return job.but(sandbox=policy.sandbox, private=private)
 
     def _key(self, job: Job, policy: Policy) -> str | None:
         environment = self.lane.executor.environment(job)

@@ -6,7 +6,7 @@ from typing import Literal
 from deploy.runtime.steps import SetupStep
 from eventstore import Frozen
 from landing.model.scores import Sample, Score
-from landing.policy.tables import Check, Policy
+from landing.policy.tables import Check, Policy, SandboxSettings
 
 Outcome = Literal["pass", "fail", "empty", "broken", "unavailable"]
 TRY_AGAIN = 75
@@ -21,6 +21,9 @@ class Job(Frozen):
     check: Check
     setup: tuple[SetupStep, ...] = ()
     interpreter: str | None = None
+    sandbox: SandboxSettings | None = None
+    private: tuple[str, ...] = ()
+    """The lane's own places, for the sandbox to hide. A worker may be on the same machine."""
     tests: tuple[str, ...] = ()
     """The test files, for a check that takes tests."""
     left_out: tuple[str, ...] | None = None

@@ -11,6 +11,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.onboarding import doctor_git
 from landing.onboarding.doctor_checks import CheckExaminer
+from landing.onboarding.doctor_sandbox import of_sandbox
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
@@ -154,6 +155,7 @@ def _checks(
         if hook and (program := _absent(hook.command)):
             message = f"The {name} command, {program}, is not on PATH."
             yield warning("policy", "command-missing", message, "Install it, or give its path.")
+    yield from _guarded("sandbox", partial(of_sandbox, lane, policy, trunk))
     examiner = CheckExaminer(lane, policy, trunk)
     yield from () if quick else _guarded("setup", examiner.of_setup)
     for check in checks:

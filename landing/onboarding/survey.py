@@ -8,7 +8,7 @@ from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from deploy.runtime import python
+from deploy.runtime import python, sandbox
 from landing.lane.manifest import Manifest
 from landing.onboarding.rules.drafting.draft import draft
 from landing.onboarding.rules.drafting.sections import render
@@ -41,6 +41,7 @@ def _survey(manifest: Manifest, commit: str) -> Survey:
         on_path=lambda program: shutil.which(program) is not None,
         interpreters=list(_interpreters(manifest.folder)),
         spare=own,
+        no_sandbox=sandbox.obstacle(),
     )
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, ByteSize, ConfigDict, Field, ValidationError, model_validator
 
 from deploy.model.spec import DeploySettings
 from deploy.runtime.steps import Command, SetupStep
@@ -42,9 +42,17 @@ def _plain_glob(glob: str) -> str:
     return glob
 
 
+def _in_bytes(size: int) -> int:
+    if not 10**6 <= size <= 2**60:
+        raise ValueError("must be a size of at least a megabyte, with its unit, such as '2GB'")
+    return size
+
+
 Globs = tuple[Annotated[str, AfterValidator(_plain_glob)], ...]
 Seconds = Annotated[float, Field(gt=0, le=30 * 86400)]
 Variable = Annotated[str, Field(pattern=r"^[^=\x00]+$")]
+Places = tuple[Annotated[str, Field(pattern=r"^[^\x00]+$")], ...]
+Size = Annotated[ByteSize, AfterValidator(_in_bytes)]
 
 
 class Table(Frozen):
@@ -114,6 +122,7 @@ class Check(Table):
     judge: str | None = Field(None, description="Fail if this check's tests miss a seeded fault.")
     faults: int = Field(8, ge=1, le=200, description="The most faults that `judge` seeds.")
     score: Scoring | None = None
+    network: bool = Field(False, description="In the sandbox, give it this machine's network.")
 
     @model_validator(mode="before")
     @classmethod
@@ -189,6 +198,15 @@ class Notify(Table):
     timeout: Seconds = 30
 
 
+class SandboxSettings(Table):
+    """With this table, checks, set-up steps and repairs run in bubblewrap."""
+
+    read: Places = Field((), description="More paths to show. From the checkout, or from / or ~.")
+    write: Places = Field((), description="More paths that it may write.")
+    memory: Size | None = Field(None, description="For each process, such as '4GB'.")
+    file_size: Size | None = Field(None, description="For each file, such as '500MB'.")
+
+
 class Limits(Table):
     """With this table, adding a likely secret or a `shared` path needs approval too."""
 
@@ -215,6 +233,7 @@ class Policy(Table):
     deploy: DeploySettings | None = None
     repair: Repair | None = None
     notify: Notify | None = None
+    sandbox: SandboxSettings | None = None
     limits: Limits | None = None
 
     def check(self, name: str) -> Check:
@@ -223,7 +242,8 @@ class Policy(Table):
     def runs_alike(self, other: "Policy", name: str) -> bool:
         """Whether both have this check, and would run it in the same way."""
         ours, theirs = ([c for c in each.checks if c.name == name] for each in (self, other))
-        return (ours, self.setup, self.python) == (theirs, other.setup, other.python)
+        here, there = ((each.setup, each.python, each.sandbox) for each in (self, other))
+        return (ours, here) == (theirs, there)
 
     @model_validator(mode="after")
     def _checks_can_be_ordered(self) -> Self:

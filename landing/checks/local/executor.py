@@ -12,6 +12,7 @@ from landing.checks.local.invocation import Invocation, is_full, note
 from landing.checks.local.output import Origin
 from landing.checks.local.pool import Pool
 from landing.checks.local.scratch import Scratch
+from landing.checks.local.walls import Walls
 from landing.git.isolated import TreeError
 from landing.model.jobs import LARGEST_ANSWER, TRY_AGAIN, Job, Result
 
@@ -26,7 +27,8 @@ class LocalExecutor:
     def __init__(self, repository: Path, checkout: Path | None, home: Path) -> None:
         self._checkout = checkout
         self._home = home.resolve()
-        self._pool = Pool(self._home / "trees", repository.resolve())
+        self._repository = repository.resolve()
+        self._pool = Pool(self._home / "trees", self._repository)
 
     def run(self, job: Job, log: Path, cancelled: Event) -> Result:
         if cancelled.is_set():
@@ -45,7 +47,10 @@ class LocalExecutor:
         return result.but(seconds=time.monotonic() - started)
 
     def ask(self, job: Job, request: str, log: Path, cancel: Event) -> tuple[process.Exit, bytes]:
-        """Run the job's command as an agent, with `request` on stdin, and return its stdout."""
+        """Run the job's command as an agent, with `request` on stdin, and return its stdout.
+
+        It has a model to call, so a sandbox leaves it the network.
+        """
         assert job.check.run is not None
         secrets = environment.secrets(job.check, os.environ)
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -57,20 +62,22 @@ class LocalExecutor:
                 raise OSError(message.rstrip(".")) from error
             temp, env = self._surroundings(scratch, job)
             (temp / "stdin").write_text(request)
-            ended = process.run(
-                job.check.run,
-                cwd=scratch.tree,
-                env=env | {"LANDING_ROLE": "agent"},
-                stdin=temp / "stdin",
-                stdout=temp / "stdout",
-                log=log,
-                log_limit=_LOG_LIMIT,
-                secrets=secrets,
-                timeout=job.check.timeout,
-                cancel=cancel,
-                keep_open=[scratch.lock.fileno()],
-            )
-            with (temp / "stdout").open("rb") as answer:
+            walls = self._walls(job.but(check=job.check.but(network=True)), scratch)
+            # Opened first, so that the command cannot put a link in its place.
+            with (temp / "stdout").open("w+b") as answer:
+                ended = (walls.for_check(temp).run if walls else process.run)(
+                    job.check.run,
+                    cwd=scratch.tree,
+                    env=env | {"LANDING_ROLE": "agent"},
+                    stdin=temp / "stdin",
+                    stdout=temp / "stdout",
+                    log=log,
+                    log_limit=_LOG_LIMIT,
+                    secrets=secrets,
+                    timeout=job.check.timeout,
+                    cancel=cancel,
+                    keep_open=[scratch.lock.fileno()],
+                )
                 return ended, answer.read(LARGEST_ANSWER + 1)
 
     def environment(self, job: Job) -> str | None:
@@ -89,6 +96,8 @@ class LocalExecutor:
         self, scratch: Scratch, job: Job, log: Path, cancel: Event, secrets: Sequence[str]
     ) -> list[str]:
         scratch.lay_out(job.commit, self._checkout)
+        env = environment.for_setup(os.environ, self._checkout, scratch.tree)
+        walls = self._walls(job, scratch) if job.setup else None
         return setup.prepare(
             scratch.tree,
             scratch.state,
@@ -96,13 +105,19 @@ class LocalExecutor:
             interpreter=job.interpreter,
             checkout=self._checkout,
             cache=self._home / "setup",
-            env=environment.for_setup(os.environ, self._checkout, scratch.tree),
+            env=env,
             log=log,
             cancel=cancel,
             secrets=secrets,
             keep_open=[scratch.lock.fileno()],
             fresh=job.fresh_setup,
+            sandbox=walls.for_setup(env) if walls else None,
         )
+
+    def _walls(self, job: Job, scratch: Scratch) -> Walls | None:
+        if job.sandbox is None:
+            return None
+        return Walls(job, scratch, self._repository, self._checkout, self._home)
 
     def _surroundings(self, scratch: Scratch, job: Job) -> tuple[Path, dict[str, str]]:
         """A temporary folder that holds an empty HOME and TMPDIR, and the command's variables."""
@@ -126,8 +141,9 @@ class LocalExecutor:
             )
         temp, env = self._surroundings(scratch, job)
         env[python.STRAYS] = str(temp / "strays")
-        lock = [scratch.lock.fileno()]
-        result = Invocation(job, origin, temp, env, log, cancelled, lock).run()
+        lock, walls = [scratch.lock.fileno()], self._walls(job, scratch)
+        sandbox = walls.for_check(temp) if walls else None
+        result = Invocation(job, origin, temp, env, log, cancelled, lock, sandbox).run()
         if result.outcome != "unavailable" and (stray := self._stray(origin, temp)):
             return Result(
                 outcome="broken",

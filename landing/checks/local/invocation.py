@@ -12,6 +12,7 @@ from typing import TypeVar
 from affected_tests.languages.python.discovery import CONFIG_FILES
 from affected_tests.paths import ancestors, within
 from deploy.runtime import process
+from deploy.runtime.sandbox import Sandbox
 from deploy.runtime.steps import Flag, argv
 from landing.checks.local import commands, outcomes, output, scores
 from landing.checks.local.outcomes import Ran
@@ -39,6 +40,7 @@ class Invocation:
     log: Path
     cancelled: Flag
     keep_open: Sequence[int]
+    sandbox: Sandbox | None
 
     def run(self) -> Result:
         job, check = self.job, self.job.check
@@ -109,7 +111,7 @@ class Invocation:
     def _record(self, runner: Runner, job: Job) -> Result:
         from affected_tests.evidence.recording import Recorder
 
-        with Recorder(self.origin.tree) as recorder:
+        with Recorder(self.origin.tree, self.temp) as recorder:
             result, _ = replace(self, env=recorder.environment(self.env))._run_suite(runner, job)
             recording = recorder.finish()
             if result.outcome == "pass":
@@ -128,8 +130,9 @@ class Invocation:
         has_threshold = (folder / "threshold").exists()
         if runner.shows_threshold and report and report.has_coverage and job.left_out is not None:
             option, setting = runner.shows_threshold
-            self._execute([option], stdout=folder / "settings")
-            has_threshold = setting in (folder / "settings").read_bytes()
+            with tempfile.NamedTemporaryFile(prefix="landing-") as settings:  # out of its reach
+                self._execute([option], stdout=Path(settings.name))
+                has_threshold = setting in settings.read()
         result = outcomes.of_tests(job, ran, report, has_threshold)
         return self._with_leads(result, ran, self._to_reproduce(runner, result)), report
 
@@ -183,7 +186,8 @@ class Invocation:
         if stdout:
             options["stdout"] = stdout
         limit = timeout or self.job.check.timeout
-        ended = process.run(command, timeout=limit, cancel=self.cancelled, **options)
+        run = self.sandbox.run if self.sandbox else process.run
+        ended = run(command, timeout=limit, cancel=self.cancelled, **options)
         written = self.log.stat().st_size - start  # Negative once the log has been cut.
         text = process.tail(self.log, written if 0 <= written < _READ_BACK else _READ_BACK)
         places = () if ended.ok else tuple(self.origin.places(text))

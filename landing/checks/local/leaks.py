@@ -7,7 +7,7 @@ from pathlib import Path
 
 def imported(listing: Path) -> str | None:
     """Return a module that some Python process of the run loaded from the checkout."""
-    if not listing.is_file():
+    if listing.is_symlink() or not listing.is_file():
         return None
     return os.fsdecode(listing.read_bytes().partition(b"\0")[0]) or None
 

@@ -24,7 +24,7 @@ const LOG_PAGE = 64 * 1024;
 const MOMENTS = {
   good: ["landing-landed", "landing-approved", "deploy-skipped", "went-live"],
   warn: ["landing-held"],
-  bad: ["landing-rejected", "landing-reverted", "rollback-begun", "restart-failed"],
+  bad: ["landing-rejected", "landing-reverted", "rollback-begun", "restart-failed", "blamed"],
 };
 
 const outdated = new WeakSet();

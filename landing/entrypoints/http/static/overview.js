@@ -58,14 +58,16 @@ function trunk({ trunk, landings }) {
   return fact("Trunk", [commit(trunk.commit), h("span.qualifier", trunk.branch)], note);
 }
 
-function live({ live, trunk, deploy }) {
+function live({ live, trunk, deploy, process }) {
   const restart =
     deploy && `Deploy ${deploy.id}: ${deploy.rolling_back ? "rolling back" : words(deploy.state)}`;
   if (!live) return fact("Live", "No release", restart ?? "Nothing has been deployed");
   const [tone, standing] =
     live.commit === trunk.commit ? ["good", "same as trunk"] : ["busy", "behind trunk"];
   const value = [commit(live.commit), h(`span.badge.${tone}`, standing)];
-  return fact("Live", value, restart ?? `Release ${live.release}`);
+  const uptime = process?.since && [" for ", age(process.since)];
+  const health = process && [", ", words(process.health), uptime];
+  return fact("Live", value, process?.search ?? restart ?? [`Release ${live.release}`, health]);
 }
 
 function lane({ lane, paused, landings }) {

@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Sequence
 
-from landing.onboarding.rules.drafting import node, python
+from landing.onboarding.rules.drafting import bounds, node, python
 from landing.onboarding.rules.drafting.classes import describe, guess_classes
 from landing.onboarding.rules.drafting.packages import Package, packages_of
 from landing.onboarding.rules.drafting.sections import Section, Value, check
 from landing.onboarding.rules.drafting.survey import SCRIPTS, Survey
 
-_ORDER = ("[paths]", "[python]", "[[setup]]", "[[check]]", "[deploy]")
+_ORDER = ("[paths]", "[python]", "[[setup]]", "[[check]]", "[sandbox]", "[deploy]", "[limits]")
 _STATE = ("data", "store", "state", "logs", "memory", "sessions", "workspace")
 _OTHER_TESTS = {
     "go.mod": ("go", "test", "./..."),
@@ -34,7 +34,9 @@ def draft(survey: Survey) -> list[Section]:
     ]
     if not any(each.header == "[[check]]" and each.in_force for each in found):
         found.append(_missing_check(survey))
-    return sorted(found, key=lambda section: _ORDER.index(section.header))
+    return sorted(
+        [*found, *bounds.sections(survey)], key=lambda section: _ORDER.index(section.header)
+    )
 
 
 def _missing_check(survey: Survey) -> Section:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import tomlkit
 from tomlkit.items import Array
 
-Value = str | int | Sequence["Value"]
+Value = str | float | Sequence["Value"] | Mapping[str, "Value"]
 _WIDTH = 100
 _PREFACE = """\
 # What a change must prove before it lands, and what it takes to make it run. Trunk's copy counts.
@@ -61,6 +61,8 @@ def _lines(section: Section) -> Iterator[str]:
 
 
 def _toml(value: Value, room: float = math.inf) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{key} = {_toml(each)}' for key, each in value.items())} }}"
     item = tomlkit.item(value)
     if isinstance(item, Array):
         item.multiline(len(item.as_string()) >= room)

@@ -55,6 +55,8 @@ class Survey:
     """Those that the project may be meant for, the likeliest first."""
     spare: Interpreter
     """The lane's own, which has pytest."""
+    no_sandbox: str | None = None
+    """Why none can start here."""
 
     @cached_property
     def nameable(self) -> list[str]:
