@@ -39,12 +39,19 @@ def fatal_write(store):
 
 def main():
     Store.write = fatal_write
+    # Waited for and not handled, so that a TERM between two children leaves no orphan.
+    awaited = {signal.SIGTERM, signal.SIGCHLD}
+    signal.pthread_sigmask(signal.SIG_BLOCK, awaited)
     while True:
         if (child := os.fork()) == 0:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_UNBLOCK, awaited)
             os._exit(cli.run(sys.argv[1:]))
-        signal.signal(signal.SIGTERM, lambda *_, child=child: os.kill(child, signal.SIGTERM))
-        if (code := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
+        stopping = False
+        while not (ended := os.waitpid(child, os.WNOHANG))[0]:
+            if signal.sigwait(awaited) == signal.SIGTERM:
+                stopping = True
+                os.kill(child, signal.SIGTERM)
+        if (code := os.waitstatus_to_exitcode(ended[1])) != -signal.SIGKILL or stopping:
             sys.exit(code)
 
 
