@@ -59,7 +59,8 @@ def judge(state: DeployState, now: datetime, served: float) -> list[Event]:
         return [ev.SearchEnded(outcome="acquitted")]
     if search.culprit:
         return [_verdict(search, search.culprit, live)]
-    return [ev.TrialPassed(commit=live.commit)]
+    brought = state.trail[-1].landings if search.is_ahead(live.commit) else ()
+    return [ev.TrialPassed(commit=live.commit, landings=brought)]
 
 
 def _verdict(search: Search, culprit: ev.Suspect, live: Live) -> Event:

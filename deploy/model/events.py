@@ -261,6 +261,8 @@ class TrialFailed(Event):
 class TrialPassed(Event):
     type: ClassVar[str] = "trial-passed"
     commit: str
+    landings: tuple[int, ...] = ()
+    """Those that it brought. A skip on trial leaves them waiting for this."""
 
 
 class Suspect(Frozen):
@@ -315,6 +317,9 @@ class Retreated(Event):
     target: str
     spec: ReleaseSpec
     """What the release was made from."""
+    kept_aside: tuple[str, ...] = ()
+    aside: str | None = None
+    """As for a skip."""
 
 
 class LandingsGone(Event):

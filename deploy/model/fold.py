@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy, Live, evolve_deploy, returned_to
 from deploy.model.search import Search, Trouble, after_failure, after_pass
-from deploy.model.state import DeployState, FailedDeploy
+from deploy.model.state import DeployState, FailedDeploy, KeptAside
 from deploy.model.trail import LONGEST, Point
 from eventstore import Projection, Reader, Recorded
 
@@ -49,7 +49,7 @@ def _after_restart_event(state: DeployState, recorded: Recorded) -> DeployState:
             return state.but(open=deploy, health=state.health.stopped())
         case ev.ProbationBegun():
             live = Live(release=event.release, commit=deploy.target, deploy=deploy)
-            state = state.but(open=deploy, previous=state.live, setback=None, kept_aside=None)
+            state = state.but(open=deploy, previous=state.live, setback=None)
             migrated = deploy.settings.migrate is not None
             return _went_live(_reloaded(state), live, event.landings, at, migrated)
         case ev.WentLive() if state.live:
@@ -122,6 +122,8 @@ def _after_blame(state: DeployState, event: ev.Blamed) -> DeployState:
 
 
 def _after_skip_event(state: DeployState, event: object, at: datetime) -> DeployState:
+    if isinstance(event, ev.SkipFinished | ev.Retreated) and event.aside:
+        state = state.but(kept_aside=KeptAside(files=event.kept_aside, folder=event.aside))
     match event:
         case ev.RestartRequested(by="operator"):
             failure = state.failure and state.failure.but(waived=True)
@@ -134,8 +136,7 @@ def _after_skip_event(state: DeployState, event: object, at: datetime) -> Deploy
             return state.but(skip=None)
         case ev.SkipFinished() if state.live:
             live = state.live.but(commit=event.target, skipped=state.live.skipped + event.landings)
-            state = state.but(skip=None, kept_aside=event if event.kept_aside else None)
-            return _went_live(state, live, event.landings, at)
+            return _went_live(state.but(skip=None), live, event.landings, at)
         case ev.SkipFinished():
             return state.but(skip=None, skipped_to=event.target)
         case ev.RetreatBegun():
@@ -235,7 +236,7 @@ DEPLOY_STATE = Projection(
     DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
     evolve=evolve_state,
-    version=3,
+    version=4,
 )
 DEPLOYS = Projection(
     "deploys",

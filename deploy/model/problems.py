@@ -6,7 +6,7 @@ from datetime import datetime
 from deploy.model.deploys import Deploy
 from deploy.model.events import Fault
 from deploy.model.search import Trouble
-from deploy.model.state import DeployState, FailedDeploy
+from deploy.model.state import DeployState, FailedDeploy, KeptAside
 from deploy.model.text import listed
 from eventstore import Frozen
 
@@ -161,10 +161,12 @@ def _of_hot_layer(state: DeployState) -> Iterator[Problem]:
             message=f"Hot files are published but not reloaded. {state.reload_error}",
             next="The next hot change tries again. To restart now, run `landing deploy request`.",
         )
-    if skip := state.kept_aside:
-        yield Problem(
-            code="files-kept-aside",
-            message=f"Somebody had changed the live release's {listed(skip.kept_aside)}. "
-            f"Their content is now in {skip.aside}.",
-            next="To keep such a change, commit and submit it.",
-        )
+
+
+def of_kept_aside(kept: KeptAside) -> Problem:
+    return Problem(
+        code="files-kept-aside",
+        message=f"Somebody had changed the live release's {listed(kept.files)}. "
+        f"Their content is now in {kept.folder}.",
+        next="To keep such a change, commit and submit it. Then delete the copy.",
+    )

@@ -34,6 +34,13 @@ class FailedDeploy(Frozen):
         return bool(self.blamed) and self.revert is None and self.refusal is None
 
 
+class KeptAside(Frozen):
+    """The latest files that somebody had changed in a release, and that a deploy replaced."""
+
+    files: tuple[str, ...]
+    folder: str
+
+
 class DeployState(Frozen):
     """What is live, and the one restart, skip or retreat that is under way."""
 
@@ -59,8 +66,7 @@ class DeployState(Frozen):
     health: Health = Health.model_construct()
     reload_owed: str | None = None
     reload_error: str | None = None
-    kept_aside: ev.SkipFinished | None = None
-    """The last skip, if it found files that somebody had changed."""
+    kept_aside: KeptAside | None = None
 
     @property
     def busy(self) -> bool:

@@ -24,9 +24,11 @@ def perform(
 ) -> list[Event]:
     """Return the result for the record. `stop` is called once the release is ready to start."""
     goal = Release(left.folders, maker, begun.commit)
+    ended = ev.Retreated(release=goal.name, target=maker.target, spec=maker.spec)
     try:
         if is_built(goal):
-            hot.publish(replace(goal, commit=begun.holds), source, begun.commit)
+            files = hot.publish(replace(goal, commit=begun.holds), source, begun.commit)
+            ended = ended.but(kept_aside=files.kept_aside, aside=files.aside)
     except OSError as error:
         if error.errno in NO_SPACE:
             raise
@@ -37,7 +39,6 @@ def perform(
     if left.name != goal.name:
         written.keep_aside(left, goal, source)
     retention.point_current_at(goal.folders, goal.name)
-    ended = ev.Retreated(release=goal.name, target=maker.target, spec=maker.spec)
     if begun.verdict is None:
         return [ended]
     owed = [ev.ReloadOwed(commit=goal.commit)] if goal.settings.reload else []

@@ -132,5 +132,5 @@ def _tags(landing: Landing) -> Iterator[str]:
 
 
 LANDINGS = Projection(
-    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=4
+    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=5
 )

@@ -52,6 +52,7 @@ def concerns(recorded: Recorded) -> Iterable[int]:
             | deploys.RestartSuperseded()
             | deploys.ProbationBegun()
             | deploys.WentLive()
+            | deploys.TrialPassed()
             | deploys.RetreatBegun()
             | deploys.LandingsGone()
         ):
@@ -70,6 +71,11 @@ def evolve(landing: Landing, recorded: Recorded) -> Landing:
     match recorded.event, landing.state:
         case DeploySkipped() as event, "landed":
             running = landing.becomes("running", "deploy-skipped", event.why)
+            return running.but(deploy=DeployPlan(action="skip"))
+        case deploys.TrialPassed(), "landed":
+            running = landing.becomes(
+                "running", "deploy-skipped", "It is live, and passed a trial."
+            )
             return running.but(deploy=DeployPlan(action="skip"))
         case DeployWaived(), "landed":
             return landing.becomes("landed", None, "It is on trunk.").but(deploys=False)

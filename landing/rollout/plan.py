@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from deploy.model import events, planner
 from deploy.model.fold import read_state
 from deploy.model.folders import Folders
-from deploy.model.problems import of_stall, problems
+from deploy.model.problems import of_kept_aside, of_stall, problems
 from deploy.model.state import DeployState, FailedDeploy
 from deploy.releases import locks, stall, state_problems
 from eventstore import Event, Reader
@@ -121,6 +121,8 @@ def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
     found = problems(state, now, supervised, _obstacle(revert_of(reader, state)))
     if stalled := stall.read(folders) if supervised else None:
         found.append(of_stall(stalled))
+    if state.kept_aside and os.path.exists(state.kept_aside.folder):
+        found.append(of_kept_aside(state.kept_aside))
     if state.live:
         found += state_problems.problems(folders, state.live.deploy.settings)
     return DeployStatus(
@@ -155,7 +157,8 @@ def _finish_skip(lane: Lane) -> bool:
         results = hot.skip(folders_of(lane), source_of(lane), state.live, state.skip)
         with lane.store.write() as writer:
             writer.append(events.STREAM, results)
-            if isinstance(skip := results[0], events.SkipFinished):
+            # A suspect is `running` only once its trial has passed.
+            if isinstance(skip := results[0], events.SkipFinished) and not state.search:
                 for each in writer.get_all(LANDINGS, skip.landings):
                     writer.append(landing_stream(each.id), [lifecycle_deploy.skipped(each, skip)])
     return True

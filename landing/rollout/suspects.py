@@ -18,13 +18,15 @@ def suspects_between(lane: Lane, good: str, bad: str) -> tuple[Suspect, ...]:
     landings = landings_of(lane, line)
     reverts = _reverts(line, landings)
     found: list[Suspect] = []
-    last, alone = good, True
+    last, alone, owner = good, True, _supervised(lane, bad)
     for index, commit in enumerate(line):
         landing = landings.get(commit)
         trial = _with(lane, commit, [revert for revert, span in reverts if index in span])
         if trial and not lane.repository.changes(last, trial):
             alone = True
-        elif trial is None or not _runs(lane, trial) or (landing and not landing.on_trunk):
+        elif (
+            trial is None or _supervised(lane, trial) != owner or (landing and not landing.on_trunk)
+        ):
             alone = False
         else:
             own = landing.id if landing and alone and not landing.rollback else None
@@ -64,11 +66,13 @@ def _with(lane: Lane, commit: str, reverts: list[str]) -> str | None:
     return lane.merger.commit(tree, "Leave out what was reverted", commit) if reverts else commit
 
 
-def _runs(lane: Lane, commit: str) -> bool:
+def _supervised(lane: Lane, commit: str) -> bool | None:
+    """Whether it is for the built-in supervisor. None if it cannot be deployed."""
     try:
-        return (settings := lane.policy_at(commit).deploy) is not None and settings.supervised
+        settings = lane.policy_at(commit).deploy
     except SetupError:
-        return False
+        return None
+    return settings.supervised if settings else None
 
 
 def _step(lane: Lane, before: str, commit: str, landing: int | None) -> Suspect:

@@ -2,6 +2,7 @@
 
 import os
 import pty
+import shutil
 
 import pytest
 
@@ -78,6 +79,21 @@ def test_undo_reverts_only_the_newest_of_those_that_went_live_together(agent, pr
     assert (agent.serving("v2")["prompt"], project.fate(hot)) == ("Be brief.", UNDONE)
 
 
+def test_what_the_agent_wrote_over_an_undone_file_is_kept_and_reported(agent, project):
+    agent.start_outside().land("rude", prompt("Be rude."))
+    (agent.files / "prompts/system.md").unlink()
+    project.write(prompt("My own idea."), cwd=agent.files)
+
+    undo(project)
+    project.run()
+
+    (kept,) = (agent.home / "aside").iterdir()
+    assert (kept / "prompts/system.md").read_text() == "My own idea."
+    assert str(kept) in agent.problems()["files-kept-aside"]
+    shutil.rmtree(kept)
+    assert agent.problems() == {}
+
+
 def test_undo_does_not_wait_for_a_build(agent, project):
     slow = agent.folder / "slow"
     agent.start(build=[f"while test -e {slow}; do sleep 0.02; done"]).land("rude", prompt("Rude."))
@@ -104,6 +120,7 @@ def test_with_an_outside_supervisor_undo_returns_hot_files_and_hands_a_release_o
     assert undo(project).json["done"]
     assert (agent.files / "prompts/system.md").read_text() == "Be brief."
     project.run()
+    assert (project.on_trunk("prompts/system.md"), agent.problems()) == ("Be brief.", {})
     assert not undo(project).json["done"]
     assert project.cli("deploy", "report", 2, "failed").code == 0
     assert (agent.live, project.fate(core)) == (old, UNDONE)

@@ -145,6 +145,22 @@ def test_of_those_that_share_a_restart_only_the_guilty_are_reverted(agent, proje
     assert sorted(each.stem for each in agent.files.glob("agent/part_*")) == ["part_b", "part_d"]
 
 
+def test_a_hot_suspect_is_running_only_once_its_trial_has_passed(agent, project):
+    reads = FORMATS + "prompt()"
+    agent.start(code=reads).stop()
+    agent.land("core", traits("v2", reads))
+    good, bad = agent.land("good", {"skills/good.md": "Good."}), agent.land("bad", BAD_PROMPT)
+
+    agent.supervise()
+
+    until(lambda: project.fate(bad)[0] == "rolled-back")
+    assert project.fate(good)[0] == "running"
+    assert project.events("deploy-skipped") == []
+    assert bad not in {
+        id for each in project.events("trial-passed") for id in each.data["landings"]
+    }
+
+
 def test_a_prompt_that_only_a_start_reads_is_found_behind_an_innocent_restart(agent, project):
     reads = FORMATS + "prompt()"
     bad = agent.start(code=reads).land("bad", BAD_PROMPT)
