@@ -100,7 +100,9 @@ class Chooser:
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
         """Choose the check's tests for some of the changed paths. None asks for all of them."""
         known = self._selector.tests(self._settings(check))
-        reason = "the whole suite was asked for" if changed is None else self._by_setup(changed)
+        reason = (
+            "the whole suite was asked for" if changed is None else self._widens(check, changed)
+        )
         if changed is None or reason:
             choice = Choice(why={test: (test,) for test in known}, total=len(known), widened=reason)
         else:
@@ -115,9 +117,13 @@ class Chooser:
             )
         return self._for_runner(check, choice, known) if check.runner else choice
 
-    def _by_setup(self, changed: Sequence[str]) -> str | None:
+    def _widens(self, check: Check, changed: Sequence[str]) -> str | None:
+        """Why every test must run, for what the policy shows and the repository does not."""
         from landing.checks.fresh import widens
 
+        known = self._selector.tests(self._settings(check))
+        if named := _named_by(check).intersection(changed).difference(known):
+            return f"the command names {min(named)}"
         old, new = (tree.files() for tree in self._trees)
         return widens(self._lane, self._policy, changed, old.keys() ^ new.keys())
 
@@ -186,3 +192,13 @@ class Chooser:
         from affected_tests import Selector
 
         return Selector(*self._trees, self._lane.manifest.cache / "selection")
+
+
+def _named_by(check: Check) -> set[str]:
+    """The files that a word of its command could mean, as in `--config x.js` or `-p tools.x`."""
+    from affected_tests.facts import tokens
+    from affected_tests.paths import join
+
+    words = set(tokens(check.run if isinstance(check.run, str) else " ".join(check.run or ())))
+    modules = (f"{root}{word.replace('.', '/')}.py" for word in words for root in ("", "src/"))
+    return {join(check.cwd, path) for path in (*words, *modules)}

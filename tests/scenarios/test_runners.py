@@ -83,6 +83,14 @@ def test_an_inner_projects_settings_do_not_replace_the_roots(project):
     assert bad.failure.reproduce == "python -m pytest"
 
 
+def test_a_plugin_that_only_the_command_names_counts_for_every_test(project):
+    project.start(PYTEST + 'run = "python -m pytest -p checks"\n', SHOP | {"checks.py": ""})
+
+    change = {"checks.py": "def pytest_runtest_call():\n    raise ValueError\n"}
+
+    assert outcome(project, "bad", change) == REJECTED
+
+
 def test_a_test_that_the_selector_does_not_know_always_runs(project):
     case = {"conftest.py": CASES, "vat.case": "import shop.vat\nassert shop.vat.gross(0) == 20\n"}
     project.start(files=SHOP | VAT | case)

@@ -19,6 +19,8 @@ def pytest_configure(config: Any) -> None:
     with open(os.path.join(_FOLDER, "choice.json"), encoding="ascii") as file:
         choice = json.load(file)
     config.pluginmanager.register(_Narrower(choice))
+    if choice["left_out"] is None and not choice["only"]:
+        config.option.warn_unused_snapshots = True  # syrupy would fail on those of other files
     if not hasattr(config, "workerinput"):  # Under xdist the controller hears of every test.
         config.pluginmanager.register(_Reporter(config, choice["partial"]))
 
