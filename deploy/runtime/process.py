@@ -256,14 +256,16 @@ def _members(identity: Identity) -> list[procfs.Process]:
 
 
 def _identify(pid: int) -> Identity:
-    if (found := procfs.stat(pid)) is None:
+    """A guardian that is killed this early is found lost, like any other."""
+    if not os.path.exists("/proc/self/stat"):
         raise ChildProcessError("a command's guardian was not found in /proc; Linux is needed")
-    return Identity(pid, found[1], _boot())
+    found = procfs.stat(pid)
+    return Identity(pid, found[1] if found else 0, _boot())
 
 
 def _give(child: subprocess.Popen[bytes], order: bytes) -> None:
     assert child.stdin is not None
-    with open(child.stdin.fileno(), "wb", closefd=False) as orders:
+    with suppress(BrokenPipeError), open(child.stdin.fileno(), "wb", closefd=False) as orders:
         orders.write(len(order).to_bytes(8) + order)
 
 

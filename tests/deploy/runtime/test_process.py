@@ -113,6 +113,14 @@ def test_a_later_run_ends_a_tree_whose_guardian_was_killed(here, tmp_path):
     assert tree.wait() == process.Exit(-signal.SIGKILL, killed=True, lost=True)
 
 
+def test_a_guardian_that_is_killed_before_its_order_is_lost_too(here):
+    def kill(identity):
+        os.kill(identity.pid, signal.SIGKILL)
+        until(lambda: not process.is_alive(identity))
+
+    assert process.run("true", timeout=60, announce=kill, **here).lost
+
+
 def test_an_identity_never_names_another_process_with_its_pid(here):
     with process.start("sleep 300", **here) as tree:
         for earlier in (replace(tree.identity, started=1), replace(tree.identity, boot="before")):
