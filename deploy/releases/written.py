@@ -7,7 +7,6 @@ import stat
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from itertools import filterfalse
 from pathlib import Path
 
 from deploy.model.folders import Folders, Source
@@ -67,17 +66,19 @@ def _is_shared_link(folders: Folders, file: Path) -> bool:
 
 
 def _files(root: Path, spared: Collection[Path]) -> Iterator[tuple[Path, os.stat_result]]:
-    for folder, folders, files in os.walk(root):
-        if folder != str(root) and (Path(folder) in spared or _CACHE_MARKS.intersection(files)):
-            folders.clear()
+    folders = [root]
+    for folder in folders:
+        names = sorted(os.listdir(folder))
+        if folder != root and _CACHE_MARKS.intersection(names):
             continue
-        folders[:] = filterfalse(_CACHE.fullmatch, folders)
-        for name in filterfalse(_CACHE.fullmatch, [*files, *folders]):
-            file = Path(folder, name)
-            found = file.lstat()
-            is_data = stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode)
-            if is_data and file not in spared and not is_sidecar(file):
-                yield file, found
+        for path in (folder / name for name in names if not _CACHE.fullmatch(name)):
+            found = path.lstat()
+            if path in spared or is_sidecar(path):
+                continue
+            if stat.S_ISDIR(found.st_mode):
+                folders.append(path)
+            elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
+                yield path, found
 
 
 def _is_writable(found: os.stat_result) -> bool:

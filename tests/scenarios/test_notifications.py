@@ -10,6 +10,8 @@ from landing.wiring import loop_of, open_lane
 from tests.support.project import PATHS, until
 from tests.support.resident import resident
 
+pytest_plugins = ["tests.deploy.fixtures"]
+
 RATE = """
 [[check]]
 name = "rate"
@@ -247,3 +249,17 @@ def test_a_problem_is_told_while_nothing_can_be_recorded(project, inbox, rewritt
     project.run()
 
     assert inbox.news() == [("problem", "trunk-rewritten"), ("cleared", "trunk-rewritten")]
+
+
+def test_a_crash_loop_is_told(agent, project, inbox, monkeypatch):
+    monkeypatch.setattr(problem_watch, "STEADY", 0)
+    agent.start(
+        code="def before(): first_time('v1') or sys.exit(1)", tables=inbox.policy(), watch=0
+    )
+
+    agent.ask("POST", "/exit?1")
+    until(lambda: "crash-loop" in agent.problems())
+    project.run()
+    project.run()
+
+    assert inbox.news().count(("problem", "crash-loop")) == 1

@@ -79,6 +79,9 @@ class Oracle:
         for name in self.unshared:
             if not [*rig.home.glob(f"releases/*/{name}"), *rig.home.glob(f"aside/*/{name}")]:
                 yield f"written file lost: {name}"
+        for file in rig.home.glob("aside/*/*"):
+            if not file.name.startswith("memory-"):
+                yield f"{file} is kept aside, and the agent never wrote it"
         files = [rig.folder / "up.log", rig.folder / "notices", *rig.home.glob("deploy-logs/*/*")]
         said = {str(file): _text(file) for file in files}
         said["the events"] = rig.repository.landing("events", "--json")
