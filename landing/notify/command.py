@@ -11,10 +11,11 @@ from landing.errors import LaneError, SetupError
 from landing.lane.context import Lane
 from landing.lane.lookup import views_of
 from landing.lane.subscriptions import Subscriber
+from landing.model.events import Held
 from landing.model.lifecycle import LANDINGS
 from landing.model.subscriptions import NOTICES
 from landing.notify.problems import ProblemWatch
-from landing.notify.rules import Notice, concerned, notice_of
+from landing.notify.rules import Notice, concerned, is_repeat, notice_of
 from landing.policy.tables import Policy
 
 _LOG_LIMIT = 1024 * 1024
@@ -44,7 +45,9 @@ class Notifier(Subscriber):
     def deal_with(self, recorded: Recorded, trunk: str) -> None:
         with self.lane.store.read() as reader:
             landings = views_of(reader, reader.get_all(LANDINGS, concerned(recorded)))
-        self._send(notice_of(recorded, landings), trunk)
+            story = reader.stream(recorded.stream) if isinstance(recorded.event, Held) else []
+        if not is_repeat(recorded, story):
+            self._send(notice_of(recorded, landings), trunk)
         with self.lane.store.write() as writer:
             self.settle(writer, recorded)
 

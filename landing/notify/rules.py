@@ -6,7 +6,7 @@ from typing import Literal
 
 from deploy.model.events import Blamed, RestartFailed
 from eventstore import Frozen, Recorded
-from landing.model.events import Held, Rejected, number_in
+from landing.model.events import Held, Rejected, Retried, number_in
 from landing.model.told import ProblemBegan, ProblemCleared
 from landing.model.views import LandingView
 from landing.text import listed
@@ -28,6 +28,15 @@ def concerned(recorded: Recorded) -> tuple[int, ...]:
     if isinstance(recorded.event, RestartFailed | Blamed):
         return recorded.event.blamed
     return tuple(filter(None, [number_in(recorded.stream, "landing")]))
+
+
+def is_repeat(recorded: Recorded, stream: Sequence[Recorded]) -> bool:
+    """Whether the lane has tried a held landing again by itself, and met the same obstacle."""
+    if not isinstance(held := recorded.event, Held):
+        return False
+    earlier = (each.event for each in reversed(stream) if each.position < recorded.position)
+    last = next((event for event in earlier if isinstance(event, Held | Retried)), None)
+    return isinstance(last, Held) and last.retry_at is not None and last.reason == held.reason
 
 
 def notice_of(recorded: Recorded, landings: Sequence[LandingView]) -> Notice:

@@ -68,6 +68,18 @@ def test_each_rejection_and_hold_is_told_once_and_nothing_else_is(project, inbox
     assert first["text"].startswith("Landing 2 (broken) is rejected. The check rate failed")
 
 
+def test_a_hold_that_the_lanes_own_retries_meet_again_is_told_once(project, inbox):
+    project.start(RATE + inbox.policy(), paths='[python]\ninterpreter = "gone/python"\n')
+    held = project.land("any", {"shop/tax.py": "RATE = 20  # still\n"})
+    project.run()
+    assert (len(project.events("landing-held")), len(inbox.news())) == (2, 1)
+
+    project.cli("retry", held.id)
+    project.run()
+
+    assert inbox.news() == [("held", "no-verdict")] * 2
+
+
 def test_a_rollback_is_told(project, inbox):
     project.start(inbox.policy() + "[deploy]\n")
     landing = project.land("core", {"shop/tax.py": "RATE = 21\n"})
