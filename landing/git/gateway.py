@@ -6,8 +6,9 @@ import signal
 import subprocess
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from typing import Self
 
@@ -34,6 +35,12 @@ _VARIABLES = {
     "GIT_LITERAL_PATHSPECS": "1",
 }
 _UNCONFIGURED = {"GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+_LOCKS = {
+    **dict.fromkeys(("read-tree", "update-index"), ("index.lock",)),
+    **dict.fromkeys(("update-ref", "fetch"), ("HEAD.lock", "packed-refs.lock", "ref*/**/*.lock")),
+}
+"""What these commands leave in the git directory if they are killed."""
+_TRIES = 3
 
 Process = subprocess.Popen[bytes]
 
@@ -43,6 +50,10 @@ class GitError(SetupError):
         next_step = "Mend what git complains of, and try again."
         super().__init__("git-failed", f"git {command} failed: {complaint}", next_step)
         self.complaint = complaint
+
+
+class _KilledError(GitError):
+    """What git printed, and how it exited, then say nothing about the repository."""
 
 
 @dataclass(frozen=True)
@@ -99,6 +110,19 @@ class Git:
         cancel: Flag | None = None,
     ) -> Answer:
         """Run a command to its end. An exit code outside `ok` raises; None allows any."""
+        for _ in range(_TRIES - 1):
+            with suppress(_KilledError):
+                return self._run(arguments, stdin, ok, timeout, cancel)
+        return self._run(arguments, stdin, ok, timeout, cancel)
+
+    def _run(
+        self,
+        arguments: Sequence[str],
+        stdin: bytes,
+        ok: Collection[int] | None,
+        timeout: float,
+        cancel: Flag | None,
+    ) -> Answer:
         deadline = time.monotonic() + timeout
         with self.start(*arguments) as process:
             while True:
@@ -124,6 +148,7 @@ class Git:
         settings = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         only_path = {"PATH": os.environ.get("PATH", os.defpath), **_UNCONFIGURED}
         inherited = only_path if self.isolated else inherited_environment()
+        began = time.time() - 0.01  # The clock of files lags by up to a tick.
         try:
             process = subprocess.Popen(
                 ["git", *settings, *locating(self.directory), *arguments],
@@ -136,8 +161,25 @@ class Git:
             )
         except FileNotFoundError:
             raise SetupError("git-missing", "git is not on PATH.", _UPGRADE) from None
-        with process:
-            yield process
+        try:
+            with process:
+                yield process
+        finally:
+            if process.returncode == -signal.SIGKILL and arguments[0] in _LOCKS:
+                self._unlock(_LOCKS[arguments[0]], began)
+        if process.returncode == -signal.SIGKILL:
+            raise _KilledError(arguments[0], "it was killed")
+
+    def _unlock(self, patterns: Sequence[str], since: float) -> None:
+        """Remove the locks that were taken while our git ran, and that nobody goes on to free."""
+        until = time.time()
+        time.sleep(0.05)
+        asked = self.run("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+        for folder, pattern in product(asked.text.splitlines(), patterns):
+            for lock in Path(folder).glob(pattern):
+                with suppress(FileNotFoundError):
+                    if since <= lock.stat().st_mtime <= until:
+                        lock.unlink()
 
 
 def require_recent_git() -> None:

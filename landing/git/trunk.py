@@ -73,10 +73,12 @@ class Trunk:
                 try:
                     _say(update, "commit")
                 except GitError:
-                    self._carry(checkouts, new, old)
+                    if self.cached() != new:
+                        self._carry(checkouts, new, old)
                     raise
         except GitError as error:
-            return Refused(error.complaint) if self.cached() == old else Overtaken()
+            if (now := self.cached()) != new:  # git may be killed between the move and its word.
+                return Refused(error.complaint) if now == old else Overtaken()
         return None
 
     def settle(self, new: str) -> None:
@@ -176,7 +178,7 @@ def _say(update: Process, order: str, before: str = "") -> None:
     with suppress(BrokenPipeError):
         os.write(update.stdin.fileno(), os.fsencode(f"{before}{order}\n"))
     if update.stdout.readline() != f"{order}: ok\n".encode():
-        raise GitError("update-ref", complaint_in(update.stderr.read()))
+        raise GitError("update-ref", complaint_in(update.stderr.read()) or "git was killed.")
 
 
 def trunk_of(repository: Repository, common: Path, branch: str, remote: str | None) -> Trunk:

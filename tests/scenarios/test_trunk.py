@@ -3,8 +3,10 @@
 import os
 import subprocess
 
+import psutil
 import pytest
 
+from landing.git.gateway import Git
 from landing.submit.commands import retry
 from tests.support.checks import check
 from tests.support.origin import Origin
@@ -90,6 +92,24 @@ def test_a_lock_left_in_the_repository_is_reported_and_never_removed(project):
     assert project.fate(work) == DIRTY
     assert "index.lock" in project.show(work).message
     assert lock.exists()
+
+
+def test_a_git_that_is_killed_while_it_moves_trunk_leaves_no_lock(project):
+    old, new = project.start("").trunk(), project.branch("work", {"shop/a": ""})
+
+    def kill_git():
+        [git] = (each for each in psutil.Process().children() if "update-ref" in each.cmdline())
+        git.kill()
+
+    assert project.lane.trunk.advance(old, new, kill_git) is not None
+    assert project.lane.trunk.advance(old, new, lambda: None) is None
+    assert (project.trunk(), project.git("status", "-s")) == (new, "")
+
+
+def test_a_git_that_is_killed_is_not_taken_to_have_said_no(project):
+    once = "alias.once=!test -e tried || { touch tried; kill -9 $PPID; }"
+
+    assert Git(project.path).with_settings(once).run("once", ok=None).code == 0
 
 
 def test_neither_hooks_nor_a_hooks_variables_reach_the_lanes_git(project, monkeypatch):
