@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -22,8 +23,8 @@ from deploy.runtime.steps import Command, Flag, spelled
 
 _MARK = "[landing] "
 _MEANT_FOR_US = ("NOTIFY_SOCKET", "LISTEN_FDS", "LISTEN_FDNAMES", "LISTEN_PID")
-_SHORTEST_OPAQUE = 8
-"""A shorter value of a .env file, such as a port, is a secret only if its name says so."""
+_SETTING = re.compile(r"[A-Za-z]{,7}|\d{,5}")
+"""A short word or a port in a .env file is a secret only if its name says so."""
 
 
 @dataclass(frozen=True)
@@ -159,5 +160,5 @@ def _secrets_of(env_file: Path) -> list[str]:
     text = env_file.read_text("utf-8-sig", errors="surrogateescape")
     # `dotenv_values` would complain on our stderr of each line that it cannot read.
     values = {each.key or "": each.value or "" for each in parse_stream(io.StringIO(text))}
-    opaque = [name for name, value in values.items() if len(value) >= _SHORTEST_OPAQUE]
+    opaque = [name for name, value in values.items() if not _SETTING.fullmatch(value)]
     return masking.secrets_in(values, also=opaque)

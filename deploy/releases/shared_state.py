@@ -5,6 +5,7 @@ import stat
 from pathlib import Path
 
 from deploy.model.errors import FaultError, host_faults
+from deploy.releases import seeds
 from deploy.releases.copying import copy, is_sidecar, publish_copy, remove_with_sidecars
 from deploy.releases.release import Release
 from deploy.runtime.files import remove, walk
@@ -25,6 +26,7 @@ def link(release: Release, old: Release | None) -> None:
             if old:  # The path may not have been shared there, and hold what the process wrote.
                 _seed_all(old.path / path, kept)
             _seed_all(inside, kept)
+            seeds.record(folders, release.name, old.name if old else None, path)
             if path.endswith("/") and not os.path.lexists(kept):
                 kept.mkdir()
             remove(inside)

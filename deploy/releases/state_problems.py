@@ -1,7 +1,7 @@
 """What `status` says of the process's own files. It is read from disk, and cheap to import."""
 
 import json
-from collections import Counter
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -11,16 +11,17 @@ from deploy.model.folders import Folders
 from deploy.model.problems import Problem
 from deploy.model.spec import DeploySettings, is_under
 from deploy.model.text import listed
+from deploy.releases import seeds
 from deploy.runtime.files import walk
 
-_ENV_FILES = (".env", ".env.*", "*.env")
-_MOST_RELEASES, _MOST_FILES = 20, 50
-"""How much of `aside/` one `status` reads."""
+_ENV_FILE = re.compile(r"\.env\..*|.*\.env")
+# How much one `status` reads.
+_MOST_RELEASES, _MOST_ASIDE, _MOST_SHARED = 20, 50, 2000
 
 
 def problems(folders: Folders, settings: DeploySettings) -> list[Problem]:
     found: list[Problem] = []
-    for look in (_not_shared, _stale_env):
+    for look in (_not_shared, _stale_env, _stale_seeds):
         with suppress(OSError):  # Somebody is moving the files at this moment.
             found += look(folders, settings.shared)
     return found
@@ -31,41 +32,54 @@ def written_by(folders: Folders, release: str) -> Path:
 
 
 def env_files(folders: Folders, shared: tuple[str, ...]) -> list[Path]:
-    """The shared .env files: those that `shared` names, and those right in its folders."""
-    roots = [folders.shared / path for path in shared]
-    named = [root for root in roots if any(map(root.match, _ENV_FILES))]
-    inside = [file for root in roots for pattern in _ENV_FILES for file in root.glob(pattern)]
-    return [file for file in (*named, *inside) if file.is_file()]
+    found = []
+    for root in (folders.shared / path for path in shared):
+        with suppress(OSError):  # The process is changing its files meanwhile.
+            for file in islice(walk(root), _MOST_SHARED) if root.is_dir() else [root]:
+                if _ENV_FILE.fullmatch(file.name) and file.is_file():
+                    found.append(file)
+    return found
 
 
 def _not_shared(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
     kept = folders.aside.glob(written_by(folders, "*").name)
     lost: dict[str, Path] = {}
     for folder in sorted(kept, key=lambda each: -each.stat().st_mtime)[:_MOST_RELEASES]:
-        for file in islice(walk(folder), _MOST_FILES):
+        for file in islice(walk(folder), _MOST_ASIDE):
             path = str(file.relative_to(folder))
             if not (_is_shared(path, shared) and _is_as_new(folders.shared / path, file)):
                 lost.setdefault(path, folder)
     if not lost:
         return
     places = listed(list(dict.fromkeys(lost.values())))
-    line = json.dumps(_sharing(list(lost), shared), ensure_ascii=False)
+    line = json.dumps(_sharing(folders.current, list(lost), shared), ensure_ascii=False)
+    tracked = [path for path in lost if _is_built(folders.current / path)]
+    caution = f" No commit could then change {listed(tracked)}, so rather submit that." * bool(
+        tracked
+    )
     yield Problem(
         code="state-not-shared",
         message=f"The process wrote {listed(list(lost), 10)} into a release that was replaced. "
         f"Its copy is in {places}. In [deploy], `shared = {line}` keeps it across restarts.",
         next=f"Land that line, and move what you still need into {folders.shared}. "
-        "Then delete the copy.",
+        f"Then delete the copy.{caution}",
     )
 
 
-def _sharing(lost: list[str], shared: tuple[str, ...]) -> list[str]:
-    """`shared` with these files. Where one folder has several, more are likely to come."""
-    parents = {path: str(PurePosixPath(path).parent) for path in lost}
-    counts = Counter(parents.values())
-    wanted = [f"{up}/" if up != "." and counts[up] > 1 else path for path, up in parents.items()]
+def _sharing(live: Path, lost: list[str], shared: tuple[str, ...]) -> list[str]:
+    """`shared` with these files, or with their folders where no commit has anything in those."""
+    wanted = []
+    for path in lost:
+        above = reversed(PurePosixPath(path).parents[:-1])
+        wanted.append(next((f"{up}/" for up in above if not _is_built(live / up)), path))
     roots = dict.fromkeys([*shared, *wanted])
     return [path for path in roots if not _is_shared(path, tuple(roots.keys() - {path}))]
+
+
+def _is_built(path: Path) -> bool:
+    """Whether a release has this, or anything in it, from its commit. That is read-only."""
+    files = walk(path) if path.is_dir() else [path] * path.exists()
+    return any(not file.lstat().st_mode & 0o222 for file in files)
 
 
 def _is_shared(path: str, shared: tuple[str, ...]) -> bool:
@@ -87,3 +101,19 @@ def _stale_env(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
                 next="Copy it there, and run `landing deploy request` to restart the process. "
                 "If they are meant to differ, `touch` the shared one.",
             )
+
+
+def _stale_seeds(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
+    stale = [
+        path
+        for path, seed in seeds.read(folders, folders.current.readlink().name).items()
+        if seed.changed_at and seed.is_newer_than(folders.shared / path)
+    ]
+    if stale:
+        yield Problem(
+            code="shared-file-changed",
+            message=f"A commit has changed {listed(stale)}, but that is shared state. "
+            f"The process still reads its own copy in {folders.shared}.",
+            next="If it is code, take it out of `shared`. Otherwise copy it there, "
+            "or `touch` the copy to keep that.",
+        )

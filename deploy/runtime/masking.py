@@ -1,11 +1,14 @@
 """What counts as a secret, and how it is kept out of all that is stored or shown."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Mapping
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 _SHORTEST = 4
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_AUTH$", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"KEY|TOKEN|SECRET|PASSW|CREDENTIAL|_(AUTH|PWD)$|(^|_)(PASS|PIN)$", re.IGNORECASE
+)
 # The user goes with the password, since it may be a token. A port and a path are neither.
 _USER = re.compile(r'(://)([^\s"/:@[]{0,500}:(?!\d+/)[^\s"]{1,500}|[^\s"/?]{1,500})(?=@)')
 _QUERY = re.compile(r'(://[^\s"]{0,500}?[?&]\w*password=)([^\s"&]{1,500})')
@@ -19,7 +22,8 @@ def secrets_in(variables: Mapping[str, str], also: Collection[str] = ()) -> list
         password = credentials.split(":", 1)[-1]
         values += [password, unquote(password)]
     lines = {line.strip() for value in values for line in value.splitlines()}
-    return sorted(line for line in lines - {"true", "false"} if len(line) >= _SHORTEST)
+    kept = (line for line in lines - {"true", "false"} if len(line) >= _SHORTEST)
+    return sorted({form for line in kept for form in _as_printed(line)})
 
 
 def mask(text: str, secrets: Iterable[str] = ()) -> str:
@@ -32,3 +36,8 @@ def mask_known(text: str, secrets: Iterable[str]) -> str:
     for secret in sorted(secrets, key=len, reverse=True):
         text = text.replace(secret, "***")
     return text
+
+
+def _as_printed(secret: str) -> tuple[str, ...]:
+    """As it is, and as a traceback, JSON or a URL would have it."""
+    return secret, repr(secret)[1:-1], json.dumps(secret)[1:-1], quote(secret, "", errors="replace")

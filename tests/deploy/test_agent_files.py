@@ -44,6 +44,27 @@ def test_the_line_that_is_named_keeps_the_file_and_ends_the_problem(agent, proje
     assert agent.problems() == {}
 
 
+def test_the_line_never_names_a_folder_that_holds_code(agent, project):
+    agent.start()
+    project.write(dict.fromkeys(("agent/a", "agent/b", "agent/notes/c"), ""), cwd=agent.files)
+
+    agent.release("v2", traits("v2"))
+
+    assert '["agent/a", "agent/b", "agent/notes/"]' in agent.problems()["state-not-shared"]
+
+
+def test_a_commit_to_a_shared_file_is_a_problem_until_that_is_written(agent):
+    agent.start({"data/rules.py": "first", "data/memory": "seed"}, shared=["data/"])
+    (agent.files / "data/memory").write_text("grown")
+
+    agent.release("rules", {"data/rules.py": "second"})
+    agent.release("v2", traits("v2"))
+    assert "changed data/rules.py, but" in agent.problems()["shared-file-changed"]
+
+    (agent.files / "data/rules.py").write_text("second")
+    assert agent.problems() == {}
+
+
 def test_caches_build_outputs_skips_and_what_was_committed_are_no_news(agent, project):
     agent.start(build=["mkdir dist && echo built > dist/app.js"], shared=["data/"], keep=2)
     agent.land("hot", {"prompts/system.md": "Be kind.", "skills/new.md": "New."})
@@ -115,14 +136,17 @@ def test_a_crash_gives_away_no_value_of_a_shared_env_file_and_no_password(agent,
     project.write(
         {".env": f'\ufeffexport MODEL="{SECRET}" # ours\r\nPORT=8080\r\nnonsense here\r\n'}
     )
+    project.write({"config/prod/.env": "DB=s3cr3t"})
     inbox = project.folder / "inbox"
-    agent.start(shared=[".env"], tables=f"[notify]\ncommand = {json.dumps(f'cat >> {inbox}')}")
-    words = f"No {SECRET} at db://ada:{PASSWORD}@host:8080"
+    agent.start(
+        shared=[".env", "config/"], tables=f"[notify]\ncommand = {json.dumps(f'cat >> {inbox}')}"
+    )
+    words = f"No {SECRET} or s3cr3t at db://ada:{PASSWORD}@host:8080"
 
     landing = agent.release("fatal", traits("v2", f"sys.exit({words!r})"))
     until(lambda: (project.run(), project.show(landing).state == "rolled-back")[1])
 
-    assert project.show(landing).failure.excerpt == "No *** at db://***@host:8080"
+    assert project.show(landing).failure.excerpt == "No *** or *** at db://***@host:8080"
     logs = [file.read_text() for file in (inbox, *agent.home.glob("deploy-logs/*/*"))]
     said = "".join([project.cli("events", "--json").out, *logs])
     assert SECRET not in said

@@ -1,5 +1,8 @@
 """One masker serves checks, releases and git."""
 
+import json
+from urllib.parse import quote_plus
+
 import pytest
 
 from deploy.runtime.masking import mask, secrets_in
@@ -47,3 +50,10 @@ def test_secrets_are_known_by_name_and_by_their_place_in_a_url():
     said = mask("swordfish, open sesame, second, false, testing", secrets_in(variables, ["CERT"]))
 
     assert said == "***, ***, ***, false, testing"
+
+
+@pytest.mark.parametrize("show", [repr, json.dumps, quote_plus])
+def test_a_secret_is_masked_as_programs_escape_it(show):
+    secret = "p\u00e4ss\\w'rd"
+
+    assert mask(show(secret), secrets_in({"DB_PASS": secret})).strip('"') == "***"
