@@ -15,7 +15,7 @@ _LOCK_PATIENCE = 30.0
 
 def publish_copy(source: Path, target: Path) -> None:
     """Copy so that `target` appears whole or not at all."""
-    draft = target.with_name(f".{target.name}.partial")
+    draft = target.with_name(f".{target.name[:50]}.partial")  # The name may be as long as any.
     remove_with_sidecars(draft)
     try:
         copy(source, draft)
@@ -101,4 +101,4 @@ def _is_sqlite(path: Path) -> bool:
 
 
 def _sidecars(database: Path) -> list[Path]:
-    return [path for suffix in _SIDECARS if (path := Path(f"{database}{suffix}")).is_file()]
+    return [path for suffix in _SIDECARS if os.path.isfile(path := Path(f"{database}{suffix}"))]

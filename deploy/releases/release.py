@@ -1,6 +1,5 @@
 """One release, and the setting in which its commands run."""
 
-import io
 import os
 import re
 from collections.abc import Callable
@@ -10,13 +9,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from dotenv.parser import parse_stream
-
 from deploy.model.deploys import Deploy, Live
 from deploy.model.folders import Folders, Log
 from deploy.model.spec import DeploySettings
-from deploy.releases.state_problems import env_files
-from deploy.runtime import masking, process, python
+from deploy.runtime import env_files, masking, process, python
 from deploy.runtime.process import Exit, Identity, ProcessTree
 from deploy.runtime.shell import in_place
 from deploy.runtime.steps import Command, Flag, spelled
@@ -88,9 +84,10 @@ class Release:
     def secrets(self) -> list[str]:
         """Values to mask in logs, whose ends are recorded with a failure."""
         found = masking.secrets_in({**self.folders.env, **self.settings.env})
-        for file in env_files(self.folders, self.settings.shared):
-            with suppress(OSError):
-                found += _secrets_of(file)
+        for file in env_files.find(self.folders.shared / path for path in self.settings.shared):
+            values = env_files.read(file)
+            opaque = [name for name, value in values.items() if not _SETTING.fullmatch(value)]
+            found += masking.secrets_in(values, also=opaque)
         return found
 
     def start(
@@ -154,11 +151,3 @@ class Release:
 
     def _fill(self, text: str) -> str:
         return text.replace("{release}", str(self.path))
-
-
-def _secrets_of(env_file: Path) -> list[str]:
-    text = env_file.read_text("utf-8-sig", errors="surrogateescape")
-    # `dotenv_values` would complain on our stderr of each line that it cannot read.
-    values = {each.key or "": each.value or "" for each in parse_stream(io.StringIO(text))}
-    opaque = [name for name, value in values.items() if not _SETTING.fullmatch(value)]
-    return masking.secrets_in(values, also=opaque)

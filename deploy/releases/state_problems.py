@@ -1,7 +1,6 @@
 """What `status` says of the process's own files. It is read from disk, and cheap to import."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,11 +11,11 @@ from deploy.model.problems import Problem
 from deploy.model.spec import DeploySettings, is_under
 from deploy.model.text import listed
 from deploy.releases import seeds
+from deploy.runtime import env_files
 from deploy.runtime.files import walk
 
-_ENV_FILE = re.compile(r"\.env\..*|.*\.env")
-# How much one `status` reads.
-_MOST_RELEASES, _MOST_ASIDE, _MOST_SHARED = 20, 50, 2000
+_MOST_RELEASES, _MOST_FILES = 20, 50
+"""How much of `aside/` one `status` reads."""
 
 
 def problems(folders: Folders, settings: DeploySettings) -> list[Problem]:
@@ -31,21 +30,11 @@ def written_by(folders: Folders, release: str) -> Path:
     return folders.aside / f"written-{release}"
 
 
-def env_files(folders: Folders, shared: tuple[str, ...]) -> list[Path]:
-    found = []
-    for root in (folders.shared / path for path in shared):
-        with suppress(OSError):  # The process is changing its files meanwhile.
-            for file in islice(walk(root), _MOST_SHARED) if root.is_dir() else [root]:
-                if _ENV_FILE.fullmatch(file.name) and file.is_file():
-                    found.append(file)
-    return found
-
-
 def _not_shared(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
     kept = folders.aside.glob(written_by(folders, "*").name)
     lost: dict[str, Path] = {}
     for folder in sorted(kept, key=lambda each: -each.stat().st_mtime)[:_MOST_RELEASES]:
-        for file in islice(walk(folder), _MOST_ASIDE):
+        for file in islice(walk(folder), _MOST_FILES):
             path = str(file.relative_to(folder))
             if not (_is_shared(path, shared) and _is_as_new(folders.shared / path, file)):
                 lost.setdefault(path, folder)
@@ -91,7 +80,7 @@ def _is_as_new(file: Path, other: Path) -> bool:
 
 
 def _stale_env(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
-    for used in env_files(folders, shared):
+    for used in env_files.find(folders.shared / path for path in shared):
         edited = folders.checkout / used.relative_to(folders.shared)
         is_newer = edited.is_file() and edited.stat().st_ctime > used.stat().st_mtime
         if is_newer and edited.read_bytes() != used.read_bytes():

@@ -89,7 +89,7 @@ def _is_writable(found: os.stat_result) -> bool:
 def _same(file: Path, other: Path) -> bool:
     if file.is_symlink():
         return other.is_symlink() and other.readlink() == file.readlink()
-    return other.is_file() and filecmp.cmp(file, other, shallow=False)
+    return os.access(file, os.R_OK) and other.is_file() and filecmp.cmp(file, other, shallow=False)
 
 
 def _keep(folders: Folders, release: str, paths: list[str]) -> None:
@@ -97,7 +97,11 @@ def _keep(folders: Folders, release: str, paths: list[str]) -> None:
     aside = written_by(folders, release)
     for path in paths:
         aside.mkdir(0o700, parents=True, exist_ok=True)
-        publish_copy(folders.releases / release / path, aside / path)
+        try:
+            publish_copy(folders.releases / release / path, aside / path)
+        except OSError:  # A move needs neither room nor leave to read.
+            (aside / path).parent.mkdir(parents=True, exist_ok=True)
+            (folders.releases / release / path).replace(aside / path)
     with suppress(FileNotFoundError):
         _stamp(folders, release).touch()
 

@@ -10,7 +10,8 @@ Process = tuple[int, int]
 """A pid and a start time, which no later process shares."""
 
 _SHELLS = {"sh", "ash", "bash", "dash", "ksh", "zsh"}
-_RUNNERS = {"conda", "hatch", "make", "npm", "npx", "pdm", "pixi", "pnpm", "uv", "uvx", "yarn"}
+_RUNNERS = {"conda", "hatch", "npm", "npx", "pdm", "pixi", "pnpm", "uv", "uvx", "yarn"}
+_WRAPPERS = {"dumb-init", "make", "timeout", "tini"}
 
 
 def stat(pid: int) -> tuple[int, int] | None:
@@ -117,7 +118,7 @@ def _has(pid: int, field: bytes, number: int) -> bool:
 
 
 def _is_launcher(pid: int) -> bool:
-    return bool(_names(pid) & (_SHELLS | _RUNNERS))
+    return bool(_names(pid) & (_SHELLS | _RUNNERS | _WRAPPERS))
 
 
 def _names(pid: int) -> set[str]:

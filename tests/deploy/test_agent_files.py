@@ -3,6 +3,8 @@
 import json
 import shutil
 
+from deploy.releases import written
+from deploy.releases.copying import publish_copy
 from tests.deploy.deployment import traits
 from tests.support.project import until
 
@@ -86,6 +88,23 @@ def test_a_tracked_file_that_the_agent_rewrote_is_kept(agent, project):
     agent.release("v2", traits("v2"))
 
     assert aside(agent) == {"prompts/system.md": "Be bold."}
+
+
+def test_a_file_with_the_longest_name_is_kept_and_so_is_one_that_cannot_be_copied(
+    agent, project, monkeypatch
+):
+    def copy_if_small(source, target):
+        if source.name == "large":
+            raise OSError("no room")
+        publish_copy(source, target)
+
+    monkeypatch.setattr(written, "publish_copy", copy_if_small)
+    notes = dict.fromkeys(("large", "n" * 255, "z"), "A note.")
+    project.write(notes, cwd=agent.start().files)
+
+    agent.release("v2", traits("v2"))
+
+    assert aside(agent) == notes
 
 
 def test_what_a_failed_release_wrote_is_kept(agent):

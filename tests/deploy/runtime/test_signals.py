@@ -48,6 +48,7 @@ LAUNCHERS = {
     "a script with a trap": ("bash", "-c", f"trap true EXIT TERM HUP; {RUN}; true"),
     "a script that forwards": f"trap 'kill $!; wait' TERM; {RUN} & wait",
     "a program": (PYTHON, "-c", f"import subprocess; subprocess.run({RUN!r}, shell=True)"),
+    "timeout": f"timeout 600 {RUN}",
     "npm": ("npm", "start", "--silent"),
     "uv": ("uv", "run", "--no-project", "--python", PYTHON, "sh", "-c", RUN),
 }
