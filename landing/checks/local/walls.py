@@ -38,7 +38,9 @@ _INSTALLERS_READ = (
     *("{home}/.npmrc", "{home}/.yarnrc", "{home}/.yarnrc.yml", "{home}/.pip", "{home}/.rustup"),
     *("{config}/pip", "{config}/uv", "{config}/pnpm", "{config}/pypoetry"),
 )
-_NAMES_A_CACHE = re.compile(r"CACHE|STORE_DIR|UV_PYTHON_INSTALL_DIR|COREPACK_HOME", re.IGNORECASE)
+_NAMES_A_CACHE = re.compile(
+    r".*CACHE.*|.*STORE_DIR|UV_PYTHON_INSTALL_DIR|COREPACK_HOME", re.IGNORECASE
+)
 _NAMES_TOOLS = re.compile(
     r"(PYTHON|NODE_|LD_LIBRARY_|PLAYWRIGHT_BROWSERS_)PATH|(JAVA|HF|RUSTUP|CARGO)_HOME|GOROOT"
     r"|SSL_CERT_\w+|\w+_CA(_BUNDLE|_CERTS|INFO)|(PIP|UV|POETRY|NPM_CONFIG|YARN)_\w+",
@@ -60,10 +62,11 @@ class Walls:
     def for_setup(self, env: Mapping[str, str]) -> Sandbox:
         """Installers keep the network, their settings and their caches."""
         read, write = _in_the_home(_INSTALLERS_READ), _in_the_home(_CACHES)
-        for cache, program in zip(write, _CACHES.values(), strict=True):
-            if not cache.exists() and shutil.which(program):
-                with suppress(OSError):
-                    cache.mkdir(parents=True)
+        used = zip(write, _CACHES.values(), strict=True)
+        wanted = [cache for cache, program in used if not cache.exists() and shutil.which(program)]
+        for cache in (*wanted, *_named(env, _NAMES_A_CACHE)):
+            with suppress(OSError):
+                cache.mkdir(parents=True)
         programs = [argv(step.run)[0] for step in self.job.setup]
         return replace(self._sandbox(env, programs, read, write), network=True)
 
@@ -89,11 +92,7 @@ class Walls:
             [self.home, self.repository, self.checkout or self.home, *self.job.private]
         )
         hidden, state = private | _folders([*_HOMES, *_account_home()]), f"{self.home}/shared/"
-        named = [(name, p) for name, text in env.items() for p in text.split(os.pathsep)]
-        named = [(name, path) for name, path in named if os.path.isabs(path)]
-        caches = [*write, *(Path(path) for name, path in named if _NAMES_A_CACHE.search(name))]
-        tools = [*read, *(Path(path) for name, path in named if _NAMES_TOOLS.fullmatch(name))]
-        tools += [*self._programs(programs), *self._interpreter()]
+        tools = [*read, *_named(env, _NAMES_TOOLS), *self._programs(programs), *self._interpreter()]
 
         def apart(paths: Iterable[Path], barred: tuple[str, ...]) -> list[Path]:
             """What is merely inferred may lie inside a wall, but must not take one away."""
@@ -101,12 +100,13 @@ class Walls:
             return [p for p, real in reals if not (real in walls or real.startswith(barred))]
 
         walls = emptied | hidden
+        caches = [*apart(write, (state,)), *apart(_named(env, _NAMES_A_CACHE), (*private,))]
         ours = [scratch.state, scratch.folder / "pytest.ini", _RECORDER, *self._objects()]
         return Sandbox(
             emptied=[*map(Path, emptied)],
             hidden=[*map(Path, hidden)],
             read=[*apart(tools, (state,)), *ours, *self._stated(settings.read)],
-            write=[*apart(caches, (*private,)), scratch.tree, *self._stated(settings.write)],
+            write=[*caches, scratch.tree, *self._stated(settings.write)],
             memory=settings.memory,
             file_size=settings.file_size,
         )
@@ -166,6 +166,11 @@ def _installation(programs: Path) -> Iterator[Path]:
         yield root / "lib"
     elif root.name == "node_modules" or any((root / name).exists() for name in _OF_AN_INSTALLATION):
         yield root
+
+
+def _named(env: Mapping[str, str], names: re.Pattern[str]) -> list[Path]:
+    paths = (p for name, text in env.items() if names.fullmatch(name) for p in text.split(":"))
+    return [Path(path) for path in paths if os.path.isabs(path)]
 
 
 def _in_the_home(patterns: Iterable[str]) -> list[Path]:

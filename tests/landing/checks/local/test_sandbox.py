@@ -146,6 +146,13 @@ def test_set_up_keeps_the_network_and_its_cache_and_loses_sight_of_the_state(ben
     assert (home / ".cache/got").exists()
 
 
+def test_an_installers_cache_is_made_where_its_variable_says(bench, home, monkeypatch):
+    monkeypatch.setenv("UV_CACHE_DIR", str(home / "far/away"))
+    steps = [SetupStep(run='touch "$UV_CACHE_DIR/wheel"')]
+    assert bench.run("true", sandbox=ON, setup=steps).outcome == "pass"
+    assert (home / "far/away/wheel").exists()
+
+
 def test_what_a_step_leaves_in_the_tree_is_not_run_outside(bench, home):
     touch = f"touch '{home}/escaped'"
     plant = (
