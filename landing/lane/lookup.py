@@ -7,6 +7,7 @@ from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.model.candidates import CANDIDATES
 from landing.model.landing import Landing
+from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
 
@@ -25,7 +26,14 @@ def get_landing(reader: Reader, landing_id: int) -> Landing:
 def views_of(reader: Reader, landings: Sequence[Landing]) -> list[LandingView]:
     wanted = {landing.candidate for landing in landings if landing.candidate is not None}
     plans = {each.id: each.verification for each in reader.get_all(CANDIDATES, wanted)}
-    return [LandingView.of(landing, plans.get(landing.candidate or 0)) for landing in landings]
+    views = [LandingView.of(landing, plans.get(landing.candidate or 0)) for landing in landings]
+    return [_with_what_it_waits_for(reader, view) for view in views]
+
+
+def _with_what_it_waits_for(reader: Reader, view: LandingView) -> LandingView:
+    if view.state != "landed" or view.done or (failed := lane_state(reader).failed) is None:
+        return view
+    return view.but(message=f"{view.message} {failed.problem.message}", next=failed.problem.next)
 
 
 def view_of(reader: Reader, landing: Landing) -> LandingView:

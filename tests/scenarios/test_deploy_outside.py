@@ -49,6 +49,7 @@ def test_later_landings_wait_behind_a_bad_commit_until_one_mends_it(agent, proje
 
     hot = agent.land("hot", {"prompts/system.md": "Be kind."})
     assert (hot, project.fate(hot), agent.live) == (1, ("landed", None), old)
+    assert "from outside the lane" in project.show(hot).message
 
     fix = agent.land("fix", traits("v3"))
     assert (project.status().deploy.landings, agent.problems()) == ((hot, fix), {})
