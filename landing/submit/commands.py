@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+from deploy.runtime.masking import mask
 from eventstore import Event, Writer
 from landing.errors import RefusedError, SetupError
 from landing.git.repository import PINS
@@ -88,7 +89,7 @@ def override(lane: Lane, landing_id: int, reason: str) -> LandingView:
 
 def reject(lane: Lane, landing_id: int, why: str | None = None) -> LandingView:
     lane.require_operator("reject a landing")
-    brief = why[:LONGEST_REASON] if why else None
+    brief = mask(why)[:LONGEST_REASON] if why else None
     return _request(lane, landing_id, lambda _, landing: requests.reject(landing, brief))
 
 
@@ -104,7 +105,7 @@ def stated(reason: str, why: str) -> str:
     if not 0 < len(reason := reason.strip()) <= LONGEST_REASON:
         limit = f"Say why {why}, in 1 to {LONGEST_REASON} characters."
         raise SetupError("bad-reason", "The reason is empty or too long.", limit)
-    return reason
+    return mask(reason)
 
 
 def pin_again(lane: Lane, landing_id: int) -> None:
