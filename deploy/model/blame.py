@@ -72,9 +72,8 @@ def _verdict(search: Search, culprit: ev.Suspect, live: Live) -> Event:
         deploy=search.deploy,
         blamed=blamed,
         fault=search.fault,
-        # With nobody to revert, trying the same trunk again would never end.
-        target=culprit.commit if blamed else search.first.commit,
-        hot=culprit.hot,
+        target=search.first.commit,
+        culprit=culprit,
     )
 
 

@@ -91,8 +91,8 @@ def roll_back(state: DeployState, keep_state: bool) -> list[Event]:
     ]
 
 
-def undo(state: DeployState, steps: int, landing: int | None, hot: bool) -> list[Event]:
-    """Take back the last `steps` things that went live, and have `landing` reverted."""
+def undo(state: DeployState, steps: int, culprit: ev.Suspect) -> list[Event]:
+    """Take back the last `steps` things that went live, and have the culprit reverted."""
     deploy, live = state.open if state.busy else None, state.live
     if state.search:
         raise _searching()
@@ -108,10 +108,10 @@ def undo(state: DeployState, steps: int, landing: int | None, hot: bool) -> list
         return roll_back(state, keep_state=True)
     verdict = ev.Blamed(
         deploy=live.deploy.id,
-        blamed=() if landing is None else (landing,),
+        blamed=() if culprit.landing is None else (culprit.landing,),
         fault=Fault(reason="by-operator", detail="An operator undid it."),
         target=live.commit,
-        hot=hot,
+        culprit=culprit,
     )
     yields = Fault(reason="interrupted", detail="An operator's undo goes first.")
     turned = [ev.RollbackBegun(deploy=deploy.id, fault=yields)] if deploy else withdraw(state)

@@ -28,7 +28,7 @@ HostFault = Literal["disk-full", "host-error", "drain-timeout", "already-serving
 """Why a restart failed through no fault of its content. It is tried again."""
 
 ExitKind = Literal["failed", "doubtful", "host", "excused"]
-"""Doubtful: it exited with 0 soon after its start, or somebody may have killed it."""
+"""Doubtful: it exited with 0 for no plain reason, or somebody may have killed it."""
 
 
 class Fault(Frozen):
@@ -195,6 +195,17 @@ class RestartFailed(DeployEvent):
     """A search decides who is to blame."""
 
 
+class Suspect(Frozen):
+    """One step along trunk."""
+
+    before: str
+    commit: str
+    landing: int | None
+    """None if the step is anything else than one landing that can be reverted."""
+    hot: bool
+    """Whether it needs no restart."""
+
+
 class Blamed(DeployEvent):
     """What was taken back stays out, by proof or by an operator's word. It failed in `deploy`."""
 
@@ -203,8 +214,12 @@ class Blamed(DeployEvent):
     """To be reverted. Empty if the change is not a landing that could be."""
     fault: Fault
     target: str
-    hot: bool
-    """Whether a skip would bring it back."""
+    """The newest commit that is known to hold the fault."""
+    culprit: Suspect
+
+    @property
+    def hot(self) -> bool:
+        return self.culprit.hot
 
 
 class RevertRequested(DeployEvent):
@@ -263,16 +278,6 @@ class TrialPassed(Event):
     commit: str
     landings: tuple[int, ...] = ()
     """Those that it brought. A skip on trial leaves them waiting for this."""
-
-
-class Suspect(Frozen):
-    """One step along trunk."""
-
-    commit: str
-    landing: int | None
-    """None if the step is anything else than one landing that can be reverted."""
-    hot: bool
-    """Whether it needs no restart."""
 
 
 class SuspectsListed(Event):

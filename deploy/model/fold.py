@@ -114,10 +114,10 @@ def _after_blame(state: DeployState, event: ev.Blamed) -> DeployState:
         fault=event.fault,
         blamed=(*(earlier.blamed if earlier and earlier.revert_is_due else ()), *event.blamed),
         retry_at=None,
-        hot=event.hot,
+        culprit=event.culprit,
         after=earlier.revert or earlier.after if earlier else None,
     )
-    health = state.health.but(unjudged=0)
+    health = state.health.explained()
     return state.but(failure=failure, search=None, trouble=None, setback=None, health=health)
 
 
@@ -236,7 +236,7 @@ DEPLOY_STATE = Projection(
     DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
     evolve=evolve_state,
-    version=4,
+    version=5,
 )
 DEPLOYS = Projection(
     "deploys",

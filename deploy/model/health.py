@@ -8,8 +8,10 @@ from eventstore import Frozen
 STEADY = 30.0
 """Seconds that a process must stay up for its next exit to count as a first one."""
 CRASH_LOOP = 3
-"""This many exits within `SPAN` make a loop."""
-SPAN = timedelta(minutes=15)
+"""This many exits make a loop."""
+_SHOWN_SPAN = timedelta(hours=1)
+_SEARCHED_SPAN = timedelta(minutes=15)
+"""Shorter, since each trial of a search lasts twice as long as a run, and holds up deploys."""
 
 _FAILURE = 2
 _WEIGHTS: dict[ExitKind, int] = {"failed": _FAILURE, "doubtful": 1, "host": 0, "excused": 0}
@@ -50,6 +52,10 @@ class Health(Frozen):
     def stopped(self) -> "Health":
         return self.but(pid=None, ready_since=None)
 
+    def explained(self) -> "Health":
+        """The cause of the exits so far is out, so they no longer count."""
+        return self.but(exits=tuple(each.but(kind="excused") for each in self.exits), unjudged=0)
+
     def after(self, event: ProcessExited, at: datetime) -> "Health":
         facts = {"release": event.release, "detail": event.detail, "kind": event.kind}
         down = Down(at=at, served=self.uptime(at), **facts)
@@ -64,7 +70,7 @@ class Health(Frozen):
     def evidence(self) -> list[Down]:
         """The exits that count against what is live."""
         fresh = self.exits[-self.unjudged :] if self.unjudged else ()
-        return [each for each in fresh if each.weight and fresh[-1].at - each.at <= SPAN]
+        return [each for each in fresh if each.weight and fresh[-1].at - each.at <= _SEARCHED_SPAN]
 
     def has_failed(self, times: int) -> bool:
         return sum(each.weight for each in self.evidence) >= times * _FAILURE
@@ -72,9 +78,17 @@ class Health(Frozen):
     def loop(self, release: str, now: datetime) -> list[Down]:
         """The exits of a crash loop, until the process has clearly outlived them."""
         own = [each for each in self.exits if each.release == release and each.kind != "excused"]
-        recent = [each for each in own if own[-1].at - each.at <= SPAN]
+        recent = [each for each in own if own[-1].at - each.at <= _SHOWN_SPAN]
         over = (self.uptime(now) or 0) >= max(STEADY, hold_after(lifetime(recent)))
         return [] if over or len(recent) < CRASH_LOOP else recent
+
+
+def is_by_design(uptime: float, has_news: bool) -> bool:
+    """Of an exit with 0, which is also what a pipeline or a script makes of a crash.
+
+    `has_news`: a skip has changed the release since the process started.
+    """
+    return uptime >= (STEADY if has_news else _SEARCHED_SPAN.total_seconds() / 5)
 
 
 def lifetime(exits: list[Down]) -> float:

@@ -29,6 +29,8 @@ class Scope:
     """Each waiting landing's own paths."""
     since_failure: Changes = field(default_factory=dict)
     """From the target of a failed restart to this one."""
+    touches_culprit: bool = False
+    """Whether that includes a path of a hot change which was blamed."""
     revert: Revert = "none"
     """Where the revert of that failure stands."""
 
@@ -76,8 +78,7 @@ def _awaits_revert(failure: FailedDeploy, revert: Revert) -> bool:
 
 def _bars(failure: FailedDeploy, scope: Scope, now: datetime, on_trial: bool) -> bool:
     """Failed runtime content is never deployed again unasked, but for a search."""
-    changed = scope.since_failure if failure.hot else having("restart", scope.since_failure)
-    if failure.waived or changed:
+    if failure.waived or having("restart", scope.since_failure) or scope.touches_culprit:
         return False
     return not on_trial if failure.retry_at is None else now < failure.retry_at
 

@@ -74,7 +74,9 @@ def _of_restart(
 
 
 def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
-    what = f"Commit {failure.target[:12]}" if failure.hot else f"Deploy {failure.deploy}"
+    what = f"Deploy {failure.deploy}"
+    if culprit := failure.culprit:
+        what = f"The change from {culprit.before[:12]} to {culprit.commit[:12]}"
     failed = f"{what} failed. {failure.fault.detail}"
     if failure.waived or failure.fault.reason == "interrupted":
         return
@@ -89,7 +91,8 @@ def _of_failure(failure: FailedDeploy, revert: str | None) -> Iterator[Problem]:
         yield Problem(
             code="revert-blocked",
             message=f"{failed} {why}",
-            next=f"Land a fix{'' if failure.hot else ' that changes a core or ui path'}, "
+            next=f"Land a fix that changes {'one of its files, or ' * failure.hot}"
+            "a core or ui path, "
             "or run `landing deploy request` "
             "to try trunk as it is.",
         )

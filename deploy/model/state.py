@@ -20,14 +20,18 @@ class FailedDeploy(Frozen):
     blamed: tuple[int, ...]
     retry_at: datetime | None
     """Set only if the content was not at fault."""
-    hot: bool = False
-    """Whether a skip would deploy it again."""
+    culprit: ev.Suspect | None = None
     after: int | None = None
     """An earlier revert, which must end before this one is asked for."""
     revert: int | None = None
     refusal: str | None = None
     waived: bool = False
     """An operator has asked for a restart all the same."""
+
+    @property
+    def hot(self) -> bool:
+        """Whether a skip would deploy it again."""
+        return self.culprit is not None and self.culprit.hot
 
     @property
     def revert_is_due(self) -> bool:
@@ -92,6 +96,8 @@ class DeployState(Frozen):
         """Those that a later plan or rollback may need."""
         releases = {each.commit for each in (self.live, self.previous) if each}
         targets = {each.target for each in (self.open, self.failure) if each}
+        if self.failure and (culprit := self.failure.culprit):
+            targets |= {culprit.before, culprit.commit}
         if search := self.search:
             targets |= {search.first.commit, *(each.commit for each in search.suspects)}
         return releases | targets | {each.commit for each in self.trail}

@@ -7,7 +7,7 @@ from deploy.log import DeployLog
 from deploy.model import events as ev
 from deploy.model.errors import FaultError, check
 from deploy.model.folders import Folders, Source
-from deploy.model.health import STEADY
+from deploy.model.health import STEADY, is_by_design
 from deploy.model.state import DeployState
 from deploy.releases.build import in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
@@ -115,7 +115,8 @@ class Respawner:
         self._exits = 1 if uptime >= STEADY else self._exits + 1
         self._not_before = time.monotonic() + back_off(self._exits)
         fault = in_view_of_the_disk(error.fault, self._folders.home)
-        kind = error.kind(uptime) if isinstance(error, ExitedError) else "failed"
+        by_design = is_by_design(uptime, has_news=release.commit != self._tended)
+        kind = error.kind(by_design) if isinstance(error, ExitedError) else "failed"
         self._log.record(exited(release, fault, "host" if fault.is_blameless else kind, uptime))
 
     def _reload(self, signal: str, commit: str) -> None:

@@ -207,7 +207,7 @@ class Restart:
                 return
             except ExitedError as error:
                 self.service.stop_own()
-                kind = error.kind(uptime=0)
+                kind = error.kind()
                 if kind == "failed":
                     raise
                 exits += kind == "doubtful"

@@ -8,7 +8,6 @@ from dataclasses import asdict
 from deploy.model.errors import FaultError, check, host_faults
 from deploy.model.events import ExitKind
 from deploy.model.folders import Folders
-from deploy.model.health import STEADY
 from deploy.releases import retention
 from deploy.releases.release import Release
 from deploy.runtime import process
@@ -29,9 +28,9 @@ class ExitedError(FaultError):
         super().__init__("crashed", detail, release.output("process"))
         self._ended = ended
 
-    def kind(self, uptime: float) -> ExitKind:
+    def kind(self, by_design: bool = False) -> ExitKind:
         """An agent may exit with 0 in order to be restarted, and anybody may have sent a KILL."""
-        if self._ended.lost or (self._ended.code == 0 and uptime >= STEADY):
+        if self._ended.lost or (self._ended.code == 0 and by_design):
             return "excused"
         return "doubtful" if self._ended.code in _DOUBTFUL else "failed"
 

@@ -67,6 +67,9 @@ def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
     if (spec := release_spec(policy)) is None:
         return None
     live, failure = snapshot.live or target, snapshot.state.failure
+    since = effects(lane, policy, failure.target, target) if failure else {}
+    culprit = failure.culprit if failure and failure.hot else None
+    blamed = lane.repository.changes(culprit.before, culprit.commit) if culprit else ()
     return Scope(
         live=live,
         target=target,
@@ -77,7 +80,8 @@ def scope_of(lane: Lane, snapshot: DeploySnapshot, target: str) -> Scope | None:
             for landing in snapshot.waiting
             if (merged := landing.merged) and lane.repository.contains(target, merged)
         },
-        since_failure=effects(lane, policy, failure.target, target) if failure else {},
+        since_failure=since,
+        touches_culprit=any(change.path in since for change in blamed),
         revert=_progress_of(lane, snapshot, target),
     )
 

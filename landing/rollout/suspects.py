@@ -77,4 +77,4 @@ def _supervised(lane: Lane, commit: str) -> bool | None:
 
 def _step(lane: Lane, before: str, commit: str, landing: int | None) -> Suspect:
     restarts = having("restart", effects(lane, lane.policy_at(commit), before, commit))
-    return Suspect(commit=commit, landing=landing, hot=not restarts)
+    return Suspect(before=before, commit=commit, landing=landing, hot=not restarts)

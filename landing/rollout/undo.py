@@ -66,7 +66,7 @@ def _decide_undo(lane: Lane, state: DeployState) -> list[Event]:
             if not is_built(Release.made_by(folders_of(lane), maker)):
                 break
             latest = suspects_between(lane, before.commit, after.commit)[-1]
-            return decisions.undo(state, steps, latest.landing, latest.hot)
+            return decisions.undo(state, steps, latest)
     raise decisions.nothing_earlier()
 
 

@@ -161,6 +161,23 @@ def test_a_hot_suspect_is_running_only_once_its_trial_has_passed(agent, project)
     }
 
 
+def test_a_guilty_prompt_whose_revert_conflicts_stays_out_until_it_is_mended(agent, project):
+    agent.start(code=FORMATS + "prompt()").stop()
+    bad = agent.land("bad", {"prompts/system.md": "answer in {json\nBe brief.\n"})
+    later = agent.land("later", {"prompts/system.md": "answer in {json\nBe kind.\n"})
+    agent.supervise()
+    until(lambda: project.fate(bad)[0] == "rolled-back")
+
+    docs = agent.land("docs", {"README.md": "# Better\n"})
+
+    assert list(agent.problems()) == ["revert-blocked"]
+    assert f"Landing {bad} cannot be undone" in agent.problems()["revert-blocked"]
+    assert project.fate(later) == project.fate(docs) == ("landed", None)
+    assert agent.ask()["prompt"] == "Be brief."
+    agent.land("fix", {"prompts/system.md": "Be kind."})
+    assert (project.fate(docs)[0], agent.ask()["prompt"]) == ("running", "Be kind.")
+
+
 def test_a_prompt_that_only_a_start_reads_is_found_behind_an_innocent_restart(agent, project):
     reads = FORMATS + "prompt()"
     bad = agent.start(code=reads).land("bad", BAD_PROMPT)

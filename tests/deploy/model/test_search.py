@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from deploy.model import blame, decisions, planner
 from deploy.model import events as ev
 from deploy.model.fold import evolve_state
+from deploy.model.health import is_by_design
 from deploy.model.problems import problems
 from deploy.model.spec import DeploySettings, ReleaseSpec
 from deploy.model.state import DeployState
@@ -98,7 +99,10 @@ class World:
             return False
         if search and not search.suspects:
             ids = range(live + 1, int(search.bad) + 1)
-            suspects = [ev.Suspect(commit=str(n), landing=n, hot=n in self.hot) for n in ids]
+            suspects = [
+                ev.Suspect(before=str(n - 1), commit=str(n), landing=n, hot=n in self.hot)
+                for n in ids
+            ]
             return self.record(ev.SuspectsListed(suspects=suspects))
         target = int(search.next_trial) if search else self.trunk
         ids = range(live + 1, target + 1)
@@ -150,7 +154,7 @@ def test_the_guilty_landing_is_found_wherever_it_is(bursts, hot, after, data):
     world.run(3600)
 
     assert [each.blamed for each in world.of(ev.Blamed)] == [(culprit,)]
-    assert world.live == culprit - 1
+    assert (world.live, "crash-loop" in world.problems()) == (culprit - 1, False)
 
 
 @examples
@@ -209,3 +213,15 @@ def test_how_many_exits_begin_a_search(kind, exits):
         world.start("r2", "1")
 
     assert next(iter(began), None) == exits
+
+
+def test_a_crash_that_is_too_rare_for_a_search_is_still_reported():
+    world = World(guilty(1, 480)).land(then=1500)
+
+    assert (world.problems(), world.of(ev.TrialFailed)) == (["crash-loop"], [])
+
+
+def test_an_exit_with_0_every_33_s_counts_unless_there_was_something_new_to_load():
+    assert not is_by_design(33, has_news=False)
+    assert is_by_design(33, has_news=True)
+    assert is_by_design(600, has_news=False)
