@@ -170,3 +170,13 @@ def test_a_crash_gives_away_no_value_of_a_shared_env_file_and_no_password(agent,
     said = "".join([project.cli("events", "--json").out, *logs])
     assert SECRET not in said
     assert PASSWORD not in said
+
+
+def test_a_check_that_loads_the_env_file_gives_no_key_away(agent, project):
+    project.write({".env": f"API_KEY={SECRET}\n"})
+    check = f"[[check]]\nname = 'env'\nrun = '! (test -e fail && cat {project.path}/.env)'"
+    agent.start(shared=[".env"], tables=check)
+
+    landing = project.land("fails", {"fail": ""})
+
+    assert landing.failure.excerpt == "API_KEY=***"

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from deploy.runtime import masking, python
+from deploy.runtime import env_files, masking, python
 from deploy.runtime.setup import outside_interpreter
 from landing.model.jobs import Job
 from landing.policy.tables import Check
@@ -51,9 +51,12 @@ def node_modules(tree: Path, cwd: str) -> list[Path]:
     return [folder for folder in folders if folder.is_dir()]
 
 
-def secrets(check: Check, lane: Mapping[str, str]) -> list[str]:
+def secrets(check: Check, lane: Mapping[str, str], home: Path) -> list[str]:
     """Return the texts to mask: every passed value, and any other that looks like a secret."""
-    return masking.secrets_in(_installers(lane) | _added(check, lane), also=check.pass_env)
+    found = masking.secrets_in(_installers(lane) | _added(check, lane), also=check.pass_env)
+    for file in env_files.find([home / "shared"]):  # The check may load the checkout's own.
+        found += masking.secrets_in(env_files.read(file))
+    return found
 
 
 def digest(job: Job, lane: Mapping[str, str], checkout: Path | None) -> str:

@@ -34,7 +34,7 @@ class LocalExecutor:
         if cancelled.is_set():
             return Result(outcome="unavailable", detail="The check was cancelled.")
         started = time.monotonic()
-        secrets = environment.secrets(job.check, os.environ)
+        secrets = environment.secrets(job.check, os.environ, self._home)
         try:
             log.parent.mkdir(parents=True, exist_ok=True)
             with self._pool.borrow() as scratch:
@@ -52,7 +52,7 @@ class LocalExecutor:
         It has a model to call, so a sandbox leaves it the network.
         """
         assert job.check.run is not None
-        secrets = environment.secrets(job.check, os.environ)
+        secrets = environment.secrets(job.check, os.environ, self._home)
         log.parent.mkdir(parents=True, exist_ok=True)
         with self._pool.borrow() as scratch:
             try:
