@@ -19,7 +19,8 @@ def hot(landing):
 
 
 def blamed(landing, hot=False, fault=CRASH):
-    return ev.Blamed(deploy=1, blamed=(landing,), fault=fault, target="t", hot=hot)
+    culprit = ev.Suspect(before="b", commit="t", landing=landing, hot=hot)
+    return ev.Blamed(deploy=1, blamed=(landing,), fault=fault, target="t", culprit=culprit)
 
 
 def failed(*blamed):
