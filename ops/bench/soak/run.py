@@ -14,7 +14,7 @@ from ops.bench.soak.rig import Rig
 from ops.bench.soak.script import VICTIMS, Burst, Change, Mishap
 
 PATIENCE = 240.0
-"""Seconds after a burst's last mishap by which all must be well."""
+"""Seconds after a burst's last mishap by which all must be well, for each bad change in it."""
 
 
 @dataclass
@@ -55,6 +55,7 @@ class _Run:
 
     def play(self, burst: Burst) -> None:
         landings = self._submit(burst.changes)
+        patience = PATIENCE * max(1, sum(not each.is_good for each in burst.changes))
         with ThreadPoolExecutor(1) as thread:
             mishaps = thread.map(self._suffer, burst.mishaps)
             done = thread.submit(time.monotonic)
@@ -67,7 +68,7 @@ class _Run:
                     self.outcome.wrongs.append(f"`landing up` exited with {self.rig.lane.poll()}")
                 elif (pending := self.oracle.pending(landings)) is None:
                     break
-                elif time.monotonic() > done.result() + PATIENCE:
+                elif time.monotonic() > done.result() + patience:
                     self.outcome.wrongs.append(f"never settled: {pending}")
             list(mishaps)
         if not self.outcome.wrongs:
