@@ -13,13 +13,18 @@ class TreeError(Exception):
 
 
 def git(
-    directory: Path, tree: Path, *arguments: str, stdin: bytes = b"", keep_open: Sequence[int] = ()
+    directory: Path,
+    tree: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    keep_open: Sequence[int] = (),
+    timeout: float = 1800,
 ) -> str:
     """Run git on a git directory of our own and its files, and return what it prints."""
     places = {"GIT_DIR": str(directory), "GIT_WORK_TREE": str(tree)}
     isolated = Git(tree, places, isolated=True, keep_open=keep_open)
     try:
-        return isolated.run(*arguments, stdin=stdin, timeout=1800).text
+        return isolated.run(*arguments, stdin=stdin, timeout=timeout).text
     except GitError as error:
         raise TreeError(" ".join(error.complaint.split())[-600:]) from None
 

@@ -25,6 +25,7 @@ from landing.git.isolated import TreeError, borrow, git
 from landing.git.repository import Repository
 
 _TRUSTED_FOR = 600  # seconds; after that, something such as a tmp cleaner may have been at a tree
+_LONGEST_CLEAN = 30  # seconds; git takes minutes over very deep folders, and a new tree does not
 _FEW = 200
 _PYTEST_SETTINGS = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
@@ -75,7 +76,11 @@ class Scratch:
         mend_outputs(self.tree, self.state)
         spared = [f"--exclude=/{_escaped(output)}" for output in kept_outputs(self.state)]
         self._git("checkout-index", "--all", "--force", "--index")
-        self._git("clean", "-ffdxq", *spared)
+        try:
+            self._git("clean", "-ffdxq", *spared, timeout=_LONGEST_CLEAN)
+        except TreeError:
+            self.discard()
+            raise
         (self.folder / "tidy").touch()
 
     def discard(self) -> None:
@@ -146,9 +151,11 @@ class Scratch:
                 remove(link.readlink())
             link.unlink()
 
-    def _git(self, *arguments: str) -> str:
+    def _git(self, *arguments: str, timeout: float = 1800) -> str:
         # Git holds the lock too: if we are killed, nobody takes the tree while it still writes.
-        return git(self._directory, self.tree, *arguments, keep_open=[self.lock.fileno()])
+        return git(
+            self._directory, self.tree, *arguments, keep_open=[self.lock.fileno()], timeout=timeout
+        )
 
 
 def _swaps_file_and_folder(paths: list[str]) -> bool:

@@ -152,7 +152,8 @@ def test_a_home_that_cannot_be_written_is_nobodys_fault(bench):
     assert bench.run("true").outcome == "unavailable"
 
 
-def test_a_tree_that_a_check_left_deep_and_closed_does_not_stop_the_next(bench):
+def test_a_tree_that_a_check_left_deep_and_closed_does_not_stop_the_next(bench, monkeypatch):
+    monkeypatch.setattr("landing.checks.local.scratch._LONGEST_CLEAN", 0.5)
     nest = "import os\nfor _ in range(2000): os.mkdir('d'); os.chdir('d')"
 
     assert bench.run(["sh", "-c", 'python -c "$0" && chmod 0 d', nest]).outcome == "pass"
