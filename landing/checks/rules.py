@@ -40,11 +40,12 @@ def in_parts(job: Job, parts: Sequence[tuple[str, ...]]) -> list[Job]:
 def needs_whole_run(job: Job, result: Result, changes: Sequence[Change]) -> bool:
     """Whether a part of the suite has left open what the plain command would say."""
     extent = result.extent
-    if extent is None or extent.is_whole or job.left_out is None or result.failures:
+    if extent is None or extent.is_whole or job.left_out is None:
         return False
-    if result.outcome in ("fail", "broken"):
+    if result.outcome in ("fail", "broken") and not result.failures:
         return True  # No test failed, so something judges the suite as a whole.
-    if result.outcome != "pass" or not extent.has_threshold:
+    may_land = result.outcome == "pass" or (result.failures and job.check.tolerates)
+    if not (may_land and extent.has_threshold):
         return False
     code = (".py",) if job.check.runner == "pytest" else _SCRIPTS
     return job.is_whole or any(

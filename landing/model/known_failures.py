@@ -23,9 +23,11 @@ def after_landing(
 ) -> list[KnownFailuresChanged]:
     """What a candidate that reached trunk has shown. A test file that changed ran, or is gone."""
     now: dict[str, set[str]] = {}
+    is_unchecked = any(check.reason == "overridden" for check in plan.checks)
+    changed = [] if is_unchecked else [each.path for each in plan.paths]
     for name in (check.name for check in policy.checks if check.tolerates):
         runs = [c for c in plan.checks if name in (c.name, c.proposed) and c.outcome == "pass"]
-        settled = {*(each.path for each in plan.paths), *(t for c in runs for t in c.tests)}
+        settled = {*changed, *(t for c in runs for t in c.tests)}
         now[name] = {test for test in known.get(name, ()) if test.partition("::")[0] not in settled}
         now[name].update(*(check.failures for check in runs))
     return [

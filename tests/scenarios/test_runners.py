@@ -170,6 +170,15 @@ def test_a_retry_does_not_lose_a_missed_threshold(project, tmp_path):
     assert not mark.exists()
 
 
+def test_a_tolerated_failure_does_not_hide_a_missed_threshold(project):
+    red = {"tests/test_red.py": "import shop.tax\n\ndef test_red():\n    assert False\n"}
+    files = SHOP | red | options("--cov=shop --cov-fail-under=90")
+    project.start(PYTEST + 'known_failures = "tolerate"\n', files)
+
+    assert outcome(project, "untested", VAT | {"shop/tax.py": "RATE = 10 * 2\n"}) == REJECTED
+    assert outcome(project, "harmless", {"shop/tax.py": "RATE = 4 * 5\n"}) == LANDED
+
+
 def test_the_audit_runs_the_plain_command(project):
     case = {"conftest.py": CASES, "vat.case": "assert False\n"}
     project.start(files=SHOP | case)

@@ -1,5 +1,6 @@
 """What an exit code, some output and a report amount to. A pass must be shown, never assumed."""
 
+import re
 import signal
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ from landing.checks.local.runners import RUNNERS
 from landing.model.jobs import TRY_AGAIN, Extent, Failure, Job, Outcome, Result
 from landing.policy.tables import Check
 
+_MISSED_THRESHOLD = re.compile(
+    r"^(?:FAIL Required test coverage|Jest: .*threshold|ERROR: .*[Cc]over.*threshold).*", re.M
+)
 _FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
 """Seldom the command's own doing: more often the kernel's, short of memory. sh adds 128."""
 
@@ -67,6 +71,10 @@ def of_tests(job: Job, ran: Ran, report: Report | None, has_threshold: bool) -> 
     verdict = _of_whole_report(check, ran, report)
     if verdict.outcome == "empty" and not job.tests:
         verdict = Result(outcome="pass")  # No test was asked for, and the runner has none to add.
+    if verdict.failures and has_threshold and (missed := _MISSED_THRESHOLD.search(ran.output)):
+        # It has the same exit code as the failed tests, and must not be tolerated with them.
+        failure = Failure(id="Coverage threshold", message=output.shorten(missed[0]))
+        verdict = verdict.but(failures=(*verdict.failures, failure))
     extent = Extent(
         is_whole=job.is_whole,
         found_more=report.found_more or not report.durations.keys() <= set(job.tests),

@@ -19,6 +19,7 @@ export default class {
     const { enabled, thresholds } = config.coverage
     if (enabled && Object.values(thresholds ?? {}).some(Boolean)) {
       writeFileSync(join(folder, 'threshold'), '')
+      config.coverage.reportOnFailure = true // or a tolerated failure would hide a miss
     }
     if (!choice.partial) return
     config.coverage.thresholds = undefined
