@@ -1,1 +1,1 @@
-"""Writing changes with a model."""
+"""Writing changes with a model. It proposes text; a pipeline decides, checks and remembers."""

@@ -1,0 +1,1 @@
+"""Who answers requests: the calling agent, a command or a model. Each only returns text."""
