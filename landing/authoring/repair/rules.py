@@ -1,4 +1,4 @@
-"""What the repair command is given, and what it may change."""
+"""What a repair is given, and what it may change."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
@@ -6,6 +6,7 @@ from pydantic import ConfigDict, Field
 
 from affected_tests.globs import matcher
 from eventstore import Frozen
+from landing.authoring.rules.files import as_text
 from landing.guards.rules.suites import is_settings
 from landing.model.events import FailureReport
 from landing.model.landing import Landing
@@ -40,7 +41,7 @@ class HandedFile(Frozen):
 
 
 class RepairRequest(Frozen):
-    """The command's stdin."""
+    """The command's stdin, or the input of an author's request."""
 
     landing: int
     title: str
@@ -81,8 +82,7 @@ def hand_over(
     """The files that are text, for as long as there is room."""
     files, room = [], MOST_TEXT
     for path, content in contents.items():
-        text = content.decode(errors="replace")
-        if len(content) <= room and text.encode() == content and "\0" not in text:
+        if len(content) <= room and (text := as_text(content)) is not None:
             room -= len(content)
             digest, editable = digest_of(content), not is_off_limits(path)
             files.append(
