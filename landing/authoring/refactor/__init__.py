@@ -1,0 +1,1 @@
+"""Changing many files, and keeping their behaviour."""
