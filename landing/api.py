@@ -7,10 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
+from landing.authoring.rules.record import JobView
 from landing.errors import LaneError, RefusedError, SetupError
+from landing.lane.authoring import list_jobs
 from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.lane.lookup import show
+from landing.model.authoring import JobSummary
 from landing.model.views import LandingView, LogsView, PlanView
 from landing.reports import logs
 from landing.reports.plan import plan_of
@@ -22,6 +25,8 @@ from landing.wiring import open_lane
 
 __all__ = [
     "Client",
+    "JobSummary",
+    "JobView",
     "LandingView",
     "LaneError",
     "LogsView",
@@ -117,6 +122,42 @@ class Client:
     def revert(self, landing: int, *, agent: str | None = None) -> LandingView:
         """Queue a landing that undoes this one, and return the new one."""
         return reverts.submit_revert(self._lane, [landing], agent=agent)
+
+    @_lane_errors()
+    def refactor(self, spec: str, *, agent: str | None = None) -> JobView:
+        """Start a refactor from the text of its spec. Like the next two, it runs until it stops."""
+        from landing.authoring import commands
+
+        return commands.refactor(self._lane, spec.encode(errors="surrogatepass"), agent).run()
+
+    @_lane_errors()
+    def job_answer(self, job: int, request: int, answer: Mapping[str, Any]) -> JobView:
+        from landing.authoring import commands
+
+        content = json.dumps(dict(answer), ensure_ascii=False).encode(errors="surrogatepass")
+        return commands.answer(self._lane, job, request, content).run()
+
+    @_lane_errors()
+    def job_resume(self, job: int) -> JobView:
+        from landing.authoring import commands
+
+        return commands.resume(self._lane, job).run()
+
+    @_lane_errors()
+    def job_show(self, job: int) -> JobView:
+        from landing.authoring.jobs import drive
+
+        return drive.show(self._lane, job)
+
+    @_lane_errors()
+    def job_list(self, agent: str | None = None) -> list[JobSummary]:
+        return list_jobs(self._lane, agent, ended=None)
+
+    @_lane_errors()
+    def job_cancel(self, job: int) -> JobView:
+        from landing.authoring.jobs import drive
+
+        return drive.cancel(self._lane, job)
 
     def close(self) -> None:
         self._lane.close()

@@ -17,7 +17,7 @@ from pydantic import BaseModel, Field, SkipValidation, ValidationError
 
 from eventstore import codec
 from landing import api
-from landing.api import LandingView, LogsView, PlanView, StatusView
+from landing.api import JobView, LandingView, LogsView, PlanView, StatusView
 from landing.errors import LaneError, SetupError
 from landing.lane.errors import as_lane_error
 from landing.reports.logs import PAGE
@@ -29,7 +29,9 @@ Commit on a branch and call `submit`, or call `propose` with whole files. Then c
 `done` is true or the state is `held`. Each reply has a `message`, and `next` says what to do; \
 where it names a `landing` command, use the tool of that name.
 If `next` says that you are about to be restarted, finish your turn. Afterwards, `status` tells \
-how it went. It is safe to repeat `submit` or `propose`."""
+how it went. It is safe to repeat `submit` or `propose`.
+For a change to many files that must keep their behaviour, call `refactor`. While its job \
+waits for an `answer`, do what each of its `requests` says and call `job_answer`."""
 
 _Id = Annotated[int, Field(description="The landing's id.")]
 _Ref = Annotated[str, Field(description="A branch or commit. Uncommitted work is not included.")]
@@ -37,6 +39,8 @@ _Agent = Annotated[str | None, Field(description="Your name, by which `status` f
 _After = Annotated[int | None, Field(description="Land only once this landing has.")]
 _Priority = Annotated[int, Field(description="Higher goes sooner.")]
 _Landing = Annotated[CallToolResult, LandingView]
+_JobId = Annotated[int, Field(description="The job's id.")]
+_Job = Annotated[CallToolResult, JobView]
 # Many clients give up on a call after a minute.
 _WAIT, _LONGEST_WAIT = 50, 3600
 
@@ -117,6 +121,45 @@ class _Tools:
         """Queue a new landing that undoes one which is on trunk."""
         return await self._call(lambda lane: lane.revert(id, agent=agent or self._agent))
 
+    async def refactor(
+        self,
+        spec: Annotated[
+            str,
+            Field(
+                description='TOML, with `goal` and `scope = ["src/**"]`. Optional: `tests` and '
+                "`writeback` (files that it may write), `assembly` (registries in scope), `cheap` "
+                "and `differential` (lists of commands), and `max_passes`."
+            ),
+        ],
+        agent: _Agent = None,
+    ) -> _Job:
+        """Start a job that changes many files and keeps their behaviour, and ends in one landing.
+
+        It runs until the job next stops. If the call times out, the job goes on: see `status`.
+        """
+        return await self._call(lambda lane: lane.refactor(spec, agent=agent or self._agent))
+
+    async def job_show(self, id: _JobId) -> _Job:
+        """Show a job, with the requests that wait for your answer. `status` lists the jobs."""
+        return await self._call(lambda lane: lane.job_show(id))
+
+    async def job_answer(
+        self,
+        id: _JobId,
+        request: Annotated[int, Field(description="The request's id.")],
+        answer: Annotated[dict[str, Any], Field(description="It must fit the request's `schema`.")],
+    ) -> _Job:
+        """Answer a request, and run the job on. A refused answer is asked for again, with why."""
+        return await self._call(lambda lane: lane.job_answer(id, request, answer))
+
+    async def job_resume(self, id: _JobId) -> _Job:
+        """Run a job that was interrupted or blocked. Nothing that is answered is asked again."""
+        return await self._call(lambda lane: lane.job_resume(id))
+
+    async def job_cancel(self, id: _JobId) -> _Job:
+        """End a job. Its work so far is kept on a branch."""
+        return await self._call(lambda lane: lane.job_cancel(id))
+
     async def _call(self, ask: Callable[[api.Client], BaseModel]) -> CallToolResult:
         def answer() -> CallToolResult:
             try:
@@ -154,9 +197,10 @@ def build_server(directory: Path | None, agent: str | None = None) -> MCPServer[
         log_level="WARNING",
     )
     tools = _Tools(directory, agent)
-    reads = (tools.plan, tools.status, tools.show, tools.wait, tools.logs)
-    for tool in (*reads, tools.submit, tools.propose, tools.cancel, tools.revert):
-        hints = ToolAnnotations(read_only_hint=tool in reads, idempotent_hint=True)
+    reads = (tools.plan, tools.status, tools.show, tools.wait, tools.logs, tools.job_show)
+    repeatable = (*reads, tools.submit, tools.propose, tools.cancel, tools.revert, tools.job_cancel)
+    for tool in (*repeatable, tools.refactor, tools.job_answer, tools.job_resume):
+        hints = ToolAnnotations(read_only_hint=tool in reads, idempotent_hint=tool in repeatable)
         server.add_tool(tool, description=inspect.getdoc(tool), annotations=hints)
     return server
 

@@ -51,8 +51,9 @@ async def error(client, tool, **arguments):
 async def test_the_tools_are_the_agents_and_each_is_typed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     reads, writes = (
-        {"plan", "status", "show", "wait", "logs"},
-        {"submit", "propose", "cancel", "revert"},
+        {"plan", "status", "show", "wait", "logs", "job_show"},
+        {"submit", "propose", "cancel", "revert"}
+        | {"refactor", "job_answer", "job_resume", "job_cancel"},
     )
 
     assert set(tools) == reads | writes
