@@ -73,6 +73,9 @@ class Graph:
         nodes = networkx.all_neighbors(self._graph, path) if path in self._graph else ()
         return {node for node in nodes if isinstance(node, str)}
 
+    def used_by(self, path: str) -> set[str]:
+        return {node for node in self._graph.pred.get(path, ()) if isinstance(node, str)}
+
     def needed_by(self, test: str) -> list[str]:
         return list(self._needed([test], _SUREST_FIRST[-1], with_idle=True))
 

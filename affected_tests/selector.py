@@ -73,6 +73,10 @@ class Selector:
         """The files that `test` may load or read, nearest first."""
         return tuple(self._graph.needed_by(test))
 
+    def imports(self, path: str) -> tuple[str, ...]:
+        """The files that `path` itself surely loads, sorted."""
+        return tuple(sorted(self._graph.used_by(path)))
+
     def _narrowed(
         self,
         paths: Sequence[str],

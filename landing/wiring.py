@@ -20,7 +20,7 @@ from landing.lane.context import Caller, Lane, operator_only
 from landing.lane.manifest import Manifest, has_another_store, read_manifest
 from landing.lane.ports import Executor
 from landing.limits import rules as limits
-from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
+from landing.model import authoring, events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY
 from landing.model.lane_state import LANE
 from landing.model.lifecycle import LANDINGS
@@ -40,13 +40,14 @@ _SOURCES = (
     audits,
     marks,
     limits,
+    authoring,
     deploy_events,
 )
 EVENTS = tuple(kind for module in _SOURCES for kind in module.EVENTS)
 PROJECTIONS: tuple[Projection[Any], ...] = (
     *(LANDINGS, CANDIDATES, FLAKY, LANE, audits.AUDITS, TOTALS, DEPLOY_STATE, DEPLOYS),
     *subscriptions.PROJECTIONS,
-    *(marks.MARKS, *limits.PROJECTIONS),
+    *(marks.MARKS, *limits.PROJECTIONS, authoring.JOBS),
 )
 
 

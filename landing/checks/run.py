@@ -4,12 +4,12 @@ import itertools
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache
@@ -21,6 +21,9 @@ from landing.lane.merges import Merge
 from landing.model.events import CheckStarted, candidate_stream
 from landing.model.jobs import Job, Result, again
 from landing.policy.tables import Policy
+
+if TYPE_CHECKING:
+    from landing.checks.local.executor import AskCommand
 
 
 @dataclass(frozen=True)
@@ -99,14 +102,21 @@ class Dispatcher:
 
     def ask(self, job: Job, request: str, log: Path, context: RunContext) -> tuple[Exit, bytes]:
         """Give a job's command some input, on this machine, and return its output."""
-        from landing.checks.local.executor import LocalExecutor
-
-        manifest = self.lane.manifest
         with (
             self.slots(context.policy).take(job.check.name, 0, context.stop, context.idle),
-            closing(LocalExecutor(manifest.repository, manifest.checkout, manifest.home)) as local,
+            self.lend(job, log, context) as ask,
         ):
-            return local.ask(self._walled(job, context.policy), request, log, context.stop)
+            return ask(request, log, None)
+
+    @contextmanager
+    def lend(self, job: Job, log: Path, context: RunContext) -> Iterator["AskCommand"]:
+        """The same for many inputs. An author's command mostly waits, so this takes no slot."""
+        from landing.checks.local.executor import LocalExecutor
+
+        manifest, walled = self.lane.manifest, self._walled(job, context.policy)
+        local = LocalExecutor(manifest.repository, manifest.checkout, manifest.home)
+        with closing(local), local.lend(walled, log, context.stop) as ask:
+            yield ask
 
     def run(self, job: Job, context: RunContext) -> Run:
         """A candidate's result: from the cache, or in shards and with retries."""

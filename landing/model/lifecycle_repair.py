@@ -43,7 +43,7 @@ def evolve(landing: Landing, event: Event) -> Landing:
 def tell(event: Event) -> str | None:
     match event:
         case RepairStarted():
-            return f"Handed to the repair command: round {event.round} of {event.attempts}."
+            return f"Handed over for repair: round {event.round} of {event.attempts}."
         case RepairProposed():
             return f"The repair is landing {event.landing}."
         case RepairStopped():

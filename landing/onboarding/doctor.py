@@ -152,7 +152,7 @@ def _checks(
     trunk = lane.trunk.cached()
     yield from findings.of_policy(policy, lane.repository.files(trunk))
     for name, hook in (("notify", policy.notify), ("repair", policy.repair)):
-        if hook and (program := _absent(hook.command)):
+        if hook and hook.command and (program := _absent(hook.command)):
             message = f"The {name} command, {program}, is not on PATH."
             yield warning("policy", "command-missing", message, "Install it, or give its path.")
     yield from _guarded("sandbox", partial(of_sandbox, lane, policy, trunk))

@@ -12,6 +12,7 @@ from deploy.model.spec import DeploySettings
 from deploy.runtime.steps import Command, SetupStep
 from eventstore import Frozen
 from landing.errors import SetupError
+from landing.policy.authoring import AuthorSettings
 
 POLICY_FILE = "landing.toml"
 LARGEST_POLICY = 1024 * 1024
@@ -187,7 +188,9 @@ class Affected(Table):
 
 
 class Repair(Table):
-    command: Command = Field(description="Gets a failure on stdin, and answers with a proposal.")
+    command: Command | None = Field(
+        None, description="Gets a failure on stdin, and answers with a proposal. Default: [author]."
+    )
     attempts: int = Field(5, ge=1, le=50, description="The most rounds for one landing.")
     timeout: Seconds = 600
     pass_env: tuple[Variable, ...] = Field((), description="Variables to take from the lane.")
@@ -231,6 +234,7 @@ class Policy(Table):
     checks: tuple[Check, ...] = Field((), alias="check")
     affected: Affected = Field(default_factory=Affected)
     deploy: DeploySettings | None = None
+    author: AuthorSettings = Field(default_factory=AuthorSettings)
     repair: Repair | None = None
     notify: Notify | None = None
     sandbox: SandboxSettings | None = None

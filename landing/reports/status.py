@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from deploy.model.fold import read_state
 from landing.errors import LaneError
+from landing.lane.authoring import list_jobs
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing, view_of, views_of
 from landing.limits import rules as limits
@@ -53,6 +54,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
         known_failures=state.known_failures,
         landings=tuple(map(in_a_list, landings)),
+        jobs=() if brief else tuple(list_jobs(lane, agent)),
     )
 
 

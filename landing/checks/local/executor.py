@@ -2,8 +2,10 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from threading import Event
 
 from deploy.runtime import masking, process, python, setup
@@ -18,7 +20,12 @@ from landing.model.jobs import LARGEST_ANSWER, TRY_AGAIN, Job, Result
 
 _MOST_IMPLICATED = 20
 _MOST_STALE = 1000
-_LOG_LIMIT = 1 << 20
+_LOG_LIMIT = 2 * LARGEST_ANSWER
+"""It bounds stdout too. What is left of one that it cuts is still too large to pass for whole."""
+
+Announce = Callable[[process.Identity], None] | None
+AskCommand = Callable[[str, Path, Announce], tuple[process.Exit, bytes]]
+"""From stdin and a log to how the command ended, and its stdout."""
 
 
 class LocalExecutor:
@@ -46,12 +53,12 @@ class LocalExecutor:
             result = Result(outcome="unavailable", detail=f"The check could not be run: {error}.")
         return result.but(seconds=time.monotonic() - started)
 
-    def ask(self, job: Job, request: str, log: Path, cancel: Event) -> tuple[process.Exit, bytes]:
-        """Run the job's command as an agent, with `request` on stdin, and return its stdout.
+    @contextmanager
+    def lend(self, job: Job, log: Path, cancel: Event) -> Iterator[AskCommand]:
+        """Prepare a tree, in which the job's command can then run as an agent, many times at once.
 
         It has a model to call, so a sandbox leaves it the network.
         """
-        assert job.check.run is not None
         secrets = environment.secrets(job.check, os.environ, self._home)
         log.parent.mkdir(parents=True, exist_ok=True)
         with self._pool.borrow() as scratch:
@@ -60,25 +67,37 @@ class LocalExecutor:
             except (TreeError, setup.SetupFailed) as error:
                 message = f"The {job.check.name} command's tree could not be made: {error}"
                 raise OSError(message.rstrip(".")) from error
-            temp, env = self._surroundings(scratch, job)
-            (temp / "stdin").write_text(request)
+            shared, env = self._surroundings(scratch, job)
             walls = self._walls(job.but(check=job.check.but(network=True)), scratch)
-            # Opened first, so that the command cannot put a link in its place.
-            with (temp / "stdout").open("w+b") as answer:
-                ended = (walls.for_check(temp).run if walls else process.run)(
-                    job.check.run,
-                    cwd=scratch.tree,
-                    env=env | {"LANDING_ROLE": "agent"},
-                    stdin=temp / "stdin",
-                    stdout=temp / "stdout",
-                    log=log,
-                    log_limit=_LOG_LIMIT,
-                    secrets=secrets,
-                    timeout=job.check.timeout,
-                    cancel=cancel,
-                    keep_open=[scratch.lock.fileno()],
-                )
-                return ended, answer.read(LARGEST_ANSWER + 1)
+
+            def ask(request: str, log: Path, announce: Announce) -> tuple[process.Exit, bytes]:
+                assert job.check.run is not None
+                with TemporaryDirectory(dir=shared, ignore_cleanup_errors=True) as folder:
+                    own = {"HOME": f"{folder}/home", "TMPDIR": f"{folder}/tmp"}
+                    for each in own.values():
+                        os.mkdir(each)
+                    ((temp := Path(folder)) / "stdin").write_text(request)
+                    # Opened first, so that the command cannot put a link in its place.
+                    with (temp / "stdout").open("w+b") as answer:
+                        ended = (walls.for_check(temp).run if walls else process.run)(
+                            job.check.run,
+                            cwd=scratch.tree,
+                            env=env
+                            | {name: own[name] for name in own.keys() - job.check.pass_env}
+                            | {"LANDING_ROLE": "agent"},
+                            stdin=temp / "stdin",
+                            stdout=temp / "stdout",
+                            log=log,
+                            log_limit=_LOG_LIMIT,
+                            secrets=secrets,
+                            timeout=job.check.timeout,
+                            cancel=cancel,
+                            announce=announce,
+                            keep_open=[scratch.lock.fileno()],
+                        )
+                        return ended, answer.read(LARGEST_ANSWER + 1)
+
+            yield ask
 
     def environment(self, job: Job) -> str | None:
         try:

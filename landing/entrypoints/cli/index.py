@@ -56,6 +56,10 @@ SECTIONS = {
         Entry("up", "loops.up", "Run the lane, the supervisor and the page together."),
         Entry("worker", "loops.worker", "Run checks for a lane on another machine."),
     ],
+    "Authoring": [
+        Entry("refactor", "authoring", "Have an author change many files, and keep behaviour."),
+        Entry("job", "authoring", "Show, answer, approve and resume what is being authored."),
+    ],
     "For supervisors": [Entry("deploy", "deploy", "Take, build and report on deploy decisions.")],
     "For anyone": [Entry("affected", "affected", "List the tests that a change may affect.")],
 }

@@ -73,6 +73,9 @@ def status(view: StatusView, now: datetime) -> RenderableType:
         facts.append(("Checking", doing))
     for check, tests in view.known_failures.items():
         facts += [("Known failure", f"{test}  ({check})") for test in tests]
+    for job in (each for each in view.jobs if not each.has_ended):
+        said = f"{job.pipeline}, {job.state}. {job.message} {job.next or ''}"
+        facts.append((f"Job {job.id}", said))
     parts: list[RenderableType] = [_rows([(_text(k, "bold"), v) for k, v in facts], indent=0)]
     for problem in view.problems:
         parts += ["", _line(_text(f"{problem.code}: ", "bold red"), problem.message)]

@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
-from landing.entrypoints.http import deploys, events, landings, lane
+from landing.entrypoints.http import deploys, events, jobs, landings, lane
 from landing.entrypoints.http.access import Door, Guard
 from landing.entrypoints.http.replies import ERRORS, LARGEST_BODY, explain
 from landing.lane.errors import EXPECTED
@@ -30,7 +30,7 @@ def create_app(door: Door) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.door = door
-    for module in (lane, landings, deploys, events):
+    for module in (lane, landings, deploys, jobs, events):
         app.include_router(module.router)
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))

@@ -16,7 +16,7 @@ LARGEST_BODY = 4 * 1024 * 1024
 _STATUS = {
     401: ("token-needed",),
     403: ("wrong-role", "operator-only", "cross-site"),
-    404: ("not-found", "unknown-landing", "unknown-deploy"),
+    404: ("not-found", "unknown-landing", "unknown-deploy", "unknown-job"),
     405: ("wrong-method",),
     413: ("body-too-large",),
     500: ("internal-error", "system-error", "git-failed", "git-missing"),

@@ -4,7 +4,7 @@ import deploy.model.events
 import deploy.model.narration
 from eventstore import Event
 from landing.evals.rules import marks
-from landing.model import events, lifecycle_deploy, lifecycle_repair, subscriptions
+from landing.model import authoring, events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.verification import PlannedCheck
 from landing.text import listed
 
@@ -23,6 +23,8 @@ def tell(event: Event) -> str | None:
     """None for what is not worth a line."""
     if isinstance(event, deploy.model.events.EVENTS):
         return deploy.model.narration.tell(event)
+    if isinstance(event, authoring.EVENTS):
+        return authoring.tell(event)
     if isinstance(event, subscriptions.EVENTS):
         return subscriptions.tell(event)
     if isinstance(event, marks.EVENTS):

@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from eventstore import Frozen
+from landing.model.authoring import JobSummary
 from landing.model.events import Problem
 from landing.model.views import LandingView, LiveView
 from landing.rollout.rules.views import DeployView, ProcessView
@@ -43,3 +44,4 @@ class StatusView(Frozen):
     known_failures: dict[str, tuple[str, ...]]
     """For each check that tolerates them, the tests that fail on trunk."""
     landings: tuple[LandingView, ...]
+    jobs: tuple[JobSummary, ...] = ()

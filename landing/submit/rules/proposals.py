@@ -91,7 +91,7 @@ def parse_proposal(document: bytes) -> Proposal:
         raise _invalid(describe(error, Proposal).replace("a table", "an object")) from None
     except (ValueError, RecursionError) as error:
         raise _invalid(f"it is not JSON: {clipped(str(error), 200)}.") from None
-    _require_plain_paths(proposal)
+    require_plain_paths(proposal)
     return proposal
 
 
@@ -124,7 +124,7 @@ def stale(paths: list[str], base: str) -> RefusedError:
     )
 
 
-def _require_plain_paths(proposal: Proposal) -> None:
+def require_plain_paths(proposal: Proposal) -> None:
     seen = set()
     for file in proposal.files:
         if fault := "is given twice" if file.path in seen else _fault_in(file.path):

@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.signals import on_stop_signals
+from landing.entrypoints.demo import refactor
 from landing.entrypoints.demo.narrator import Narrator
 from landing.entrypoints.demo.scenes import Play
 from landing.entrypoints.demo.stage import staged, temporary_folder
@@ -22,13 +23,18 @@ _OPENING = (
 
 
 @click.command()
+@click.argument("story", type=click.Choice(["refactor"]), required=False)
 @click.option("--keep", is_flag=True, help="Leave the repository and its lane there to play with.")
 @json_option
-def demo(keep: bool, as_json: bool) -> None:
+def demo(story: str | None, keep: bool, as_json: bool) -> None:
     """Watch a small agent change itself, through a real lane and supervisor."""
     if sys.platform != "linux":
         raise SetupError("not-linux", "The supervisor needs Linux.", "Use a container, or WSL.")
     narrator, stopping, began = Narrator(stderr=as_json), threading.Event(), time.monotonic()
+    if story:
+        with on_stop_signals(stopping.set):
+            refactor.perform(keep, as_json, stopping)
+        return
     with on_stop_signals(stopping.set), temporary_folder(keep) as folder:
         narrator.say("Landing Lane: from a git branch to the running process", "bold")
         narrator.say(_OPENING)

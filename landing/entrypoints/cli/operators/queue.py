@@ -85,6 +85,9 @@ def flaky(context: Context, as_json: bool) -> None:
 @click.pass_obj
 def rebuild(context: Context, as_json: bool) -> None:
     """Make every view again from the log."""
+    from landing.authoring.jobs.drive import write_reports
+
     context.lane.require_operator("rebuild the views")
     count = context.lane.store.rebuild()
+    write_reports(context.lane)
     report({"events": count}, f"Rebuilt every view from {count} events.", as_json)

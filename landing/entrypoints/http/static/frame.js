@@ -5,7 +5,7 @@ import { countNeeds } from "./needs.js";
 import { prose } from "./parts.js";
 import { dismiss, notices, session, signIn, signOut } from "./session.js";
 
-const SECTIONS = { "": "Overview", landings: "Landings", deploys: "Deploys" };
+const SECTIONS = { "": "Overview", landings: "Landings", deploys: "Deploys", jobs: "Jobs" };
 
 export function masthead(route, status, connected) {
   const needed = status ? countNeeds(status) : 0;
@@ -16,6 +16,7 @@ export function masthead(route, status, connected) {
       name,
       !section && needed > 0 && h("span.count", { title: "Things that need you" }, needed),
     );
+  const isUsed = ([section]) => section !== "jobs" || status?.jobs.length > 0;
   const skip = () => document.getElementById("view").focus();
   return h(
     "div.bar",
@@ -26,7 +27,7 @@ export function masthead(route, status, connected) {
       h("strong", "Landing Lane"),
       session.repository && h("span.repository", session.repository),
     ),
-    h("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).map(link)),
+    h("nav", { "aria-label": "Sections" }, Object.entries(SECTIONS).filter(isUsed).map(link)),
     h(
       "div.session",
       h(

@@ -4,6 +4,7 @@ import { Refusal, get, listen } from "./api.js";
 import * as deploys from "./deploys.js";
 import { h, show } from "./dom.js";
 import { errors, locked, masthead } from "./frame.js";
+import * as jobs from "./jobs.js";
 import * as landing from "./landing.js";
 import * as landings from "./landings.js";
 import { countNeeds } from "./needs.js";
@@ -27,13 +28,13 @@ function currentRoute() {
   takeTokenFromLink();
   const address = location.hash;
   const [, section = "", id, search] =
-    /^#\/(landings|deploys)(?:\/(\d+))?(?:\?(.*))?$/.exec(address) ?? [];
+    /^#\/(landings|deploys|jobs)(?:\/(\d+))?(?:\?(.*))?$/.exec(address) ?? [];
   const query = Object.fromEntries(new URLSearchParams(search));
   return { address, section, id, query, place: `${section}/${id}` };
 }
 
 const viewOf = ({ section, id }) =>
-  ({ landings: id ? landing : landings, deploys })[section] ?? overview;
+  ({ landings: id ? landing : landings, deploys, jobs })[section] ?? overview;
 
 async function refresh() {
   const route = currentRoute();

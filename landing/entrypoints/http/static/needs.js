@@ -2,6 +2,7 @@
 
 import { h } from "./dom.js";
 import { count, words } from "./format.js";
+import { jobsInNeed, need } from "./jobs.js";
 import { age, awaitsApproval, prose } from "./parts.js";
 import { act } from "./session.js";
 
@@ -28,7 +29,8 @@ function troubleIn({ problems, lane, paused, landings }) {
   return [...problems, !lane.running && stopped, paused && waiting > 0 && pause].filter(Boolean);
 }
 
-export const countNeeds = (status) => troubleIn(status).length + heldIn(status).length;
+export const countNeeds = (status) =>
+  troubleIn(status).length + heldIn(status).length + jobsInNeed(status).length;
 
 export const pauseButton = (paused) =>
   paused
@@ -46,7 +48,12 @@ export function needs(status) {
     "section.panel.needs",
     attributes,
     h("header", h("h2", "Needs you", h("span.count", total)), h("div.aside", all)),
-    h("ul", troubleIn(status).map(problem), held.slice(0, MOST_HELD).map(hold)),
+    h(
+      "ul",
+      troubleIn(status).map(problem),
+      jobsInNeed(status).map(need),
+      held.slice(0, MOST_HELD).map(hold),
+    ),
   );
 }
 

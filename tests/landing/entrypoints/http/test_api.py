@@ -6,6 +6,7 @@ import jsonschema
 from prometheus_client.parser import text_string_to_metric_families
 
 from landing.entrypoints.http import lane as routes
+from landing.model.authoring import JobStarted
 from landing.reports import diffs
 from landing.rollout import commands
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR, refused, sent_events
@@ -255,6 +256,9 @@ def test_every_answer_fits_its_published_schema(project, serve):
     project.start(LINT + OUTSIDE_SUPERVISOR)
     site = serve()
     project.land("tax", {"shop/tax.py": "RATE = 21\n"})
+    job = JobStarted(pipeline="refactor", title="Rename", commit=project.trunk(), input=None)
+    with project.lane.store.write() as writer:
+        writer.append("job-1", [job])
     api = site.get("/openapi.json").json()
 
     checked = []
