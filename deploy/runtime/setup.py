@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO
 
-from deploy.runtime import holdings, keys, outputs, process, python
+from deploy.runtime import process, python
 from deploy.runtime.files import remove
-from deploy.runtime.holdings import Holdings
-from deploy.runtime.observing import observe, redate
-from deploy.runtime.outputs import Cache, Entry
 from deploy.runtime.process import Exit
-from deploy.runtime.reads import Reads, overlap
 from deploy.runtime.sandbox import Sandbox
-from deploy.runtime.sources import Sources
+from deploy.runtime.setup_cache import holdings, keys, outputs
+from deploy.runtime.setup_cache.holdings import Holdings
+from deploy.runtime.setup_cache.observing import observe, redate
+from deploy.runtime.setup_cache.outputs import Cache, Entry
+from deploy.runtime.setup_cache.reads import Reads, overlap
+from deploy.runtime.setup_cache.sources import Sources
 from deploy.runtime.steps import Flag, SetupStep, spelled
 from eventstore import locks
 

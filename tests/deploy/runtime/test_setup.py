@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from deploy.runtime import outputs, python, setup
+from deploy.runtime import python, setup
 from deploy.runtime.files import remove
+from deploy.runtime.setup_cache import outputs
 from deploy.runtime.steps import SetupStep
 from tests.deploy.runtime.test_python import SITE, write
 

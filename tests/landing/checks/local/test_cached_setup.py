@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from deploy.runtime import watching
 from deploy.runtime.files import remove
+from deploy.runtime.setup_cache import watching
 
 EDITABLE = (
     "site=out/lib/python3/site-packages/shop-1.dist-info; mkdir -p $site; "

@@ -7,11 +7,18 @@ from pathlib import Path
 
 from deploy.runtime import python
 from deploy.runtime.files import run_tool
-from deploy.runtime.holdings import Holdings, within
-from deploy.runtime.reads import HEAD, Reads, folders_that_count, outermost, overlap, upward
-from deploy.runtime.sources import Sources
+from deploy.runtime.setup_cache.holdings import Holdings, within
+from deploy.runtime.setup_cache.reads import (
+    HEAD,
+    Reads,
+    folders_that_count,
+    outermost,
+    overlap,
+    upward,
+)
+from deploy.runtime.setup_cache.sources import Sources
+from deploy.runtime.setup_cache.watching import opened_by
 from deploy.runtime.steps import SetupStep
-from deploy.runtime.watching import opened_by
 
 _SECOND = 10**9
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from deploy.runtime.reads import HEAD, Reads, overlap
+from deploy.runtime.setup_cache.reads import HEAD, Reads, overlap
 
 
 def entries(tree: Path, top: str, skip: Collection[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:

@@ -13,9 +13,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from deploy.runtime.files import remove
-from deploy.runtime.outputs import Entry
-from deploy.runtime.reads import outermost
-from deploy.runtime.sources import entries
+from deploy.runtime.setup_cache.outputs import Entry
+from deploy.runtime.setup_cache.reads import outermost
+from deploy.runtime.setup_cache.sources import entries
 
 Listing = dict[str, list[int]]
 

@@ -10,8 +10,8 @@ import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
-from deploy.runtime.reads import overlap
-from deploy.runtime.sources import content
+from deploy.runtime.setup_cache.reads import overlap
+from deploy.runtime.setup_cache.sources import content
 from deploy.runtime.steps import SetupStep, spelled
 
 # Not every variable, or a release would never share the install of the checks before it.

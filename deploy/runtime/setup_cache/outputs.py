@@ -16,8 +16,8 @@ from pathlib import Path
 
 from deploy.runtime.files import remove, run_tool, walk
 from deploy.runtime.python import repoint
-from deploy.runtime.reads import Reads
-from deploy.runtime.sources import entries
+from deploy.runtime.setup_cache.reads import Reads
+from deploy.runtime.setup_cache.sources import entries
 from eventstore import locks
 
 KEEP = 3
