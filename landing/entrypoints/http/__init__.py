@@ -1,1 +1,1 @@
-"""The HTTP door: the API and the page."""
+"""HTTP: the API and the page."""

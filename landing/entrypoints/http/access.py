@@ -34,7 +34,7 @@ _OPEN = ("/", "/api/session", "/healthz", "/openapi.json")
 
 
 @dataclass(frozen=True)
-class Door:
+class Access:
     lane: Lane
     private: bool
     """Whether even a reader on this machine needs a token."""
@@ -48,16 +48,16 @@ class Door:
         return (not self.private and _is_local(request)) or self.role_of(request) is not None
 
 
-async def _door(request: Request) -> Door:
-    door: Door = request.app.state.door
-    return door
+async def _access(request: Request) -> Access:
+    access: Access = request.app.state.access
+    return access
 
 
-async def _lane(door: "TheDoor") -> Lane:
-    return door.lane
+async def _lane(access: "TheAccess") -> Lane:
+    return access.lane
 
 
-TheDoor = Annotated[Door, Depends(_door)]
+TheAccess = Annotated[Access, Depends(_access)]
 ToRead = Annotated[Lane, Depends(_lane)]
 _BEARER = HTTPBearer(auto_error=False, description="From `landing token ROLE`.")
 
@@ -65,15 +65,17 @@ _BEARER = HTTPBearer(auto_error=False, description="From `landing token ROLE`.")
 def _only(*roles: Role) -> Any:
     """The lane, for a caller who holds one of these roles."""
 
-    def lane_for(request: Request, door: TheDoor, _: Annotated[object, Depends(_BEARER)]) -> Lane:
-        role = door.role_of(request)
+    def lane_for(
+        request: Request, access: TheAccess, _: Annotated[object, Depends(_BEARER)]
+    ) -> Lane:
+        role = access.role_of(request)
         if role not in roles:
             raise RefusedError(
                 "operator-only" if roles == ("operator",) else "wrong-role",
                 f"The {role}'s token does not allow this.",
                 f"It needs the token of the {' or the '.join(roles)}.",
             )
-        return replace(door.lane, caller=replace(door.lane.caller, is_agent=role == "agent"))
+        return replace(access.lane, caller=replace(access.lane.caller, is_agent=role == "agent"))
 
     return Depends(lane_for)
 
@@ -84,11 +86,11 @@ ForSupervisors = Annotated[Lane, _only("supervisor")]
 ForDeployers = Annotated[Lane, _only("supervisor", "operator")]
 
 
-class Guard:
+class AccessMiddleware:
     """Stands before every route, so that none can be left open and no stranger's body is read."""
 
-    def __init__(self, app: ASGIApp, door: Door) -> None:
-        self._app, self._door = app, door
+    def __init__(self, app: ASGIApp, access: Access) -> None:
+        self._app, self._access = app, access
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -108,9 +110,11 @@ class Guard:
             )
         if int(request.headers.get("content-length", 0)) > LARGEST_BODY:
             return too_large()
-        if reads and (path in _OPEN or path.startswith("/static/") or self._door.may_read(request)):
+        if reads and (
+            path in _OPEN or path.startswith("/static/") or self._access.may_read(request)
+        ):
             return None
-        if self._door.role_of(request) is None:
+        if self._access.role_of(request) is None:
             offered = "authorization" in request.headers
             return RefusedError(
                 "token-needed",

@@ -1,4 +1,4 @@
-"""The routes, the page and the guard, as one application."""
+"""The routes, the page and who may use them, as one application."""
 
 from importlib.metadata import version
 from pathlib import Path
@@ -11,14 +11,14 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from landing.entrypoints.http import deploys, events, jobs, landings, lane
-from landing.entrypoints.http.access import Door, Guard
+from landing.entrypoints.http.access import Access, AccessMiddleware
 from landing.entrypoints.http.replies import ERRORS, LARGEST_BODY, explain
 from landing.lane.errors import EXPECTED
 
 _STATIC = Path(__file__).with_name("static")
 
 
-def create_app(door: Door) -> FastAPI:
+def create_app(access: Access) -> FastAPI:
     app = FastAPI(
         title="Landing Lane",
         version=version("landing-lane"),
@@ -29,16 +29,16 @@ def create_app(door: Door) -> FastAPI:
         responses=ERRORS,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.door = door
+    app.state.access = access
     for module in (lane, landings, deploys, jobs, events):
         app.include_router(module.router)
     app.add_api_route("/", _page, methods=["GET", "HEAD"], include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (*EXPECTED, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, explain)
-    # The guard refuses a declared length in our own words; this counts an undeclared one.
+    # AccessMiddleware refuses a declared length in our own words; this counts an undeclared one.
     app.add_middleware(RequestBodyLimitMiddleware, LARGEST_BODY)
-    app.add_middleware(Guard, door)
+    app.add_middleware(AccessMiddleware, access)
     return app
 
 

@@ -11,7 +11,7 @@ from landing.entrypoints.http.access import (
     ForDeployers,
     ForOperators,
     ForSupervisors,
-    TheDoor,
+    TheAccess,
     ToRead,
 )
 from landing.entrypoints.http.replies import Reply
@@ -36,13 +36,13 @@ def deploy_logs(
 
 @router.post("/next", response_model=DeployView | None)
 def claim(
-    lane: ForSupervisors, door: TheDoor, wait: Annotated[float, Query(ge=0, le=60)] = 0
+    lane: ForSupervisors, access: TheAccess, wait: Annotated[float, Query(ge=0, le=60)] = 0
 ) -> Reply:
     """Claim the pending restart, or get an unfinished claim again. Null if there is none."""
     deadline = time.monotonic() + wait
     while True:  # in slices, so that a waiting supervisor cannot keep the server from stopping
         deploy = commands.claim(lane, min(0.5, max(0, deadline - time.monotonic())))
-        if deploy or door.closing() or time.monotonic() >= deadline:
+        if deploy or access.closing() or time.monotonic() >= deadline:
             return Reply(deploy)
 
 

@@ -12,7 +12,7 @@ from fastapi.sse import format_sse_event
 from pydantic import NonNegativeInt
 
 from eventstore import StoreError, codec
-from landing.entrypoints.http.access import Door, TheDoor
+from landing.entrypoints.http.access import Access, TheAccess
 from landing.reports.history import events_after, starting_position
 
 router = APIRouter(tags=["lane"])
@@ -31,24 +31,26 @@ class EventStream(StreamingResponse):
 @router.get("/api/events", response_class=EventStream)
 def events(
     request: Request,
-    door: TheDoor,
+    access: TheAccess,
     after: NonNegativeInt | Literal["now"] = 0,
     follow: bool = True,
     last_event_id: Annotated[NonNegativeInt | None, Header()] = None,
 ) -> EventStream:
     """Each event's id is its position, so `Last-Event-ID` resumes with no gap and no repeat."""
     asked = after if last_event_id is None else last_event_id
-    start = starting_position(door.lane, None if asked == "now" else asked)
-    stream = _stream(request, door, start, follow)
+    start = starting_position(access.lane, None if asked == "now" else asked)
+    stream = _stream(request, access, start, follow)
     return EventStream(stream, headers={"X-Accel-Buffering": "no"})
 
 
-async def _stream(request: Request, door: Door, after: int, follow: bool) -> AsyncIterator[bytes]:
+async def _stream(
+    request: Request, access: Access, after: int, follow: bool
+) -> AsyncIterator[bytes]:
     yield format_sse_event(id=str(after), retry=1000)
     spoke = time.monotonic()
-    while not door.closing() and door.may_read(request):
+    while not access.closing() and access.may_read(request):
         try:
-            page = await run_in_threadpool(events_after, door.lane, after)
+            page = await run_in_threadpool(events_after, access.lane, after)
         except StoreError:
             return  # The listener comes back, and is told why then.
         if page:

@@ -10,7 +10,7 @@ from eventstore import Frozen
 from landing.authoring import commands
 from landing.authoring.jobs import drive
 from landing.authoring.rules.record import JobView
-from landing.entrypoints.http.access import ForAgents, ForOperators, TheDoor, ToRead
+from landing.entrypoints.http.access import ForAgents, ForOperators, TheAccess, ToRead
 from landing.entrypoints.http.bodies import Body
 from landing.entrypoints.http.replies import Reply
 from landing.lane.authoring import list_jobs
@@ -47,19 +47,19 @@ def job_report(lane: ToRead, id: _Id) -> Reply:
 
 @router.post("/{id}/approve", response_model=JobView)
 def job_approve(
-    lane: ForOperators, door: TheDoor, id: _Id, body: JobApproval | None = None
+    lane: ForOperators, access: TheAccess, id: _Id, body: JobApproval | None = None
 ) -> Reply:
     going = commands.approve(lane, id, body.digest if body else None)
     return Reply(
-        drive.show(lane, id), background=BackgroundTask(going.run, is_stopping=door.closing)
+        drive.show(lane, id), background=BackgroundTask(going.run, is_stopping=access.closing)
     )
 
 
 @router.post("/{id}/resume", response_model=JobView)
-def job_resume(lane: ForAgents, door: TheDoor, id: _Id) -> Reply:
+def job_resume(lane: ForAgents, access: TheAccess, id: _Id) -> Reply:
     going = commands.resume(lane, id)
     return Reply(
-        drive.show(lane, id), background=BackgroundTask(going.run, is_stopping=door.closing)
+        drive.show(lane, id), background=BackgroundTask(going.run, is_stopping=access.closing)
     )
 
 

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from eventstore import Frozen
 from landing.admin.tokens import Role
 from landing.entrypoints.http import metrics
-from landing.entrypoints.http.access import ForOperators, TheDoor, ToRead
+from landing.entrypoints.http.access import ForOperators, TheAccess, ToRead
 from landing.entrypoints.http.replies import Reply
 from landing.evals.commands import ScoresView, scores
 from landing.reports import history
@@ -53,11 +53,11 @@ def marks(lane: ToRead) -> Reply:
 
 
 @router.get("/api/session", response_model=SessionView)
-def session(request: Request, door: TheDoor) -> Reply:
+def session(request: Request, access: TheAccess) -> Reply:
     """What the caller's token allows, if there is one."""
-    may_read = door.may_read(request)
-    name = door.lane.manifest.folder.name if may_read else None
-    role, now = door.role_of(request), door.lane.now()
+    may_read = access.may_read(request)
+    name = access.lane.manifest.folder.name if may_read else None
+    role, now = access.role_of(request), access.lane.now()
     return Reply(SessionView(role=role, may_read=may_read, repository=name, now=now))
 
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import uvicorn
 
-from landing.entrypoints.http.access import Door, is_loopback
+from landing.entrypoints.http.access import Access, is_loopback
 from landing.entrypoints.http.app import create_app
 from landing.errors import SetupError
 from landing.lane.context import Lane
@@ -27,9 +27,9 @@ class WebServer:
         address, port = self._socket.getsockname()[:2]
         self.on_loopback = is_loopback(address)
         self.url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
-        door = Door(lane, private or not self.on_loopback, lambda: self._server.should_exit)
+        access = Access(lane, private or not self.on_loopback, lambda: self._server.should_exit)
         config = uvicorn.Config(
-            create_app(door),
+            create_app(access),
             log_config=None,
             access_log=False,
             server_header=False,
