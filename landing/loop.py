@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+from deploy.model.problems import Problem
 from eventstore import Recorded, StoreError, StoreUnavailableError
 from landing.errors import LaneError, SetupError
 from landing.git.repository import CANDIDATES as CANDIDATE_REFS
@@ -14,7 +15,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import as_lane_error
 from landing.model import events
 from landing.model.candidates import CANDIDATES
-from landing.model.events import LANE_STREAM, Problem
+from landing.model.events import LANE_STREAM
 from landing.model.lane_state import lane_state
 from landing.policy.tables import POLICY_FILE
 from landing.queue import candidates

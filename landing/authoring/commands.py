@@ -3,6 +3,7 @@
 import threading
 from typing import Literal
 
+from deploy.model.text import clipped
 from eventstore import Event
 from landing.authoring.jobs import drive
 from landing.authoring.jobs.asking import receipt_of, write_receipt
@@ -16,7 +17,6 @@ from landing.lane.authoring import folder_of, get_job
 from landing.lane.context import Lane
 from landing.model.authoring import JobStarted, JobSummary, RequestResolved
 from landing.submit.commands import LONGEST_NAME, LONGEST_REASON
-from landing.text import clipped
 
 
 def refactor(

@@ -3,13 +3,13 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from deploy.model.text import listed
 from deploy.runtime.setup import reads_of
 from deploy.runtime.steps import SetupStep
 from landing.checks.run import Dispatcher, RunContext
 from landing.lane.context import Lane
 from landing.model.jobs import Result, job_for
 from landing.policy.tables import Check, Policy
-from landing.text import listed
 
 _NOTHING = Check(name="set-up", run=("true",))
 _MOST_NAMED = 20

@@ -3,6 +3,7 @@
 from datetime import datetime
 from statistics import fmean
 
+from deploy.model.text import listed
 from eventstore import Event, Frozen
 from landing.errors import RefusedError, SetupError
 from landing.evals.rules import marks
@@ -14,7 +15,6 @@ from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
 from landing.policy.tables import Scoring
 from landing.submit.commands import pin_again, stated
-from landing.text import listed
 
 
 class TrendPoint(Frozen):

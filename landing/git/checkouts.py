@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from deploy.model.text import listed
 from landing.git.gateway import Git
 from landing.git.repository import Repository
-from landing.text import listed
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from affected_tests.git import TOO_LARGE, blobs
 from affected_tests.globs import matcher
 from deploy.model.spec import is_under
+from deploy.model.text import clipped, listed
 from landing.git.repository import Repository
 from landing.guards.rules.suites import is_code, is_settings, looks_like_testing
 from landing.guards.rules.weakening import Weakening, weakenings
@@ -18,7 +19,6 @@ from landing.model.wording import no_change
 from landing.policy.classify import Change, classify, protected
 from landing.policy.filenames import unfit_paths
 from landing.policy.tables import POLICY_FILE, InvalidPolicyError, Policy, parse_policy
-from landing.text import clipped, listed
 
 if TYPE_CHECKING:
     from landing.guards.leaks import Leak

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from deploy.model.text import listed
 from landing.errors import RefusedError
 from landing.git.gateway import Git, GitError
 from landing.git.merger import Conflict
@@ -12,7 +13,6 @@ from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.wording import conflict
 from landing.policy.classify import Change
-from landing.text import listed
 
 
 @dataclass(frozen=True)

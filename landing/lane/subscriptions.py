@@ -8,13 +8,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from typing import ClassVar
 
+from deploy.model.problems import Problem
 from eventstore import Recorded, Writer
 from landing.errors import LaneError
 from landing.lane.background import BackgroundTask
 from landing.lane.context import Lane
 from landing.lane.errors import as_lane_error
 from landing.model import subscriptions
-from landing.model.events import Problem
 from landing.model.subscriptions import Owed, Subscription
 
 FIRST_REST, LONGEST_REST = 2.0, 600.0

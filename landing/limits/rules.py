@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from deploy.model import events as deploys
+from deploy.model.problems import Problem
 from eventstore import Event, Frozen, Projection, Reader
-from landing.model.events import Held, Landed, Problem, Resumed
+from landing.model.events import Held, Landed, Resumed
 from landing.model.lifecycle import LANDINGS
 
 STREAM = "limits"

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from deploy.model.problems import Problem
 from eventstore import Event, Frozen
 from landing.model.jobs import Failure
 from landing.model.verification import PlannedCheck, Verdict, Verification
@@ -30,12 +31,6 @@ RejectReason = Literal[
     "bad-path",
     "by-operator",
 ]
-
-
-class Problem(Frozen):
-    code: str
-    message: str
-    next: str
 
 
 class FailureReport(Frozen):

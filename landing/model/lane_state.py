@@ -1,8 +1,9 @@
 """What is known of the lane as a whole."""
 
+from deploy.model.problems import Problem
 from eventstore import Frozen, Projection, Reader, Recorded
 from landing.model import events
-from landing.model.events import LANE_STREAM, Problem
+from landing.model.events import LANE_STREAM
 
 _TOO_OFTEN = 3
 

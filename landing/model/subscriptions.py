@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from deploy.model.events import Blamed, RestartFailed
+from deploy.model.problems import Problem
 from eventstore import Event, Frozen, Projection, Reader, Recorded
-from landing.model.events import Held, Problem, Rejected
+from landing.model.events import Held, Rejected
 from landing.model.told import TOLD, ProblemBegan, ProblemCleared
 
 

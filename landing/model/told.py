@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from deploy.model.problems import Problem
 from eventstore import Event, Frozen, Projection, Reader, Recorded
-from landing.model.events import Problem
 
 STREAM = "problems"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from deploy.model.text import listed
 from landing.model.events import FailureReport, Rejected
 from landing.model.landing import Landing
-from landing.text import listed
 
 RESUBMIT = "commit, and submit the branch again."
 

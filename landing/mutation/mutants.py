@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from deploy.model.text import clipped
 from landing.guards.readers.syntax import Syntax, children
 from landing.mutation.rules import Mutant
-from landing.text import clipped
 
 # Opposites, not neighbours: `<=` for `<` often changes nothing, and no test could then be written.
 _PAIRS = [("==", "!="), ("<", ">="), (">", "<="), ("in", "not in"), ("is", "is not")]

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from affected_tests.globs import matcher
 from affected_tests.paths import name_of
+from deploy.model.text import listed
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.checks.slots import StoppedError
 from landing.errors import RefusedError, SetupError
@@ -25,7 +26,6 @@ from landing.mutation.mutants import mutants_in, seeded
 from landing.mutation.rules import Judgement, Mutant, MutantResult, as_result, choose
 from landing.policy.classify import Change, classify
 from landing.policy.tables import POLICY_FILE, Check, Policy
-from landing.text import listed
 
 FAULTS = "refs/landing/faults"
 _SLOWER, _GRACE = 5, 10

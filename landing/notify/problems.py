@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
+from deploy.model.problems import Problem
 from deploy.runtime.masking import mask
 from eventstore import StoreUnavailableError
 from landing.lane.context import Lane
 from landing.model import told
-from landing.model.events import Problem
 from landing.model.subscriptions import NOTICES, EventSettled
 from landing.model.told import ProblemBegan
 from landing.reports.status import status_of

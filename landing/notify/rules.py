@@ -5,11 +5,11 @@ from datetime import datetime
 from typing import Literal
 
 from deploy.model.events import Blamed, RestartFailed
+from deploy.model.text import listed
 from eventstore import Frozen, Recorded
 from landing.model.events import Held, Rejected, Retried, number_in
 from landing.model.told import ProblemBegan, ProblemCleared
 from landing.model.views import LandingView
-from landing.text import listed
 
 
 class Notice(Frozen):

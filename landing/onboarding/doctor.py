@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 
+from deploy.model.text import listed
 from deploy.runtime.steps import Command
 from landing.errors import SetupError
 from landing.lane.context import Lane
@@ -18,7 +19,6 @@ from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import POLICY_FILE, Check, Policy
 from landing.reports.status import status_of
 from landing.rollout.commands import live_differences
-from landing.text import listed
 
 _LEAST_ROOM = 1 << 30
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affected_tests import GitTree, Selector, Settings
 from affected_tests.globs import matcher
+from deploy.model.text import listed
 from deploy.runtime.steps import SetupStep
 from landing.checks import fresh
 from landing.checks.run import Dispatcher, RunContext
@@ -17,7 +18,6 @@ from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import Check, Policy
 from landing.queue.kinds import kind_of
-from landing.text import listed
 
 _MOST_FILES = 20
 _SAMPLE = 3

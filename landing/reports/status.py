@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from deploy.model.fold import read_state
+from deploy.model.problems import Problem
 from landing.errors import LaneError
 from landing.lane.authoring import list_jobs
 from landing.lane.context import Lane
@@ -13,7 +14,6 @@ from landing.lane.lookup import get_landing, view_of, views_of
 from landing.limits import rules as limits
 from landing.model import subscriptions
 from landing.model.candidates import CANDIDATES, FLAKY, Candidate, FlakyTest
-from landing.model.events import Problem
 from landing.model.landing import Landing
 from landing.model.lane_state import LaneState, lane_state
 from landing.model.lifecycle import LANDINGS

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from deploy.model import events, planner
 from deploy.model.fold import read_state
 from deploy.model.folders import Folders
-from deploy.model.problems import of_kept_aside, of_stall, problems
+from deploy.model.problems import Problem, of_kept_aside, of_stall, problems
 from deploy.model.state import DeployState, FailedDeploy
 from deploy.releases import locks, stall, state_problems
 from eventstore import Event, Reader
@@ -16,7 +16,7 @@ from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.limits.enforce import paced
 from landing.model import lifecycle_deploy
-from landing.model.events import Problem, landing_stream
+from landing.model.events import landing_stream
 from landing.model.landing import DeployPlan, Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LiveView
@@ -129,7 +129,7 @@ def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,
         process_view(state, now, supervised, stalled is not None),
-        [Problem(**dict(problem)) for problem in found],
+        list(found),
     )
 
 

@@ -3,9 +3,9 @@
 from datetime import datetime, timedelta
 from typing import Literal
 
+from deploy.model.problems import Problem
 from eventstore import Event, Frozen, Projection, Reader, Recorded
 from landing.model import events
-from landing.model.events import Problem
 
 AUDIT_STREAM = "audit"
 _KEY = "audits"

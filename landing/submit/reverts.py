@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from deploy.model.text import listed
 from landing.errors import RefusedError
 from landing.git.merger import Conflict
 from landing.lane.context import Lane
@@ -11,7 +12,6 @@ from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import LandingView
 from landing.submit.commands import enqueue
-from landing.text import listed
 
 
 def submit_revert(

@@ -13,6 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
+from deploy.model.text import listed
 from landing.git.gateway import Git
 from landing.git.repository import Repository
 from landing.guards.gate import bears_on_tests, weakened
@@ -21,7 +22,6 @@ from landing.guards.rules.pairing import tests_of
 from landing.guards.rules.weakening import weakenings
 from landing.lane.merges import Merge
 from landing.policy.tables import Policy
-from landing.text import listed
 from ops.bench.support import print_table
 
 

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import anyio
 
+from deploy.model.text import clipped
 from deploy.runtime.masking import mask, secrets_in
 from landing.authoring.authors.protocol import NoAnswerError
 from landing.authoring.rules.requests import Reply, Request
 from landing.policy.authoring import AuthorSettings
-from landing.text import clipped
 
 if TYPE_CHECKING:
     from pydantic_ai import ModelResponse

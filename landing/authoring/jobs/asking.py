@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from deploy.model.text import listed
 from eventstore import Reader, codec
 from landing.authoring.authors.protocol import Author, NoAnswerError
 from landing.authoring.jobs import texts
@@ -28,7 +29,6 @@ from landing.authoring.rules.requests import (
 )
 from landing.checks.slots import StoppedError
 from landing.model import authoring as events
-from landing.text import listed
 
 _ROOM_FOR_A_PROBLEM = 16 * 1024
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
+from deploy.model.text import listed
 from landing.errors import SetupError
 from landing.git.editing import modes_in, read_files
 from landing.git.gateway import Git
-from landing.text import listed
 
 _HERE = Path(__file__).parent
 _OWN = re.compile(r"\.landing/rules/([^/]+)\.md")

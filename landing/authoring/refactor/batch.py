@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from affected_tests.globs import matcher
+from deploy.model.text import clipped, listed
 from eventstore import Frozen
 from landing.authoring.refactor import rulebook as rulebooks
 from landing.authoring.refactor.context import Refactor
@@ -15,7 +16,6 @@ from landing.authoring.refactor.tests import Judge, caught_in, describe
 from landing.authoring.rules.files import Contents, File, check_files, loss
 from landing.authoring.rules.record import JobStoppedError
 from landing.authoring.rules.requests import Ask, BadAnswerError
-from landing.text import clipped, listed
 
 _MOST_ERRORS = 20
 _LONGEST_PREVIOUS = 100_000

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from affected_tests.globs import matcher
+from deploy.model.text import clipped
 from deploy.runtime.bounded_log import CUT
 from deploy.runtime.process import tail
 from deploy.runtime.steps import Command, argv, spelled
@@ -20,7 +21,6 @@ from landing.model.jobs import Job, Result, job_for
 from landing.model.verification import PlannedCheck, plan_verification
 from landing.policy.tables import Check
 from landing.queue.kinds import kind_of
-from landing.text import clipped
 
 _SLOWER, _GRACE = 5, 10
 """A fault may loop for ever, so its run gets this many times the sound run, plus these seconds."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from deploy.model.text import clipped
 from eventstore import Frozen
 from landing.authoring.jobs.asking import Asker
 from landing.authoring.jobs.journal import Journal
@@ -15,7 +16,6 @@ from landing.authoring.refactor.rulebook import Rulebook, approve, bake_off, mak
 from landing.authoring.refactor.rules.spec import Scope
 from landing.authoring.refactor.tests import Judge, prove_tests
 from landing.authoring.rules.record import JobStoppedError
-from landing.text import clipped
 
 
 class _Written(Frozen):

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from affected_tests.globs import matcher
+from deploy.model.text import clipped
 from landing.authoring.refactor.batch import Batch
 from landing.authoring.refactor.context import Refactor
 from landing.authoring.refactor.rules import lessons
@@ -12,7 +13,6 @@ from landing.authoring.refactor.rules.conversion import require_resolved
 from landing.authoring.refactor.rules.spec import is_notes
 from landing.authoring.rules.files import Contents, check_files, loss
 from landing.authoring.rules.requests import Ask
-from landing.text import clipped
 
 _MOST_LINES = 200
 _SECTION = "Lessons"

@@ -9,6 +9,7 @@ from pathlib import Path
 from affected_tests import GitTree, Selector
 from affected_tests.globs import matcher
 from affected_tests.paths import name_of, parent, within
+from deploy.model.text import clipped, listed
 from deploy.runtime.steps import argv, spelled
 from landing.authoring.jobs.journal import Progress
 from landing.authoring.jobs.tree import Tree
@@ -19,7 +20,6 @@ from landing.errors import RefusedError, SetupError
 from landing.git.gateway import Git
 from landing.git.repository import Repository
 from landing.lane.context import Lane
-from landing.text import clipped, listed
 
 _NEVER_RAN = re.compile(
     r"\[exit 12[67]\]\n\Z|(?m:^\S*python[\d.]*: (?:can't open|No module named))"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from affected_tests.globs import matcher
+from deploy.model.text import listed
 from eventstore import Frozen
 from landing.authoring.jobs.tree import Tree
 from landing.authoring.refactor.context import Refactor
@@ -18,7 +19,6 @@ from landing.guards.readers.syntax import Syntax
 from landing.guards.rules.suites import is_test_code
 from landing.mutation.mutants import mutants_in
 from landing.mutation.rules import Mutant, choose
-from landing.text import listed
 
 _SECTION = "Tests"
 _SPARE = 3

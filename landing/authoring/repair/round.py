@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Sequence
 
+from deploy.model.text import clipped
 from eventstore import Event, Reader, Recorded, Writer, codec
 from landing.authoring.repair import rules
 from landing.authoring.repair.rules import NoRepairError, RepairRequest
@@ -22,7 +23,6 @@ from landing.policy.tables import Check
 from landing.submit.commands import record
 from landing.submit.proposals import commit_proposal
 from landing.submit.rules.proposals import Proposal, parse_proposal
-from landing.text import clipped
 
 
 class Round:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from pydantic import ConfigDict, Field
 
 from affected_tests.globs import matcher
+from deploy.model.text import listed
 from eventstore import Frozen
 from landing.authoring.rules.files import as_text
 from landing.guards.rules.suites import is_settings
@@ -14,7 +15,6 @@ from landing.model.lifecycle_repair import RepairStopped, StopReason
 from landing.policy.classify import Change, protected
 from landing.policy.tables import Policy
 from landing.submit.rules.proposals import Proposal, digest_of
-from landing.text import listed
 
 MOST_TEXT = 1024 * 1024
 

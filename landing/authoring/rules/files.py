@@ -3,11 +3,11 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from deploy.model.text import listed
 from landing.authoring.rules.requests import BadAnswerError
 from landing.errors import LaneError
 from landing.submit.rules import proposals
 from landing.submit.rules.proposals import Proposal, ProposedFile, digest_of
-from landing.text import listed
 
 File = ProposedFile
 Contents = Mapping[str, str | None]

@@ -8,10 +8,10 @@ from typing import Any, Generic, TypeVar
 from pydantic import ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
+from deploy.model.text import clipped
 from eventstore import Frozen
 from landing.model.authoring import Spent
 from landing.policy.validation import describe
-from landing.text import clipped
 
 LARGEST_REQUEST = 2 * 1024 * 1024
 LARGEST_ANSWER = 1024 * 1024

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from deploy.model.text import clipped
 from deploy.runtime import process
 from landing.checks.local.output import Origin
 from landing.model.jobs import Result
 from landing.model.scores import Sample
-from landing.text import clipped
 
 _LONGEST_LINE = 1 << 20
 _LONGEST_NAME = 200

@@ -8,6 +8,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from deploy.model.text import listed
 from landing.entrypoints.terminal import one_line, printable
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan
@@ -17,7 +18,6 @@ from landing.policy.classify import TIERS
 from landing.reports.rules.narration import outcome_of
 from landing.reports.rules.status import StatusView
 from landing.rollout.rules.views import ProcessView
-from landing.text import listed
 
 _MOST_ROWS = 12
 _COLOURS = {

@@ -6,10 +6,10 @@ from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
+from deploy.model.problems import Problem
 from eventstore import Frozen, codec
 from landing.errors import LaneError, RefusedError, SetupError
 from landing.lane.errors import as_lane_error
-from landing.model.events import Problem
 
 LARGEST_BODY = 4 * 1024 * 1024
 

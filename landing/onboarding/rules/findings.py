@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from affected_tests.globs import matcher
+from deploy.model.text import listed
 from eventstore import Frozen
 from landing.evals.rules.exposure import eval_files
 from landing.model.jobs import Result
@@ -12,7 +13,6 @@ from landing.model.verification import applies
 from landing.onboarding.rules.drafting.survey import CODE
 from landing.policy.classify import Change, classify, protected
 from landing.policy.tables import POLICY_FILE, Check, Policy
-from landing.text import listed
 
 
 class Finding(Frozen):

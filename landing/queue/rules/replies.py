@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from landing.model.events import FailureReport, Held, Problem, Rejected
+from deploy.model.problems import Problem
+from deploy.model.text import clipped, listed
+from landing.model.events import FailureReport, Held, Rejected
 from landing.model.jobs import Result
 from landing.model.landing import Landing
 from landing.model.scores import Score
 from landing.model.wording import RESUBMIT
 from landing.queue.rules import order
 from landing.queue.rules.culprit import Blame
-from landing.text import clipped, listed
 
 
 def commit_gone() -> Rejected:

@@ -2,11 +2,12 @@
 
 import deploy.model.events
 import deploy.model.narration
+from deploy.model.problems import Problem
+from deploy.model.text import listed
 from eventstore import Event
 from landing.evals.rules import marks
 from landing.model import authoring, events, lifecycle_deploy, lifecycle_repair, subscriptions
 from landing.model.verification import PlannedCheck
-from landing.text import listed
 
 _SKIPPED = {
     "policy": "not run, by policy",
@@ -66,7 +67,7 @@ def tell(event: Event) -> str | None:
             return f"Reverted by landing {event.by}."
         case events.Restored():
             return f"Brought back by landing {event.by}."
-        case events.Paused(limit=events.Problem() as limit):
+        case events.Paused(limit=Problem() as limit):
             return f"{limit.message} {limit.next}"
         case events.LaneOvertaken():
             return f"Someone else moved trunk, to {event.trunk[:12]}."

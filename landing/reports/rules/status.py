@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
+from deploy.model.problems import Problem
 from eventstore import Frozen
 from landing.model.authoring import JobSummary
-from landing.model.events import Problem
 from landing.model.views import LandingView, LiveView
 from landing.rollout.rules.views import DeployView, ProcessView
 

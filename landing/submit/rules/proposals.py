@@ -9,12 +9,12 @@ from typing import Annotated
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from affected_tests.paths import ancestors
+from deploy.model.text import clipped, listed
 from eventstore import Frozen
 from landing.errors import RefusedError, SetupError
 from landing.model.jobs import LARGEST_ANSWER
 from landing.policy.filenames import fault_in
 from landing.policy.validation import describe
-from landing.text import clipped, listed
 
 LARGEST_PROPOSAL = LARGEST_ANSWER
 MOST_FILES = 1000

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from deploy.model.text import listed
 from eventstore import Frozen
 from landing.authoring.refactor.rules.answers import Decision, Need
 from landing.authoring.rules.files import Contents, File, saved_like
 from landing.authoring.rules.requests import BadAnswerError
-from landing.text import listed
 
 ERRORS_OF_A_CLASS = 3
 _STATUS = re.compile(

@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 from affected_tests.paths import name_of
+from deploy.model.text import listed
 from landing.authoring.refactor.rules.answers import Retrospective
 from landing.authoring.refactor.rules.spec import is_notes
 from landing.authoring.rules.files import Contents, File, saved_like
 from landing.authoring.rules.requests import BadAnswerError
-from landing.text import listed
 
 _LESSONS, _CONVENTIONS = "## Lessons from refactors", "## Conventions"
 

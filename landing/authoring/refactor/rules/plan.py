@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import networkx
 
+from deploy.model.text import listed
 from landing.authoring.refactor.rules.answers import Plan
 from landing.authoring.rules.requests import BadAnswerError
-from landing.text import listed
 
 BATCH = 20
 """Units that do not depend on each other share a batch of up to this many files."""

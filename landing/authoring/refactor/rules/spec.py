@@ -11,13 +11,13 @@ from pydantic import Field, ValidationError, model_validator
 
 from affected_tests.globs import matcher
 from affected_tests.paths import parent
+from deploy.model.text import listed
 from deploy.runtime.steps import Command, argv
 from eventstore import Frozen
 from landing.errors import SetupError
 from landing.guards.rules.suites import is_code, is_settings, is_test_code
 from landing.policy.tables import POLICY_FILE, Check, Globs, Seconds, Table
 from landing.policy.validation import describe
-from landing.text import listed
 
 LARGEST_SPEC = 1024 * 1024
 _NOTES = re.compile(

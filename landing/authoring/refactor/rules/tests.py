@@ -5,8 +5,8 @@ import sys
 from collections.abc import Collection, Iterator
 
 from affected_tests.paths import name_of
+from deploy.model.text import clipped
 from landing.mutation.rules import Mutant
-from landing.text import clipped
 
 ENOUGH = 2
 MOST_VERSIONS = 3

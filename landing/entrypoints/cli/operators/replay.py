@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from deploy.model.text import listed
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.terminal import json_option, one_line, report
 from landing.errors import SetupError
 from landing.onboarding.replay import Line, replay_of
 from landing.onboarding.rules.replay import Cause, ReplayView
 from landing.policy.classify import PastCommit
-from landing.text import listed
 
 _MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy"}
 
