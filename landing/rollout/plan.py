@@ -129,7 +129,7 @@ def deploy_status(lane: Lane, reader: Reader) -> DeployStatus:
         live_view(folders, state.live),
         DeployView.of(folders, state, state.open) if state.open else None,
         process_view(state, now, supervised, stalled is not None),
-        list(found),
+        found,
     )
 
 
