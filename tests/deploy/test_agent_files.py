@@ -3,10 +3,14 @@
 import json
 import shutil
 
+import pytest
+
 from deploy.releases import written
 from deploy.releases.copying import publish_copy
 from tests.deploy.deployment import traits
 from tests.support.project import until
+
+pytestmark = pytest.mark.slow
 
 pytest_plugins = ["tests.deploy.fixtures"]
 

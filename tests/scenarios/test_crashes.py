@@ -12,6 +12,8 @@ from tests.support.crashes import run_and_die
 from tests.support.origin import Origin
 from tests.support.project import until
 
+pytestmark = pytest.mark.slow
+
 MINE = {"README.md": "an edit of mine", "notes": "untracked", ".env": "ignored"}
 
 

@@ -5,6 +5,7 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -16,6 +17,8 @@ from landing.submit.commands import cancel
 from tests.support.checks import check
 from tests.support.crashes import run_and_die
 from tests.support.project import Project
+
+pytestmark = pytest.mark.slow
 
 CHANGES = {
     "core": ("shop/{}", "fine"),

@@ -6,11 +6,14 @@ import sys
 from pathlib import Path
 
 import psutil
+import pytest
 
 from landing.rollout import commands
 from tests.deploy import deployment
 from tests.deploy.deployment import traits
 from tests.support.project import until
+
+pytestmark = pytest.mark.slow
 
 pytest_plugins = ["tests.deploy.fixtures"]
 

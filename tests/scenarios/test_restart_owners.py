@@ -15,6 +15,8 @@ import pytest
 from tests.deploy.deployment import CRASHES_IN_PROBATION, traits
 from tests.support.project import until
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.deploy.fixtures"]
 
 OPS = Path(__file__).parents[2] / "ops"

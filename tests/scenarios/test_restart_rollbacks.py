@@ -15,6 +15,8 @@ from landing.rollout.undo import roll_back
 from tests.deploy.deployment import CRASHES_AT_ONCE, CRASHES_IN_PROBATION, traits
 from tests.support.project import until
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.deploy.fixtures"]
 
 HOT = {"prompts/system.md": "Be kind."}

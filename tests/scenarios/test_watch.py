@@ -9,6 +9,8 @@ from eventstore import Store, StoreUnavailableError
 from tests.deploy.deployment import CRASHES_AT_ONCE, traits
 from tests.support.project import until
 
+pytestmark = pytest.mark.slow
+
 pytest_plugins = ["tests.deploy.fixtures"]
 
 RELEASED = ("running", "released")
