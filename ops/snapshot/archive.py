@@ -19,9 +19,11 @@ _NAME_THE_ROOT = ("repo/.git/landing.json", "home/launch", "home/environments/*/
 def pack(lane: Driver, folder: Path, private: list[Path]) -> None:
     """Keep the lane, and what its own release shows of it. No `private` path may be in it."""
     landings = sum(each["type"] == "landing-submitted" for each in lane.ask("events"))
+    done = [each["id"] for each in lane.ask("job list") if each["state"] == "done"]
     readings = ["events", "status", "flaky", "deploy history", "deploy logs", "token agent"]
     readings += [f"{verb} {id}" for id in range(1, landings + 1) for verb in ("show", "logs")]
-    shown = {reading: lane.ask(*reading.split()) for reading in readings}
+    readings += ["job list", *(f"job show {id}" for id in done)]
+    shown = {reading: lane.ask(reading) for reading in readings}
     (lane.root / _SHOWN).write_text(json.dumps(shown))
 
     def kept(member: tarfile.TarInfo) -> tarfile.TarInfo | None:

@@ -51,8 +51,9 @@ class Driver:
             out, _ = process.communicate(timeout=PATIENCE)
         return process.returncode, out
 
-    def ask(self, *arguments: object, code: int = 0) -> Any:
+    def ask(self, command: str, *rest: object, code: int = 0) -> Any:
         """Return the JSON of a command, which must exit with `code`."""
+        arguments = (*command.split(), *rest)
         exited, out = self.call(*arguments, "--json")
         if exited != code:
             raise SnapshotError(f"{arguments} exited {exited}, not {code}: {out}")
@@ -115,7 +116,7 @@ class Driver:
 
     @contextmanager
     def holding(self, gate: str) -> Iterator[Callable[[], object]]:
-        """Hold the sample's `check` or `migrate`. The value waits until one has arrived."""
+        """Hold the sample's `check`, `migrate` or `author`. The value waits for its arrival."""
         hold, arrived = self.cues / f"hold-{gate}", self.cues / f"at-{gate}"
         arrived.unlink(missing_ok=True)
         hold.touch()

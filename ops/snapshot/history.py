@@ -1,6 +1,6 @@
-"""A lane's life, in which every type of event really happens. A new type needs a scene here."""
+"""A lane's life, in which every type of event really happens. A new type needs a scene."""
 
-from ops.snapshot import sample
+from ops.snapshot import sample, scenes
 from ops.snapshot.driver import Driver
 
 
@@ -9,8 +9,12 @@ def live_through(lane: Driver) -> None:
     lane.git("init", "-q", "-b", "main", "--template=")
     lane.commit(sample.FILES, "Begin")
     lane.ask("init", "--home", lane.home)
+    _before_any_release(lane)
+    for asking in scenes.WITH_REPLIES:
+        _announce(asking.__name__)
+        asking(lane, lane.ask)
     for scene in (
-        _before_any_release,
+        scenes.a_known_failure,
         _rejections,
         _an_operators_day,
         _trunk_moves_by_hand,
@@ -18,10 +22,18 @@ def live_through(lane: Driver) -> None:
         _hot_files,
         _a_killed_migration,
         _a_fatal_release,
+        scenes.an_undo_and_a_reset,
+        scenes.an_outage,
+        scenes.commits_from_outside,
+        scenes.a_store_that_takes_no_write,
         _open_work,
     ):
-        print(scene.__name__.replace("_", " ").strip(), flush=True)
+        _announce(scene.__name__)
         scene(lane)
+
+
+def _announce(scene: str) -> None:
+    print(scene.replace("_", " ").strip(), flush=True)
 
 
 def _before_any_release(lane: Driver) -> None:
@@ -114,6 +126,7 @@ def _a_killed_migration(lane: Driver) -> None:
 
 
 def _a_fatal_release(lane: Driver) -> None:
+    """It is blamed once it has failed twice, with the old release serving in between."""
     with lane.spawn("supervise"):
         lane.wait(lane.land("fatal", {"agent.sh": "echo Out of luck.; exit 1\n"}), code=1)
         lane.ask("run", "--once")

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from ops.snapshot import sample, shapes
+from ops.snapshot import sample, scenes, shapes
 from ops.snapshot.driver import Driver
 from ops.snapshot.history import lose_a_migration
 
@@ -14,7 +14,7 @@ class _Replies:
         self.found: dict[str, set[str]] = {}
 
     def ask(self, command: str, *arguments: object, code: int = 0) -> Any:
-        reply = self.lane.ask(*command.split(), *arguments, code=code)
+        reply = self.lane.ask(command, *arguments, code=code)
         self.note(f"reply of landing {command}" + f", exit {code}" * bool(code), reply)
         return reply
 
@@ -24,7 +24,7 @@ class _Replies:
 
 def gather(lane: Driver) -> dict[str, set[str]]:
     replies = _Replies(lane)
-    for part in (_reading, _queueing, _testing, _deploying, _upkeep):
+    for part in (_reading, _queueing, _testing, _deploying, _other_policies, _upkeep):
         part(replies, lane)
     return replies.found
 
@@ -73,6 +73,7 @@ def _testing(replies: _Replies, lane: Driver) -> None:
 
 
 def _deploying(replies: _Replies, lane: Driver) -> None:
+    replies.ask("deploy undo", "--dry-run")
     outside = sample.QUEUE + "[deploy]\n"
     lane.commit({"landing.toml": outside}, "Deploy from outside")
     replies.ask("deploy request")
@@ -84,6 +85,11 @@ def _deploying(replies: _Replies, lane: Driver) -> None:
     lane.commit({"landing.toml": sample.POLICY}, "Supervise again")
     replies.ask("deploy request")
     replies.ask("deploy resolve", lose_a_migration(lane), "completed", "--evidence", "It is.")
+
+
+def _other_policies(replies: _Replies, lane: Driver) -> None:
+    for scene in scenes.WITH_REPLIES:
+        scene(lane, replies.ask)
 
 
 def _upkeep(replies: _Replies, lane: Driver) -> None:

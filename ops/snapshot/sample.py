@@ -42,10 +42,33 @@ gather = 0
 keep = 2
 """
 POLICY = QUEUE + HOOKS + DEPLOY
+LIMITED = POLICY + "[limits]\nrestarts_per_hour = 1\n"
+TOLERANT = QUEUE + 'known_failures = "tolerate"\n'
+RED = """
+[[check]]
+name = "payments"
+run = "false"
+"""
+SCORED = """
+[[check]]
+name = "evals"
+run = "cat score.json"
+score = { tolerance = 0.05 }
+"""
+SUMS = """
+[[check]]
+name = "sums"
+run = ["python", "-B", "-c", "import sums; assert sums.FOUR == 4"]
+"""
+ABSENT_AUTHOR = """
+[author]
+command = "sh gate.sh author; exit 1"
+pass_env = ["CUES"]
+"""
 
 FRAIL_AGENT = 'echo "$LANDING_RELEASE" | tee -a data/starts\nexec sleep 600\n'
 """It dies of the reload signal."""
-AGENT = f"trap '' HUP\n{FRAIL_AGENT}"
+AGENT = f"""trap '' HUP\ntest ! -e "$CUES/down" || exit 1\n{FRAIL_AGENT}"""
 
 _GATE = """\
 while test -e "$CUES/hold-$1"; do touch "$CUES/at-$1"; sleep 0.02; done

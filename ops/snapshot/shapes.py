@@ -4,13 +4,15 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-_MAPS = ("why", "by", "left_out", "gate", "env")
+_MAPS = ("why", "by", "left_out", "gate", "env", "reverts", "returns", "known_failures")
 """Objects whose keys are data, such as paths."""
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
 
 def of_value(value: Any, path: str = "") -> Iterator[str]:
-    if isinstance(value, dict) and value:
+    if path.endswith(".schema"):  # How a request spells its JSON Schema is no promise.
+        yield path
+    elif isinstance(value, dict) and value:
         for key, each in value.items():
             is_data = path.rpartition(".")[2] in _MAPS
             yield from of_value(each, _below(path, "*" if is_data else key))
