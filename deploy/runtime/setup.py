@@ -13,7 +13,7 @@ from deploy.runtime import process, python
 from deploy.runtime.files import remove
 from deploy.runtime.process import Exit
 from deploy.runtime.sandbox import Sandbox
-from deploy.runtime.setup_cache import holdings, keys, outputs
+from deploy.runtime.setup_cache import apart, holdings, keys, outputs
 from deploy.runtime.setup_cache.holdings import Holdings
 from deploy.runtime.setup_cache.observing import observe, redate
 from deploy.runtime.setup_cache.outputs import Cache, Entry
@@ -48,13 +48,16 @@ def prepare(
     keep_open: Sequence[int] = (),
     fresh: bool = False,
     sandbox: Sandbox | None = None,
+    environment_apart: bool = False,
 ) -> list[str]:
     """Bring the outputs of `steps` into `tree`, and build the overlay for `python.activate`.
 
     `state` is a folder outside the tree that belongs to it. Neither may move afterwards.
     With `fresh` every step runs, and the paths at which the cache was wrong are returned.
+    With `environment_apart` the tree holds only a link to its own virtual environment.
     """
     state.mkdir(parents=True, exist_ok=True)
+    apart.bring_back(tree, state)
     own = own_interpreter(steps, interpreter)
     try:
         outside = outside_interpreter(steps, interpreter, checkout, env.get("PATH", os.defpath))
@@ -68,6 +71,8 @@ def prepare(
             raise SetupFailed(f"The set-up steps did not make the interpreter {own}.")
         chosen = site.tree / own if own else outside
         python.build_overlay(site.tree, state, chosen, checkout, walls if own else ())
+        if own and environment_apart and (environment := PurePosixPath(own).parent.parent).name:
+            apart.move_out(site.tree, state, str(environment))
     except python.InterpreterError as error:
         raise SetupFailed(str(error)) from error
     return stale
@@ -95,6 +100,7 @@ def kept_outputs(state: Path) -> list[str]:
 
 def mend_outputs(tree: Path, state: Path) -> None:
     """Undo what a job did to the kept outputs. One that it altered is kept no longer."""
+    apart.bring_back(tree, state)
     held = Holdings(tree, state)
     if held.makers:
         added, altered = held.changes()

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from posixpath import basename, dirname, join, splitext
 
 HEAD = ".git/HEAD"
-"""In a scratch tree it holds the commit. A release has none."""
+"""It holds the commit."""
 _NO_SETTINGS = re.compile(r"(?!setup\.|pdm_build\.)[^.]+(\.test|\.spec)?\.(py|[cm]?[jt]sx?|md|rst)")
 _HOLDS_A_VERSION = re.compile(r"_*(init|about|version)_*\.py")
 
