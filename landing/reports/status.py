@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from deploy.model.fold import read_state
 from deploy.model.problems import Problem
+from eventstore import Reader
 from landing.errors import LaneError
 from landing.lane.authoring import list_jobs
 from landing.lane.context import Lane
@@ -58,14 +59,20 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
     )
 
 
-def wait(lane: Lane, landing_id: int, timeout: float | None = None) -> LandingView:
-    """Return once the landing is done or held, the time is up, or the caller must restart."""
+def wait(
+    lane: Lane, landing_id: int, timeout: float | None = None, through_holds: bool = False
+) -> LandingView:
+    """Return once the landing is done or held, the time is up, or the caller must restart.
+
+    `through_holds`: go on waiting through a hold that lifts by itself.
+    """
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     while True:
         with lane.store.read() as reader:
             landing, position = get_landing(reader, landing_id), reader.position()
             view, deploys = view_of(reader, landing), read_state(reader)
-        if landing.done or landing.state == "held":
+            goes_on = through_holds and _lifts_by_itself(reader, landing)
+        if landing.done or (landing.state == "held" and not goes_on):
             return view
         if _holds_up_its_own_restart(lane, landing, deploys.busy or bool(deploys.search)):
             return view.but(
@@ -87,6 +94,15 @@ def flaky_tests(lane: Lane) -> list[FlakyTest]:
     with lane.store.read() as reader:
         tests = [test for check in reader.find(FLAKY, "all") for test in check.tests.values()]
     return sorted(tests, key=lambda test: (-test.times, test.id))
+
+
+def _lifts_by_itself(reader: Reader, landing: Landing) -> bool:
+    """Whether it is tried again in time, or goes after a landing that is."""
+    seen = set()
+    while (hold := landing.hold) and hold.waits_for and landing.id not in seen:
+        seen.add(landing.id)
+        landing = get_landing(reader, hold.waits_for[0])
+    return landing.retry_at is not None if landing.hold else landing.waiting or landing.on_trunk
 
 
 def _holds_up_its_own_restart(lane: Lane, landing: Landing, restart_due: bool) -> bool:
