@@ -5,18 +5,21 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self, overload
 
 from landing.authoring.rules.record import JobView
 from landing.errors import LaneError, RefusedError, SetupError
+from landing.git.repository import Revision
 from landing.lane.authoring import list_jobs
 from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.lane.lookup import show
 from landing.model.authoring import JobSummary
 from landing.model.views import LandingView, LogsView, PlanView
-from landing.reports import logs
+from landing.reports import files, logs
+from landing.reports.files import FileView
 from landing.reports.plan import plan_of
+from landing.reports.rules.brief import BriefStatusView, brief_of
 from landing.reports.rules.status import StatusView
 from landing.reports.status import status_of, wait
 from landing.submit import proposals, reverts
@@ -24,7 +27,9 @@ from landing.submit.commands import cancel, retry, submit
 from landing.wiring import open_lane
 
 __all__ = [
+    "BriefStatusView",
     "Client",
+    "FileView",
     "JobSummary",
     "JobView",
     "LandingView",
@@ -61,9 +66,14 @@ class Client:
         self._lane = lane
 
     @_lane_errors()
-    def plan(self, ref: str = "HEAD") -> PlanView:
-        """What a commit would have to prove, and how it would deploy. Nothing is recorded."""
-        return plan_of(self._lane, ref)
+    def read(self, path: str = ".") -> FileView:
+        """A file of trunk with its digest, or a folder's entries."""
+        return files.read(self._lane, path)
+
+    @_lane_errors()
+    def plan(self, ref: str = "HEAD", *, proposal: Mapping[str, Any] | None = None) -> PlanView:
+        """What a commit or a proposal would have to prove, and how it would deploy."""
+        return plan_of(self._lane, self._proposed(proposal, ref) or ref)
 
     @_lane_errors()
     def submit(
@@ -87,7 +97,7 @@ class Client:
         priority: int = 0,
     ) -> LandingView:
         """Queue `{"title": ..., "files": [{"path": ..., "beforeDigest": ..., "content": ...}]}`."""
-        content = json.dumps(dict(proposal), ensure_ascii=False).encode(errors="surrogatepass")
+        content = _as_json(proposal)
         return proposals.propose(self._lane, content, agent=agent, after=after, priority=priority)
 
     @_lane_errors()
@@ -95,13 +105,22 @@ class Client:
         return show(self._lane, landing)
 
     @_lane_errors()
-    def wait(self, landing: int, timeout: float | None = None) -> LandingView:
+    def wait(
+        self, landing: int, timeout: float | None = None, *, through_holds: bool = False
+    ) -> LandingView:
         """Return once it is done or held, the time is up, or the caller is to be restarted."""
-        return wait(self._lane, landing, timeout)
+        return wait(self._lane, landing, timeout, through_holds)
 
+    @overload
+    def status(self, agent: str | None = None, *, brief: Literal[False] = False) -> StatusView: ...
+    @overload
+    def status(self, agent: str | None = None, *, brief: Literal[True]) -> BriefStatusView: ...
     @_lane_errors()
-    def status(self, agent: str | None = None) -> StatusView:
-        return status_of(self._lane, agent)
+    def status(
+        self, agent: str | None = None, *, brief: bool = False
+    ) -> StatusView | BriefStatusView:
+        view = status_of(self._lane, agent)
+        return brief_of(view) if brief else view
 
     @_lane_errors()
     def logs(
@@ -134,8 +153,7 @@ class Client:
     def job_answer(self, job: int, request: int, answer: Mapping[str, Any]) -> JobView:
         from landing.authoring import commands
 
-        content = json.dumps(dict(answer), ensure_ascii=False).encode(errors="surrogatepass")
-        return commands.answer(self._lane, job, request, content).run()
+        return commands.answer(self._lane, job, request, _as_json(answer)).run()
 
     @_lane_errors()
     def job_resume(self, job: int) -> JobView:
@@ -167,3 +185,14 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _proposed(self, proposal: Mapping[str, Any] | None, ref: str | None) -> Revision | None:
+        if proposal is None:
+            return None
+        if ref not in (None, "HEAD"):
+            raise SetupError("usage", "Both a ref and a proposal are given.", "Give one of them.")
+        return proposals.as_revision(self._lane, _as_json(proposal))
+
+
+def _as_json(document: Mapping[str, Any]) -> bytes:
+    return json.dumps(dict(document), ensure_ascii=False).encode(errors="surrogatepass")

@@ -74,8 +74,10 @@ def _brings_back(lane: Lane, commit: str, branch: str | None, reverted: Landing)
     return any(each.path in touched for each in reverted.paths)
 
 
-def resolve(lane: Lane, ref: str, trunk: str) -> Revision:
+def resolve(lane: Lane, ref: str | Revision, trunk: str) -> Revision:
     """Find the caller's ref, and make sure that the lane's repository has its commit."""
+    if isinstance(ref, Revision):  # The lane made it, from a proposal.
+        return ref
     revision = Repository(Git(lane.caller.directory)).resolve(ref)
     if lane.caller.separate_clone:
         clone = common_directory(lane.caller.directory)

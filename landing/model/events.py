@@ -69,6 +69,8 @@ class Submission(Frozen):
     """The digest of the proposal that it was made from."""
     repairs: int | None = None
     by_agent: bool = False
+    captured: bool = False
+    """It was made from the agent's workspace."""
 
 
 class Submitted(Submission, Event):

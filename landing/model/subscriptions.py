@@ -81,7 +81,9 @@ def _is_news(event: Event) -> bool:
         return not event.suspected and event.fault.reason != "interrupted"
     if isinstance(event, Held):
         return event.reason != "rate-limit"  # That is told once, as a problem.
-    return isinstance(event, Rejected | Blamed | ProblemBegan | ProblemCleared)
+    if isinstance(event, Rejected):
+        return event.reason != "no-change"
+    return isinstance(event, Blamed | ProblemBegan | ProblemCleared)
 
 
 NOTICES = Subscription("notify", _is_news)

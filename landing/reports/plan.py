@@ -1,5 +1,6 @@
 """What would happen to this commit? Nothing is recorded."""
 
+from landing.git.repository import Revision
 from landing.guards.gate import gate, proposed_policy, rejection
 from landing.lane.context import Lane
 from landing.lane.merges import resolve, trial_merge, uncommitted_work
@@ -8,7 +9,7 @@ from landing.model.views import PlanView
 from landing.rollout.plan import preview
 
 
-def plan_of(lane: Lane, ref: str = "HEAD") -> PlanView:
+def plan_of(lane: Lane, ref: str | Revision = "HEAD") -> PlanView:
     trunk = lane.trunk.fetch()
     policy = lane.policy_at(trunk)
     revision = resolve(lane, ref, trunk)

@@ -48,7 +48,8 @@ def submit(
 
 
 def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
-    submitted = submitted.but(by_agent=lane.caller.is_agent or submitted.agent is not None)
+    by_agent = lane.caller.is_agent or submitted.agent is not None or submitted.captured
+    submitted = submitted.but(by_agent=by_agent)
     lane.store.upgrade()  # first, so that a refusal leaves no pin
     lane.repository.pin(PINS, submitted.commit)
     with lane.store.write() as writer:

@@ -1,6 +1,7 @@
 """Making the commit for an agent that has no checkout."""
 
-from landing.git.editing import digests, edited_tree, modes_in
+from landing.git.editing import digests, edited_tree, modes_in, read_files
+from landing.git.repository import Revision
 from landing.lane.context import Lane
 from landing.lane.lookup import show
 from landing.model.events import Submitted
@@ -39,20 +40,28 @@ def propose(
     return enqueue(lane, submitted)
 
 
+def as_revision(lane: Lane, content: bytes) -> Revision:
+    """The commit that `propose` would queue now, to plan or check."""
+    proposal = parse_proposal(content)
+    commit = commit_proposal(lane, proposal, lane.trunk.fetch(), lane.trunk.branch)
+    return Revision(commit, None, proposal.title)
+
+
 def commit_proposal(lane: Lane, proposal: Proposal, base: str, base_name: str) -> str:
     """Commit a proposal on top of `base`, all of it or none."""
     modes = modes_in(lane.repository.git, base)
     proposals.require_room(proposal, modes)
-    if stale := _stale_paths(lane, proposal, base):
+    if stale := _stale_files(lane, proposal, base):
         raise proposals.stale(stale, base_name)
     kept = {f.path: modes[f.path] if f.before_digest else PLAIN_FILE for f in proposal.files}
-    tree = edited_tree(lane.manifest.repository, base, proposal.contents, kept)
+    contents = proposal.contents(read_files(lane.repository.git, base, proposal.edited))
+    tree = edited_tree(lane.manifest.repository, base, contents, kept)
     return lane.merger.commit(tree, f"{proposal.title}\n", base)
 
 
-def _stale_paths(lane: Lane, proposal: Proposal, base: str) -> list[str]:
+def _stale_files(lane: Lane, proposal: Proposal, base: str) -> dict[str, str | None]:
     found = digests(lane.repository.git, base, (file.path for file in proposal.files))
-    return proposals.stale_paths(proposal, found)
+    return proposals.stale_files(proposal, found)
 
 
 def _history(lane: Lane, proposal: Proposal) -> tuple[Landing | None, str]:
@@ -75,4 +84,4 @@ def _since_undone(lane: Lane, trunk: str, earlier: Landing, proposal: Proposal) 
     if not earlier.on_trunk or earlier.merged is None:
         return False
     landed = lane.repository.contains(trunk, earlier.merged)
-    return landed and not _stale_paths(lane, proposal, trunk)
+    return landed and not _stale_files(lane, proposal, trunk)

@@ -32,6 +32,9 @@ def gather(lane: Driver) -> dict[str, set[str]]:
 def _reading(replies: _Replies, lane: Driver) -> None:
     for command in ("status", "flaky", "replay", "deploy history", "deploy logs"):
         replies.ask(command)
+    replies.note("reply of landing status --brief", lane.ask("status", "--brief"))
+    for path in (".", "landing.toml"):
+        replies.ask("read", path)
     events = lane.ask("events")
     replies.note("reply of landing events", {**events[0], "data": {}})
     for stream in {each["stream"] for each in events if each["type"] == "landing-rejected"}:

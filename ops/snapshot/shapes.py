@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-_MAPS = ("why", "by", "left_out", "gate", "env", "reverts", "returns", "known_failures")
+_MAPS = ("why", "by", "left_out", "gate", "env", "reverts", "returns", "known_failures", "omitted")
 """Objects whose keys are data, such as paths."""
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
@@ -33,6 +33,8 @@ def of_schema(schema: Any, document: Any = None, path: str = "") -> Iterator[str
         yield from of_schema(target, document, path)
         return
     parts = [(path, each) for key in ("anyOf", "oneOf", "allOf") for each in schema.get(key, ())]
+    if isinstance(kinds := schema.get("type"), list):
+        parts += [(path, {"type": each}) for each in kinds]
     parts += [(_below(path, key), each) for key, each in schema.get("properties", {}).items()]
     for key, inner in (("items", f"{path}[]"), ("additionalProperties", _below(path, "*"))):
         if isinstance(schema.get(key), dict):

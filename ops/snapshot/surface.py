@@ -89,7 +89,9 @@ def _tools(mcp: "subprocess.Popen[str]") -> _Places:
     send("notifications/initialized")
     for tool in send("tools/list", id=2)["tools"]:
         yield f"tool {tool['name']}", shapes.of_schema(tool["inputSchema"])
-        yield f"reply of tool {tool['name']}", shapes.of_reply(tool["outputSchema"])
+        whole = send("resources/read", id=3, params={"uri": f"landing://replies/{tool['name']}"})
+        schema = json.loads(whole["contents"][0]["text"])
+        yield f"reply of tool {tool['name']}", shapes.of_reply(schema)
 
 
 def write(surface: Surface, folder: Path) -> None:

@@ -51,6 +51,7 @@ def test_each_rejection_and_hold_is_told_once_and_nothing_else_is(project, inbox
     project.start(RATE + inbox.policy())
     project.land("sound", {"README.md": "Fine.\n"})
     broken = project.land("broken", BROKEN)
+    assert project.land("empty", {}).reason == "no-change"
     held = project.land("unsafe", {"SAFETY.md": "None.\n"})
     project.cli("reject", held.id)
     project.run()

@@ -3,26 +3,25 @@
 import click
 
 from landing.entrypoints.terminal import emit, say
+from landing.errors import LaneError, RefusedError, SetupError
 
 REFUSED, WRONG_CALL = 1, 2
 
 
 def explain(error: Exception, as_json: bool) -> int:
-    if isinstance(error, click.ClickException):
-        command = (
-            error.ctx.command_path if isinstance(error, click.UsageError) and error.ctx else ""
-        )
-        code, message = "usage", error.format_message()
-        next_step, exit_code = f"Run `{command or 'landing'} --help`.", WRONG_CALL
-    else:
-        from landing.errors import RefusedError
-        from landing.lane.errors import as_lane_error
-
-        known = as_lane_error(error)
-        code, message, next_step = known.code, known.message, known.next
-        exit_code = REFUSED if isinstance(known, RefusedError) else WRONG_CALL
+    known = _known(error)
     if as_json:
-        emit({"error": {"code": code, "message": message, "next": next_step}})
+        emit(known.document)
     else:
-        say(f"Error ({code}): {message}\nNext: {next_step}", err=True)
-    return exit_code
+        say(f"Error ({known.code}): {known.message}\nNext: {known.next}", err=True)
+    return REFUSED if isinstance(known, RefusedError) else WRONG_CALL
+
+
+def _known(error: Exception) -> LaneError:
+    if isinstance(error, click.ClickException):
+        call = error.ctx if isinstance(error, click.UsageError) else None
+        command = call.command_path if call else "landing"
+        return SetupError("usage", error.format_message(), f"Run `{command} --help`.")
+    from landing.lane.errors import as_lane_error
+
+    return as_lane_error(error)

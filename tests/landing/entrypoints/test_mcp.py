@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 
+import jsonschema
 import pytest
 from mcp import Client, StdioServerParameters
 
@@ -51,7 +52,7 @@ async def error(client, tool, **arguments):
 async def test_the_tools_are_the_agents_and_each_is_typed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     reads, writes = (
-        {"plan", "status", "show", "wait", "logs", "job_show"},
+        {"read", "plan", "status", "show", "wait", "logs", "job_show"},
         {"submit", "propose", "cancel", "revert"}
         | {"refactor", "job_answer", "job_resume", "job_cancel"},
     )
@@ -60,6 +61,38 @@ async def test_the_tools_are_the_agents_and_each_is_typed(client):
     assert {name for name, tool in tools.items() if tool.annotations.read_only_hint} == reads
     assert all(tool.description and tool.output_schema["properties"] for tool in tools.values())
     assert "beforeDigest" in json.dumps(tools["propose"].input_schema)
+
+
+async def test_the_list_of_tools_is_small_and_each_whole_schema_is_a_resource(shop, client):
+    listed = await client.list_tools()
+    resource = await client.read_resource("landing://replies/submit")
+    schema = json.loads(resource.contents[0].text)
+
+    assert len(json.dumps(listed.model_dump(by_alias=True, exclude_none=True))) < 12_000
+    jsonschema.validate(await call(client, "propose", **proposal(shop, PROMPT)), schema)
+    assert {"verification", "failure"} <= schema["properties"].keys()
+
+
+async def test_an_agent_with_no_checkout_reads_plans_and_edits(shop, client):
+    (entry,) = (await call(client, "read", path="prompts"))["entries"]
+    file = await call(client, "read", path=entry["path"])
+    edits = [{"old": "brief", "new": "kind"}]
+    files = [{"path": file["path"], "beforeDigest": file["digest"], "edits": edits}]
+
+    plan = await call(client, "plan", proposal={"title": "Soften", "files": files})
+    assert [each["path"] for each in plan["verification"]["paths"]] == [file["path"]]
+    assert shop.status().landings == ()
+    await call(client, "propose", title="Soften", files=files)
+    shop.run()
+
+    now = await call(client, "read", path=file["path"])
+    assert (file["content"], now["content"]) == ("Be brief.\n", "Be kind.\n")
+    edits[0]["new"] = "curt"
+    stale = await error(client, "propose", title="Harden", files=files)
+    assert stale["digests"] == {file["path"]: now["digest"]}
+    assert (await call(client, "status", brief=True))["landings"] == [
+        {"id": 1, "state": "landed", "reason": None, "title": "Soften"}
+    ]
 
 
 async def test_each_result_equals_the_command_lines(shop, client):

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import wraps
+from typing import BinaryIO
 
 import click
 
 from landing.entrypoints.cli.context import Context
 from landing.entrypoints.terminal import emit, json_option, printable, say
+from landing.git.repository import Revision
 from landing.lane import lookup
 from landing.lane.context import Lane
 from landing.model.views import LandingView
@@ -26,6 +28,24 @@ priority_option = click.option("--priority", default=0, metavar="N", help="Highe
 timeout_option = click.option(
     "--timeout", type=click.FloatRange(min=0), metavar="S", help="Stop waiting after S seconds."
 )
+holds_option = click.option(
+    "--through-holds", is_flag=True, help="Go on waiting while a hold can lift by itself."
+)
+proposal_option = click.option(
+    "--proposal", type=click.File("rb"), metavar="FILE|-", help="A proposal, in place of REF."
+)
+
+
+def proposed(lane: Lane, file: BinaryIO | None) -> Revision | None:
+    """The commit for `--proposal`, if that is given."""
+    if file is None:
+        return None
+    from landing.submit.proposals import as_revision
+    from landing.submit.rules.proposals import LARGEST_PROPOSAL
+
+    if click.get_current_context().params["ref"] is not None:
+        raise click.UsageError("Give REF or --proposal, not both.")
+    return as_revision(lane, file.read(LARGEST_PROPOSAL + 1))
 
 
 def answer(view: LandingView, as_json: bool) -> None:
@@ -42,23 +62,28 @@ def waitable(request: Callable[..., LandingView]) -> Callable[..., int]:
 
     @click.option("--wait", is_flag=True, help="Then wait, and exit as `wait` does.")
     @timeout_option
+    @holds_option
     @json_option
     @wraps(request)
-    def command(wait: bool, timeout: float | None, as_json: bool, **given: object) -> int:
+    def command(
+        wait: bool, timeout: float | None, through_holds: bool, as_json: bool, **given: object
+    ) -> int:
         lane = click.get_current_context().obj.lane
         view = request(lane, **given)
-        if wait:
-            return _wait(lane, view, timeout, as_json)
+        if wait or through_holds:
+            return _wait(lane, view, timeout, through_holds, as_json)
         answer(view, as_json)
         return 0
 
     return command
 
 
-def _wait(lane: Lane, view: LandingView, timeout: float | None, as_json: bool) -> int:
+def _wait(
+    lane: Lane, view: LandingView, timeout: float | None, through_holds: bool, as_json: bool
+) -> int:
     if not view.done and not lane.store.has_leader():
         say(f"Waiting for landing {view.id}, though no lane is running yet.", err=True)
-    view = status.wait(lane, view.id, timeout).but(warnings=view.warnings)
+    view = status.wait(lane, view.id, timeout, through_holds).but(warnings=view.warnings)
     answer(view, as_json)
     if view.done:
         return 0 if view.succeeded else _FAILED
@@ -66,14 +91,16 @@ def _wait(lane: Lane, view: LandingView, timeout: float | None, as_json: bool) -
 
 
 @click.command()
-@click.argument("ref", default="HEAD")
+@click.argument("ref", required=False)
+@proposal_option
 @json_option
 @click.pass_obj
-def plan(context: Context, ref: str, as_json: bool) -> None:
-    """Show what REF would have to prove, and how it would deploy. Nothing is recorded."""
+def plan(context: Context, ref: str | None, proposal: BinaryIO | None, as_json: bool) -> None:
+    """Show what REF, or HEAD, would have to prove, and how it would deploy. Nothing is recorded."""
     from landing.reports.plan import plan_of
 
-    view = plan_of(context.lane, ref)
+    change = proposed(context.lane, proposal) or ("HEAD" if ref is None else ref)
+    view = plan_of(context.lane, change)
     if as_json:
         emit(view)
     else:
@@ -98,11 +125,14 @@ def submit(
 @click.command()
 @landing_id
 @timeout_option
+@holds_option
 @json_option
 @click.pass_obj
-def wait(context: Context, landing: int, timeout: float | None, as_json: bool) -> int:
+def wait(
+    context: Context, landing: int, timeout: float | None, through_holds: bool, as_json: bool
+) -> int:
     """Wait for a landing. Exits 0 if it succeeded, 1 if it failed, 3 if held, 4 if under way."""
-    return _wait(context.lane, lookup.show(context.lane, landing), timeout, as_json)
+    return _wait(context.lane, lookup.show(context.lane, landing), timeout, through_holds, as_json)
 
 
 @click.command()

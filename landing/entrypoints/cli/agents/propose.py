@@ -31,8 +31,9 @@ def propose(
     {"title": "Add a skill",
      "files": [{"path": "skills/x.md", "beforeDigest": null, "content": "..."}]}
 
-    beforeDigest is the SHA-256 of the file on trunk, in hex, or null for a new file. A content of
-    null deletes the file. The same proposal again gives the same landing.
+    beforeDigest is the SHA-256 of the file as `landing read` gives it, or null. A content of
+    null deletes the file. In place of content, "edits": [{"old": "...", "new": "..."}] replaces
+    text that is found exactly once. The same proposal again gives the same landing.
     """
     content = file.read(LARGEST_PROPOSAL + 1)
     return proposals.propose(lane, content, agent=agent, after=after, priority=priority)

@@ -1,5 +1,6 @@
 """`landing demo`."""
 
+import importlib
 import shlex
 import sys
 import threading
@@ -9,7 +10,6 @@ from pathlib import Path
 import click
 
 from landing.entrypoints.cli.signals import on_stop_signals
-from landing.entrypoints.demo import refactor
 from landing.entrypoints.demo.narrator import Narrator
 from landing.entrypoints.demo.scenes import Play
 from landing.entrypoints.demo.stage import staged, temporary_folder
@@ -23,7 +23,7 @@ _OPENING = (
 
 
 @click.command()
-@click.argument("story", type=click.Choice(["refactor"]), required=False)
+@click.argument("story", type=click.Choice(["refactor", "generate", "live"]), required=False)
 @click.option("--keep", is_flag=True, help="Leave the repository and its lane there to play with.")
 @json_option
 def demo(story: str | None, keep: bool, as_json: bool) -> None:
@@ -32,8 +32,9 @@ def demo(story: str | None, keep: bool, as_json: bool) -> None:
         raise SetupError("not-linux", "The supervisor needs Linux.", "Use a container, or WSL.")
     narrator, stopping, began = Narrator(stderr=as_json), threading.Event(), time.monotonic()
     if story:
+        play = importlib.import_module(f"landing.entrypoints.demo.{story}")
         with on_stop_signals(stopping.set):
-            refactor.perform(keep, as_json, stopping)
+            play.perform(keep, as_json, stopping)
         return
     with on_stop_signals(stopping.set), temporary_folder(keep) as folder:
         narrator.say("Landing Lane: from a git branch to the running process", "bold")

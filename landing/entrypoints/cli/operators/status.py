@@ -11,13 +11,18 @@ from landing.reports.status import status_of
 @click.command()
 @click.option("--agent", metavar="NAME", help="Only this agent's landings.")
 @click.option("--watch", is_flag=True, help="Keep the view up to date, until Ctrl-C.")
+@click.option("--brief", is_flag=True, help="Answer with JSON of under 2 KB, for a model to read.")
 @json_option
 @click.pass_obj
-def status(context: Context, agent: str | None, watch: bool, as_json: bool) -> None:
+def status(context: Context, agent: str | None, watch: bool, brief: bool, as_json: bool) -> None:
     """Show trunk, what is live, what needs a person, and the open and latest landings."""
-    if watch and as_json:
+    if watch and (as_json or brief):
         raise click.UsageError("--watch is for people. Programs can use `landing events --follow`.")
-    if as_json:
+    if brief:
+        from landing.reports.rules.brief import brief_of
+
+        emit(brief_of(status_of(context.lane, agent)))
+    elif as_json:
         emit(status_of(context.lane, agent))
     elif watch:
         _watch(context.lane, agent)
