@@ -6,7 +6,7 @@ from typing import Any, get_args
 from pydantic import TypeAdapter
 
 Schema = dict[str, Any]
-_OUTLINED = 2
+_OUTLINED = 6
 
 
 def of_reply(tool: Callable[..., Any]) -> Schema:
