@@ -12,6 +12,7 @@ from eventstore import Event, Frozen, Projection, Recorded
 from landing.model.events import number_in
 
 JobState = Literal["working", "waiting", "blocked", "done", "failed", "cancelled"]
+VariantState = Literal["published", "fetched", "compiled", "mounted", "failed"]
 Packed = Any
 
 
@@ -128,6 +129,41 @@ class RequestResolved(Event):
     request: int
     outcome: Literal["completed", "not-started"]
     evidence: str
+
+
+class ChoiceMade(Event):
+    """What is to become of a job's variants. It replaces a choice that is not yet carried out."""
+
+    type = "job-choice-made"
+    action: Literal["refine", "repair", "retry", "wrap", "accept"]
+    detail: Packed = None
+
+
+class VariantsPublished(Event):
+    type = "job-variants-published"
+    revision: int
+    preview: Packed
+    errors: tuple[str | None, ...]
+    """For each variant, why no browser is given it."""
+    unchanged: tuple[int, ...] = ()
+    """The variants that are as they were in the last revision, and so keep their values."""
+
+
+class VariantReported(Event):
+    """A browser has said how far a variant of the latest revision got."""
+
+    type = "job-variant-reported"
+    variant: int
+    state: VariantState
+    error: str | None = None
+    url: str | None = None
+
+
+class VariantShown(Event):
+    type = "job-variant-shown"
+    variant: int
+    """0 is the original."""
+    values: dict[str, bool | int | float | str] = {}
 
 
 class TextStored(Event):

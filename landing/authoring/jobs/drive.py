@@ -38,6 +38,7 @@ class Drive:
 
     def __init__(self, journal: Journal, lock: BinaryIO, pipeline: Pipeline, prompts: Prompts):
         self._journal, self._lock, self._pipeline, self._prompts = journal, lock, pipeline, prompts
+        self.job_id = journal.job.id
 
     def run(
         self, progress: Progress = lambda line: None, is_stopping: Callable[[], bool] = bool
@@ -114,7 +115,7 @@ def take(lane: Lane, job_id: int, pipeline: Pipeline, decide: Decide | None = No
         _end_leftovers(lane, job_id)
         trunk = lane.trunk_with_policy()[0] if decide else lane.trunk.fetch()
         with lane.store.read() as reader:
-            job, record = get_job(reader, job_id), _record(reader, job_id)
+            job, record = get_job(reader, job_id), record_of(reader, job_id)
         journal = Journal(lane, job, record, trunk)
         journal.is_resumed = decide is None or job.state != "waiting"
         prompts = Prompts(lane.repository.git, trunk, {**record.started.extra_rules, **os.environ})
@@ -140,7 +141,7 @@ def cancel(lane: Lane, job_id: int) -> JobView:
 
 def show(lane: Lane, job_id: int) -> JobView:
     with lane.store.read() as reader:
-        job, record = get_job(reader, job_id), _record(reader, job_id)
+        job, record = get_job(reader, job_id), record_of(reader, job_id)
         named = record.stopped.requests if record.stopped else ()
         requests = tuple(request_of(reader, job_id, record.requests[each]) for each in named)
         approval = None
@@ -149,13 +150,16 @@ def show(lane: Lane, job_id: int) -> JobView:
             approval = Approval(subject=asked.subject, digest=asked.digest, text=text)
     report_file = str(folder_of(lane, job_id) / "report.md")
     summary = vars(as_it_stands(lane, job))
-    return JobView(**summary, requests=requests, approval=approval, report=report_file)
+    variants = tuple(record.comparison.variants)
+    return JobView(
+        **summary, requests=requests, approval=approval, report=report_file, variants=variants
+    )
 
 
 def report(lane: Lane, job_id: int) -> str:
     with lane.store.read() as reader:
         job = get_job(reader, job_id)
-        return report_of(job, _record(reader, job_id), partial(texts.unpack, reader))
+        return report_of(job, record_of(reader, job_id), partial(texts.unpack, reader))
 
 
 def write_reports(lane: Lane) -> None:
@@ -176,7 +180,7 @@ def tidy(lane: Lane, job_id: int) -> None:
         lane.repository.unpin(pins := pins_of(job_id), lane.repository.pinned(pins))
 
 
-def _record(reader: Reader, job_id: int) -> Record:
+def record_of(reader: Reader, job_id: int) -> Record:
     return Record(each.event for each in reader.stream(job_stream(job_id)))
 
 

@@ -144,8 +144,8 @@ def pins_of(job_id: int) -> str:
 
 def branch_for(lane: Lane, job: JobSummary) -> str | None:
     """Put the work so far on a new branch. One that has the name and other work is left alone."""
-    if job.cause:
-        return None  # Nobody asked for it, so nobody would delete its branch.
+    if job.cause or job.pipeline == "live":
+        return None  # Nobody asked for it, or its work is in a checkout.
     name = f"landing-job-{job.id}"
     if lane.repository.commit_of(f"refs/heads/{name}") not in (None, job.commit):
         name += f"-{job.commit[:12]}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from eventstore import Event, Frozen
+from landing.authoring.rules.comparison import Comparison, VariantView
 from landing.authoring.rules.requests import Request
 from landing.errors import RefusedError
 from landing.model import authoring as events
@@ -35,6 +36,7 @@ class JobView(JobSummary):
     """Those that wait for an answer, or whose outcome is unknown."""
     approval: Approval | None
     report: str
+    variants: tuple[VariantView, ...] = ()
 
 
 @dataclass
@@ -66,6 +68,7 @@ class Record:
         self.approvers: dict[str, str] = {}
         self.requests: dict[int, Asked] = {}
         self.by_key: dict[str, Asked] = {}
+        self.comparison = Comparison()
         for event in history:
             self.apply(event)
 
@@ -75,6 +78,7 @@ class Record:
         return last if last and last.digest not in self.approvers else None
 
     def apply(self, event: Event) -> None:
+        self.comparison.apply(event)
         match event:
             case events.JobStarted():
                 self.started = event

@@ -10,7 +10,8 @@ from landing.model.authoring import JobSummary, Metrics, Packed
 
 def report_of(job: JobSummary, record: Record, text_of: Callable[[Packed], str]) -> str:
     reason = f" ({job.reason})" if job.reason else ""
-    parts = [f"# Job {job.id}: {job.title}", f"**{job.state}**{reason}. {job.message}"]
+    parts = [f"# Job {job.id}: {escaped(job.title)}"]
+    parts.append(f"**{job.state}**{reason}. {escaped(job.message)}")
     parts.append(f"Baseline `{record.started.commit[:12]}`. {figures(job.metrics)}.")
     for section in dict.fromkeys(section for section, _ in record.notes):
         parts.append(f"## {section}")
@@ -27,6 +28,11 @@ def figures(metrics: Metrics) -> str:
     cost = "" if metrics.cost is None else f", ${metrics.cost:.2f}"
     requests = f"{metrics.requests} request{'s' * (metrics.requests != 1)}"
     return f"{requests}, {metrics.seconds:.0f} s of work, {tokens}{cost}"
+
+
+def escaped(text: str) -> str:
+    """Somebody's text, which must not become HTML, a link or an image."""
+    return re.sub(r"[\\<\[&]", r"\\\g<0>", text)
 
 
 def fenced(text: str) -> str:
@@ -50,7 +56,7 @@ def _requests(record: Record) -> Iterator[str]:
     yield ""
     for each in asked:
         name = f"- Request {each.id} ({each.made.key})"
-        yield from (f"{name}: an answer was refused, {problem}" for problem in each.problems)
+        yield from (f"{name}: an answer was refused, {escaped(why)}" for why in each.problems)
         if each.author == CALLER and each.answered and each.answered.channel:
             context = f"the context “{each.answered.channel}”"
             yield f"{name} was answered in {context}. That is the caller's claim, and unverified."

@@ -24,6 +24,7 @@ from landing.lane.context import Lane
 from landing.model.authoring import JobSummary
 
 _EXIT = {"done": 0, "failed": 1, "cancelled": 1, "waiting": 3, "blocked": 3, "working": 4}
+_NO_JOBS = "No jobs yet. `landing refactor`, `generate` and `live` start them."
 _Number = click.IntRange(0, 2**62)
 
 job_id = click.argument("job_id", metavar="ID", type=_Number)
@@ -36,7 +37,7 @@ def _driving(take: Callable[..., Drive]) -> Callable[..., int]:
     @json_option
     @wraps(take)
     def command(as_json: bool, **given: object) -> int:
-        return _run(take(click.get_current_context().obj.lane, **given), as_json)
+        return run_job(take(click.get_current_context().obj.lane, **given), as_json)
 
     return command
 
@@ -65,7 +66,7 @@ def refactor(context: Context, spec: BinaryIO, agent: str | None, as_json: bool)
             going = commands.refactor(context.lane, content, agent, _progress, stop)
     except StoppedError:
         raise click.Abort from None
-    return _run(going, as_json)
+    return run_job(going, as_json)
 
 
 @click.group()
@@ -85,7 +86,7 @@ def list_(context: Context, agent: str | None, as_json: bool) -> None:
     """List the jobs: the open ones, and then those that have ended."""
     jobs = list_jobs(context.lane, agent, ended=None)
     lines = (one_line(f"{each.id:4}  {_state(each):28}  {each.title}") for each in jobs)
-    report(jobs, "\n".join(lines) or "No jobs yet. `landing refactor SPEC` starts one.", as_json)
+    report(jobs, "\n".join(lines) or _NO_JOBS, as_json)
 
 
 @job.command()
@@ -94,7 +95,7 @@ def list_(context: Context, agent: str | None, as_json: bool) -> None:
 @click.pass_obj
 def show(context: Context, job_id: int, as_json: bool) -> int:
     """Show a job, with what it waits for. The JSON has its requests in full."""
-    return _answer(drive.show(context.lane, job_id), as_json)
+    return print_job(drive.show(context.lane, job_id), as_json)
 
 
 @job.command()
@@ -111,7 +112,7 @@ def resume(lane: Lane, job_id: int) -> Drive:
 @click.pass_obj
 def cancel(context: Context, job_id: int, as_json: bool) -> int:
     """End a job, and keep its work so far on a branch."""
-    return _answer(drive.cancel(context.lane, job_id), as_json)
+    return print_job(drive.cancel(context.lane, job_id), as_json)
 
 
 @job.command()
@@ -153,18 +154,18 @@ def resolve(
     return commands.resolve(lane, job_id, request, outcome, evidence, content)
 
 
-def _run(going: Drive, as_json: bool) -> int:
+def run_job(going: Drive, as_json: bool) -> int:
     stop = threading.Event()
     with on_stop_signals(stop.set):
         view = going.run(_progress, stop.is_set)
-    return _answer(view, as_json)
+    return print_job(view, as_json)
 
 
 def _progress(line: str) -> None:
     say(one_line(line), err=True)
 
 
-def _answer(view: JobView, as_json: bool) -> int:
+def print_job(view: JobView, as_json: bool) -> int:
     if as_json:
         emit(view)
         return _EXIT[view.state]
@@ -178,6 +179,8 @@ def _answer(view: JobView, as_json: bool) -> int:
         say(one_line(f"  Request {each.id}: {each.kind}.{refused}"))
     if view.requests:
         say(f"`landing job show {view.id} --json` has them in full.")
+    for number, variant in enumerate(view.variants if view.state == "waiting" else (), 1):
+        say(one_line(f"  Variant {number}: {variant.state}. {variant.error or ''}".rstrip()))
     if view.branch:
         say(f"Branch: {view.branch}")
     say(f"Report: {view.report} ({figures(view.metrics)})")

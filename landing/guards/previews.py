@@ -1,0 +1,21 @@
+"""What `landing live` puts in a checkout for the time being, and a commit may have swept up."""
+
+from landing.git.repository import Repository
+from landing.lane.merges import Merge
+
+MARK = "landing-live"
+PATTERN = f'{MARK}:(begin|end)|data-{MARK}="[0-9]'
+"""For git and for Python alike."""
+
+
+def added(repository: Repository, merge: Merge) -> list[str]:
+    """The files that a merge leaves with such a mark, and that had none."""
+    asked = ("--name-only", "-z", "--no-renames", "--no-textconv", f"-G{PATTERN}")
+    touched = repository.git.run("diff-tree", "-r", *asked, merge.base, merge.commit).records
+
+    def marked(commit: str) -> set[str]:
+        asked = ("grep", "-lzE", PATTERN, commit, "--", *touched)
+        found = repository.git.run(*asked, ok=(0, 1)).records
+        return {each.removeprefix(f"{commit}:") for each in found}
+
+    return sorted(marked(merge.commit) - marked(merge.base)) if touched else []
