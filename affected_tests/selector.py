@@ -73,6 +73,13 @@ class Selector:
         """The files that `test` may load or read, nearest first."""
         return tuple(self._graph.needed_by(test))
 
+    def dependents(
+        self, changed: Collection[str], among: Collection[str]
+    ) -> dict[str, tuple[str, ...]]:
+        """Those of `among` that changed or refer to what did, each with its chain."""
+        chains = self._graph.chains(dict.fromkeys(changed, ()), among) if changed and among else {}
+        return {path: chain.files for path, chain in chains.items()}
+
     def imports(self, path: str) -> tuple[str, ...]:
         """The files that `path` itself surely loads, sorted."""
         return tuple(sorted(self._graph.used_by(path)))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
 from deploy.runtime.process import Exit
-from landing.checks.cache import Pass, ResultCache
+from landing.checks.cache import Pass, ResultCache, digest
 from landing.checks.private import private_paths
 from landing.checks.rules import combine, in_parts, needs_whole_run, shard
 from landing.checks.slots import Slots, StoppedError
@@ -205,4 +205,5 @@ class Dispatcher:
 def _subjects(job: Job) -> frozenset[str]:
     """What a pass proves. The last two are no file's names."""
     beyond = ["/others"] * (job.left_out is not None) + ["/whole"] * job.is_whole
-    return frozenset({*job.tests, *job.files, *beyond})
+    parts = (f"{test}::{digest(names)}" for test, names in job.spared.items())
+    return frozenset({*({*job.tests} - job.spared.keys()), *parts, *job.files, *beyond})

@@ -28,6 +28,17 @@ class Job(Frozen):
     """The test files, for a check that takes tests."""
     left_out: tuple[str, ...] | None = None
     """If given, a runner runs all that it finds but these files. If not, only `tests`."""
+    spared: dict[str, tuple[str, ...]] = {}
+    """For a test file, the names of the tests in it that need not run.
+
+    If it is neither in `tests` nor left out, it is there to import a changed module.
+    """
+    together: tuple[str, ...] = ()
+    """Test files that share state with the change, and so must share a process."""
+    bail: bool = False
+    """Stop at the end of the first test file that fails."""
+    first: tuple[str, ...] = ()
+    """With `bail`: the test files to begin with, as the likeliest to fail."""
     only: tuple[str, ...] = ()
     """Ids of failed tests. If given, a runner runs just these again."""
     files: tuple[str, ...] = ()
@@ -35,7 +46,7 @@ class Job(Frozen):
     fresh_setup: bool = False
     """Run the set-up steps even if they are cached, and compare the two."""
     record: bool = False
-    """Have pytest record what each test file uses."""
+    """Have pytest record what each test uses."""
 
     @property
     def only_starts(self) -> bool:
@@ -46,12 +57,13 @@ class Job(Frozen):
     @property
     def is_whole(self) -> bool:
         """It is the runner's plain command."""
-        return self.left_out == ()
+        return self.left_out == () and not self.spared
 
     def whole(self) -> "Job":
         if self.check.runner is None:
             return self
-        return self.but(tests=tuple(sorted({*self.tests, *(self.left_out or ())})), left_out=())
+        tests = tuple(sorted({*self.tests, *self.spared, *(self.left_out or ())}))
+        return self.but(tests=tests, left_out=(), spared={}, first=())
 
 
 class Failure(Frozen):
@@ -117,7 +129,7 @@ class Result(Frozen):
     """What all its runs, and trunk's, amount to."""
     worker: str | None = None
     recording: str | None = None
-    """From a job that was asked to `record`, and passed. Large: it belongs in no event."""
+    """From a job that was asked to `record`. Large: it belongs in no event."""
 
 
 def again(job: Job, failed: Result) -> Job:

@@ -33,6 +33,11 @@ class Choice(Frozen):
     """Tests that the graph would choose, and why the evidence lets each stay out."""
     rest: tuple[str, ...] = Field((), exclude=True)
     """The known test files that need not run. A runner runs all else that it finds."""
+    ids: tuple[str, ...] = Field((), exclude=True)
+    spared: dict[str, tuple[str, ...]] = Field({}, exclude=True)
+    together: tuple[str, ...] = Field((), exclude=True)
+    first: tuple[str, ...] = Field((), exclude=True)
+    """These four are as in `PlannedCheck` and `Job`."""
     may_have_more: bool = Field(False, exclude=True)
     """None is chosen, but the runner has yet to show that it has nothing to add."""
 
@@ -42,6 +47,8 @@ class PlannedCheck(Frozen):
     outcome: CheckState = "planned"
     reason: str | None = None
     tests: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    """The chosen tests, as pytest names them. A file's name stands for all of its tests."""
     failures: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     """What a `{file}` check runs on."""
@@ -59,20 +66,27 @@ class PlannedCheck(Frozen):
 
     def job(self, policy: Policy, commit: str) -> Job:
         check = policy.check(self.proposed or self.name)
-        left_out = self.choice.rest if self.choice and check.runner else None
-        return job_for(policy, check, commit, self.tests).but(files=self.files, left_out=left_out)
+        job = job_for(policy, check, commit, self.tests).but(files=self.files)
+        if (choice := self.choice) is None or check.runner is None:
+            return job
+        return job.but(
+            left_out=choice.rest, spared=choice.spared, together=choice.together, first=choice.first
+        )
 
     def as_run(self, job: Job, result: Result) -> "PlannedCheck":
         """With the test files that the runner added."""
         tests = tuple(sorted({*self.tests, *job.tests, *result.durations}))
         total = self.total_tests if self.total_tests is None else max(self.total_tests, len(tests))
-        return self.but(tests=tests, total_tests=total)
+        ids = [each for each in self.ids if each.partition("::")[0] in job.spared]
+        whole = {*tests} - {each.partition("::")[0] for each in ids} if self.ids else ()
+        return self.but(tests=tests, ids=tuple(sorted({*ids, *whole})), total_tests=total)
 
     def skipped(self, reason: str) -> "PlannedCheck":
         return self.but(outcome="skipped", reason=reason)
 
     def choosing(self, choice: Choice) -> "PlannedCheck":
-        return self.but(tests=tuple(sorted(choice.why)), total_tests=choice.total, choice=choice)
+        tests = tuple(sorted(choice.why))
+        return self.but(tests=tests, ids=choice.ids, total_tests=choice.total, choice=choice)
 
 
 class Verification(Frozen):
@@ -136,7 +150,7 @@ def _plan_check(
         policy_changed = any(each.kind == "policy" for each in paths)
         choice = choose(check, None if policy_changed else tested_paths(check, paths))
         planned = planned.choosing(choice)
-        return planned if planned.tests else planned.skipped("no-affected-tests")
+        return planned if planned.tests or choice.spared else planned.skipped("no-affected-tests")
     return planned
 
 

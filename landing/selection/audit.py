@@ -69,7 +69,7 @@ def _in_a_thread(lane: Lane, progress: Callable[[str], None]) -> AuditView:
 
 
 class Auditor(BackgroundTask):
-    """Audits on the policy's cadence while the lane is idle, and gives way when it is not."""
+    """Audits after trunk moves, and on the policy's cadence. It gives way to all other work."""
 
     _running: "tuple[Audit, Future[AuditView]] | None" = None
     _not_before = 0.0
@@ -79,8 +79,8 @@ class Auditor(BackgroundTask):
             self._collect(self._running[1])
         elif self._running and not idle:
             self._running[0].stop.set()
-        elif not self._running and idle and self._is_due(trunk):
-            audit, pool = Audit(self.lane, trunk), ThreadPoolExecutor(1, "audit")
+        elif not self._running and idle and (audit := self._due(trunk)):
+            pool = ThreadPoolExecutor(1, "audit")
             self._running = audit, pool.submit(audit.run)
             self._running[1].add_done_callback(lambda _: self.wake())
             pool.shutdown(wait=False)
@@ -91,12 +91,19 @@ class Auditor(BackgroundTask):
             self._running[0].stop.set()
             self._running[1].exception()
 
-    def _is_due(self, trunk: str) -> bool:
+    def _due(self, trunk: str) -> "Audit | None":
         policy = self.lane.policy_at(trunk)
-        if time.monotonic() < self._not_before or not any(c.takes_tests for c in policy.checks):
-            return False
+        is_wanted = policy.affected.audit and any(check.takes_tests for check in policy.checks)
+        if time.monotonic() < self._not_before or not is_wanted:
+            return None
         with self.lane.store.read() as reader:
-            return audits_of(reader).is_due(policy.affected.audit, trunk, self.lane.now())
+            audits, began = audits_of(reader), lane_state(reader).began
+        if audits.is_overdue(policy.affected.audit, self.lane.now()):
+            return Audit(self.lane, trunk)
+        if not audits.has_moved(trunk, began):
+            return None
+        # Installing afresh is too slow for every landing, unless that may be its repair.
+        return Audit(self.lane, trunk, tests_only=not (audits.latest and audits.latest.setup))
 
     def _collect(self, future: Future[AuditView]) -> None:
         self._running = None
@@ -109,8 +116,13 @@ class Auditor(BackgroundTask):
 
 class Audit:
     def __init__(
-        self, lane: Lane, trunk: str, progress: Callable[[str], None] = lambda text: None
+        self,
+        lane: Lane,
+        trunk: str,
+        progress: Callable[[str], None] = lambda text: None,
+        tests_only: bool = False,
     ) -> None:
+        self._tests_only = tests_only
         self._lane, self._trunk, self._progress = lane, trunk, progress
         self._policy = lane.policy_at(trunk)
         self._logs = (f"audit/{trunk[:12]}-{number}.log" for number in itertools.count(1))
@@ -129,9 +141,11 @@ class Audit:
             raise StoppedError
         with alone:
             self._clear_logs()
-            setup = self._audit_setup()
+            setup = "" if self._tests_only else self._audit_setup()
             checks = tuple(map(self._audit, self.checks))
-        audited = Audited(commit=self._trunk, checks=checks, setup=setup)
+        audited = Audited(
+            commit=self._trunk, checks=checks, setup=setup, tests_only=self._tests_only
+        )
         is_current = lane.trunk.cached() == self._trunk  # or a landing knows better by now
         with lane.store.write() as writer:
             known = lane_state(writer).known_failures

@@ -98,11 +98,15 @@ class Chooser:
         self._by_check: dict[str, EvidenceSelector] = {}
 
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
-        """Choose the check's tests for some of the changed paths. None asks for all of them."""
-        known = self._selector.tests(self._settings(check))
+        """Choose the check's tests or files for some of the changed paths. None asks for all."""
         reason = (
             "the whole suite was asked for" if changed is None else self._widens(check, changed)
         )
+        if not check.takes_tests:
+            from landing.selection.checked import files_to_check
+
+            return files_to_check(check, changed or (), reason, self._trees, self._selector)
+        known = self._selector.tests(self._settings(check))
         if changed is None or reason:
             choice = Choice(why={test: (test,) for test in known}, total=len(known), widened=reason)
         else:
@@ -121,7 +125,7 @@ class Chooser:
         """Why every test must run, for what the policy shows and the repository does not."""
         from landing.checks.fresh import widens
 
-        known = self._selector.tests(self._settings(check))
+        known = self._selector.tests(self._settings(check)) if check.takes_tests else ()
         if named := _named_by(check).intersection(changed).difference(known):
             return f"the command names {min(named)}"
         old, new = (tree.files() for tree in self._trees)

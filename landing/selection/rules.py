@@ -45,6 +45,8 @@ class Audited(Event):
     checks: tuple[AuditedCheck, ...]
     setup: str = ""
     """What was wrong with the cached set-up, if anything."""
+    tests_only: bool = False
+    """It ran because trunk had moved, and left the set-up to the next timed audit."""
 
 
 class AuditView(Frozen):
@@ -57,7 +59,7 @@ class AuditView(Frozen):
 
 class Audits(Frozen):
     since: datetime | None = None
-    """When the last audit ended or, before the first, when the lane was made."""
+    """When the last full audit ended or, before the first, when the lane was made."""
     latest: Audited | None = None
     passed_at: dict[str, str] = {}
     """For each check, the last commit on which all of its tests passed."""
@@ -71,13 +73,12 @@ class Audits(Frozen):
             [each for each in self.latest.checks if each.outcome != "pass"] if self.latest else []
         )
 
-    def is_due(self, cadence: float, trunk: str, now: datetime) -> bool:
-        """After an escape, each move of trunk is looked at, since it may be the repair."""
-        if not cadence or self.since is None:
-            return False
-        has_moved = self.latest is not None and self.latest.commit != trunk
-        may_be_mended = has_moved and bool(self.unmended)
-        return may_be_mended or (now - self.since) / timedelta(seconds=1) >= cadence
+    def is_overdue(self, cadence: float, now: datetime) -> bool:
+        return self.since is not None and (now - self.since) / timedelta(seconds=1) >= cadence
+
+    def has_moved(self, trunk: str, began: str | None) -> bool:
+        """Since the last audit or, before the first, since the lane `began`."""
+        return trunk != (self.latest.commit if self.latest else began or trunk)
 
     def knows(self, check: str, test: str) -> bool:
         return any((each.check, each.test) == (check, test) for each in self.unmended)
@@ -94,7 +95,7 @@ def _evolve(audits: Audits | None, recorded: Recorded) -> Audits:
         case Audited():
             passed = {each.name: event.commit for each in event.checks if each.outcome == "pass"}
             return audits.but(
-                since=recorded.at,
+                since=audits.since if event.tests_only else recorded.at,
                 latest=event,
                 passed_at=audits.passed_at | passed,
                 unmended=tuple(each for each in audits.unmended if _may_still_fail(each, event)),
@@ -115,7 +116,7 @@ def _keys(recorded: Recorded) -> list[str]:
 
 
 EVENTS = (Escaped, Audited)
-AUDITS = Projection("audits", Audits, _keys, _evolve, version=3)
+AUDITS = Projection("audits", Audits, _keys, _evolve, version=4)
 
 
 def audits_of(reader: Reader) -> Audits:

@@ -39,6 +39,10 @@ def planned(project, files):
     return plan_of(project.lane, "trial").verification.checks[0]
 
 
+def is_auditing():
+    return any(thread.name.startswith("audit") for thread in threading.enumerate())
+
+
 def problems(project):
     return [(each.code, each.message) for each in project.status().problems]
 
@@ -133,11 +137,26 @@ def test_an_idle_lane_audits_when_the_time_has_come(project):
 
     with open_lane(project.path, lambda: datetime.now(UTC) + ahead) as lane, loop_of(lane) as loop:
         loop.tick()
-        assert not any(thread.name.startswith("audit") for thread in threading.enumerate())
+        assert not is_auditing()
         ahead = timedelta(hours=1)
         until(lambda: (loop.tick(), project.events("trunk-audited"))[1])
 
     assert planned(project, cart("120", "121")).tests == ("tests/test_total.py",)
+
+
+@pytest.mark.parametrize(("audit", "audits"), [(3600, True), (0, False)])
+def test_an_idle_lane_audits_once_trunk_has_moved(project, audit, audits):
+    project.start(PYTEST + f"[affected]\naudit = {audit}\n", FILES)
+    project.land("prompt", {"prompts/system.md": "Be kind.\n"})
+
+    with loop_of(project.lane) as loop:
+        if audits:
+            until(lambda: (loop.tick(), project.events("trunk-audited"))[1])
+            until(lambda: (loop.tick(), not is_auditing())[1])
+        loop.tick()
+        assert not is_auditing()
+
+    assert len(project.events("trunk-audited")) == audits
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ class Invocation:
         if check.per_file:
             files = job.only if job.only and set(job.only) <= set(job.files) else job.files
             return _until_no_verdict(self._run_on_file, files)
-        return _until_no_verdict(self._run_command, commands.batches(job.tests))
+        return _until_no_verdict(self._run_command, commands.batches(job.tests or job.files))
 
     def _start_tool(self) -> Result:
         check = self.job.check

@@ -66,18 +66,18 @@ def of_tests(job: Job, ran: Ran, report: Report | None, has_threshold: bool) -> 
     ended = ran.exit.describe()
     if report is None:
         return _result("broken", check, f"{ended} and left no whole test report", ran)
-    if report.unfinished:
+    if report.unfinished and not (job.bail and report.failures):
         return _result("broken", check, f"{ended} with {_tests(report.unfinished)} not run", ran)
     verdict = _of_whole_report(check, ran, report)
-    if verdict.outcome == "empty" and not job.tests:
-        verdict = Result(outcome="pass")  # No test was asked for, and the runner has none to add.
+    if verdict.outcome == "empty" and (report.has_spared or not job.tests):
+        verdict = Result(outcome="pass")  # It imported what it was to, and has nothing to add.
     if verdict.failures and has_threshold and (missed := _MISSED_THRESHOLD.search(ran.output)):
         # It has the same exit code as the failed tests, and must not be tolerated with them.
         failure = Failure(id="Coverage threshold", message=output.shorten(missed[0]))
         verdict = verdict.but(failures=(*verdict.failures, failure))
     extent = Extent(
         is_whole=job.is_whole,
-        found_more=report.found_more or not report.durations.keys() <= set(job.tests),
+        found_more=report.found_more or not report.durations.keys() <= {*job.tests, *job.spared},
         has_threshold=has_threshold,
         covered=tuple(report.covered) if has_threshold else (),
     )

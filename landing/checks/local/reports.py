@@ -22,6 +22,8 @@ class Report:
     unfinished: int = 0
     """Tests that were collected, and neither run nor skipped."""
     found_more: bool = False
+    has_spared: bool = False
+    """It collected tests that need not run."""
     has_coverage: bool = False
     covered: list[str] = field(default_factory=list)
     """The files of which all ran."""
@@ -49,7 +51,7 @@ def read_pytest(content: str, origin: Origin) -> Report:
     events = [record["event"] for record in records]
     if not sessions or len(sessions) != events.count("start"):
         raise ValueError("pytest did not reach the end of its session")
-    report = Report(found_more="more" in events)
+    report = Report(found_more="more" in events, has_spared="spared" in events)
     report.covered = [origin.relative(f) for each in sessions for f in each.get("covered", ())]
     for session in sessions:
         report.unfinished += max(0, session["collected"] - session["finished"])

@@ -44,11 +44,11 @@ class Runner:
     """If its plugin cannot see a threshold: the option that prints settings, and what to find."""
 
 
-def _call_pytest(folder: Path, _: Job, env: Mapping[str, str]) -> Call:
+def _call_pytest(folder: Path, job: Job, env: Mapping[str, str]) -> Call:
     path = os.pathsep.join(filter(None, [env.get("PYTHONPATH"), str(folder)]))
     # Every test runs. Otherwise a retry of the failed ones could pass for those that never did.
-    options = ("-p", "landing_report", "--maxfail=0", "--continue-on-collection-errors")
-    return Call(options, {"PYTHONPATH": path})
+    goes_on = () if job.bail else ("--continue-on-collection-errors",)
+    return Call(("-p", "landing_report", "--maxfail=0", *goes_on), {"PYTHONPATH": path})
 
 
 def _call_vitest(folder: Path, job: Job, _: Mapping[str, str]) -> Call:
@@ -105,6 +105,9 @@ def install(runner: Runner, job: Job, tree: Path, folder: Path) -> None:
         "only": [
             (str(tree / test), name) for test, _, name in (c.partition("::") for c in job.only)
         ],
+        "spared": {str(tree / test): names for test, names in job.spared.items()},
+        "bail": job.bail,
+        "first": [str(tree / test) for test in job.first if job.bail],
         "partial": not job.is_whole,
     }
     (folder / "choice.json").write_text(json.dumps(choice))

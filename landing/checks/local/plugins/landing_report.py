@@ -19,10 +19,10 @@ def pytest_configure(config: Any) -> None:
     with open(os.path.join(_FOLDER, "choice.json"), encoding="ascii") as file:
         choice = json.load(file)
     config.pluginmanager.register(_Narrower(choice))
-    if choice["left_out"] is None and not choice["only"]:
-        config.option.warn_unused_snapshots = True  # syrupy would fail on those of other files
+    if (choice["left_out"] is None or choice["spared"]) and not choice["only"]:
+        config.option.warn_unused_snapshots = True  # syrupy would fail on those of other tests
     if not hasattr(config, "workerinput"):  # Under xdist the controller hears of every test.
-        config.pluginmanager.register(_Reporter(config, choice["partial"]))
+        config.pluginmanager.register(_Reporter(config, choice["partial"], choice["bail"]))
 
 
 class _Narrower:
@@ -31,7 +31,9 @@ class _Narrower:
     def __init__(self, choice: "dict[str, Any]") -> None:
         self._tests, self._only = set(choice["tests"]), set(map(tuple, choice["only"]))
         self._left_out = None if choice["left_out"] is None else set(choice["left_out"])
-        self._has_found_more = False
+        self._spared = {path: set(names) for path, names in choice["spared"].items()}
+        self._ranks = {path: rank for rank, path in enumerate(choice["first"])}
+        self._has_found_more = self._has_spared = False
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(self, parent: Any) -> Any:
@@ -46,10 +48,21 @@ class _Narrower:
         items[:] = [item for item in items if self._runs(item.getparent(pytest.File))]
         if self._only:
             items[:] = [item for item in items if _split(config, item.nodeid) in self._only]
+        elif self._spared:
+            count = len(items)
+            items[:] = [item for item in items if not self._is_spared(item)]
+            self._has_spared = len(items) < count
+        if self._ranks:
+            items.sort(key=lambda item: self._ranks.get(_file_of(item), len(self._ranks)))
 
     def pytest_collection_finish(self) -> None:
         if self._has_found_more:
             _write({"event": "more"})
+        if self._has_spared:
+            _write({"event": "spared"})
+
+    def _is_spared(self, item: Any) -> bool:
+        return item.nodeid.partition("::")[2] in self._spared.get(_file_of(item), ())
 
     def _runs(self, file: Any) -> bool:
         if isinstance(file, pytest.Package):  # Before pytest 8 it is a kind of module.
@@ -61,12 +74,16 @@ class _Narrower:
         is_module = isinstance(file, pytest.Module)
         if is_module and path in self._left_out:
             return False
-        self._has_found_more |= not (is_module and path in self._tests)
+        self._has_found_more |= not (is_module and (path in self._tests or path in self._spared))
         return True
 
 
 def _path_of(node: Any) -> Any:
     return getattr(node, "path", None) or getattr(node, "fspath", None)
+
+
+def _file_of(item: Any) -> str:
+    return str(_path_of(item.getparent(pytest.File)))
 
 
 def _split(config: Any, nodeid: str) -> "tuple[str, str]":
@@ -75,8 +92,8 @@ def _split(config: Any, nodeid: str) -> "tuple[str, str]":
 
 
 class _Reporter:
-    def __init__(self, config: Any, is_partial: bool) -> None:
-        self._config, self._is_partial = config, is_partial
+    def __init__(self, config: Any, is_partial: bool, bails: bool) -> None:
+        self._config, self._is_partial, self._bails = config, is_partial, bails
         self._cases: list[dict[str, object]] = []
         self._finished = 0
         self._coverage: Any = None
@@ -90,6 +107,13 @@ class _Reporter:
             Path(_FOLDER, "threshold").touch()
             if self._is_partial:
                 self._coverage, plugin.options.cov_fail_under = plugin.cov_controller, 0
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Any:
+        yield
+        has_failed = self._bails and item.session.testsfailed
+        if has_failed and nextitem and _file_of(nextitem) != _file_of(item):
+            item.session.shouldfail = "stopping after the first file that failed"
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
