@@ -76,10 +76,12 @@ def loop_of(lane: Lane, once: bool = False) -> "Loop":
     from landing.loop import Loop
     from landing.notify.command import Notifier
     from landing.queue.outside import OutsideVerifier
+    from landing.rollout.capture import Capturer
     from landing.rollout.reload import Reloader
     from landing.selection.audit import Auditor
 
-    loop = Loop(lane, (OutsideVerifier, Reloader, Repairer, Notifier, Auditor, Housekeeper), once)
+    tasks = (OutsideVerifier, Capturer, Reloader, Repairer, Notifier, Auditor, Housekeeper)
+    loop = Loop(lane, tasks, once)
     lane.store.upgrade()  # Before it leads: the leader of an older store counts as an older lane.
     return loop
 

@@ -19,12 +19,16 @@ def claim(state: DeployState) -> list[Event]:
     return [ev.RestartClaimed(deploy=state.open.id)] if state.open and not state.busy else []
 
 
+def is_urgent(state: DeployState) -> bool:
+    """Whether the pending restart must wait for nothing."""
+    exits = (each for each in state.health.exits if each.release == state.live_release)
+    return bool(state.requested or state.search or any(each.weight for each in exits))
+
+
 def may_gather(state: DeployState, now: datetime) -> bool:
     """Whether the pending restart follows another so closely that it should wait for company."""
     pending, last = state.open, state.live.deploy if state.live else None
-    exits = (each for each in state.health.exits if each.release == state.live_release)
-    urgent = state.requested or state.search or any(each.weight for each in exits)
-    if pending is None or state.busy or urgent or last is None or not last.landings:
+    if pending is None or state.busy or is_urgent(state) or last is None or not last.landings:
         return False
     return (now - last.updated).total_seconds() < pending.settings.gather
 
@@ -62,12 +66,14 @@ def fail(
     """Blame the landings that forced the restart. The rest of what the release held waits again."""
     blamed = () if fault.is_blameless else deploy.forced_by
     skipped = state.live.skipped if state.live and deploy.reached("ready") else ()
+    old = state.fallback(deploy)
     return ev.RestartFailed(
         deploy=deploy.id,
         fault=fault,
         blamed=blamed,
         spared=tuple(each for each in (*deploy.landings, *skipped) if each not in blamed),
         return_failed=return_failed,
+        returned_to=old.release if old else None,
     )
 
 

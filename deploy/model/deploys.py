@@ -30,6 +30,9 @@ class Deploy(Frozen):
     """Until an operator says how the migration ended."""
     fault: Fault | None = None
     """Set from the moment that it starts to roll back."""
+    returned_to: str | None = None
+    """The release that was live once it had failed."""
+    return_failed: str | None = None
     snapshot: bool = False
     """Whether there is a snapshot that a rollback has yet to restore."""
     aside: str | None = None
@@ -97,7 +100,8 @@ def _advance(deploy: Deploy, event: object) -> Deploy:
         case ev.SnapshotRestored():
             return deploy.but(snapshot=False, aside=event.aside)
         case ev.RestartFailed():
-            return deploy.but(state="failed", fault=event.fault)
+            failed = deploy.but(state="failed", fault=event.fault)
+            return failed.but(returned_to=event.returned_to, return_failed=event.return_failed)
         case ev.Blamed():
             return deploy.but(blamed=deploy.blamed + event.blamed)
     return deploy

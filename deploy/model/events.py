@@ -191,6 +191,8 @@ class RestartFailed(DeployEvent):
     """No longer where the process reads them, and waiting again."""
     return_failed: str | None = None
     """Why the previous release did not come back, if it did not."""
+    returned_to: str | None = None
+    """The release that is live afterwards."""
     suspected: bool = False
     """A search decides who is to blame."""
 

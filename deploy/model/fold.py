@@ -236,7 +236,7 @@ DEPLOY_STATE = Projection(
     DeployState,
     keys=lambda recorded: ["slot"] if recorded.stream == ev.STREAM else [],
     evolve=evolve_state,
-    version=5,
+    version=6,
 )
 DEPLOYS = Projection(
     "deploys",
@@ -248,7 +248,7 @@ DEPLOYS = Projection(
         *(f"landing:{landing}" for landing in {*deploy.landings, *deploy.blamed}),
     ],
     rank=lambda deploy: deploy.id,
-    version=2,
+    version=3,
 )
 
 

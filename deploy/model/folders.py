@@ -1,21 +1,11 @@
-"""Where deploys happen: the folders under the lane's home, and git behind a small protocol."""
+"""Where deploys happen: the folders under the lane's home."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 Log = Literal["build", "migrate", "hooks", "process"]
-
-
-class Source(Protocol):
-    """The repository. Its methods raise OSError when they fail."""
-
-    def export(self, commit: str, into: Path, only: Sequence[str] | None = None) -> None:
-        """Write a commit's files into a folder: all, or those of `only` that it has."""
-
-    def changed(self, base: str, target: str) -> Sequence[str]:
-        """The paths that differ. A move counts at both ends."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +42,20 @@ class Folders:
         return self.home / "aside"
 
     @property
+    def workspace(self) -> Path:
+        """The agent's git directory, and the record of its edits that have yet to land."""
+        return self.home / "workspace"
+
+    @property
     def logs(self) -> Path:
         return self.home / "deploy-logs"
 
     def launcher(self, release: str) -> Path:
         return self.environments / release / "launch"
+
+    def tracking(self, release: str) -> Path:
+        """The git directory with which the lane sees a release's edits. Only a workspace has it."""
+        return self.environments / release / "workspace"
 
     def log(self, deploy: int, kind: Log) -> Path:
         return self.logs / str(deploy) / f"{kind}.log"

@@ -87,7 +87,8 @@ def _of_restart(event: ev.DeployEvent) -> str | None:
         case ev.SnapshotRestored():
             return f"The snapshot is restored. The failed state is in {event.aside}."
         case ev.RestartFailed():
-            return f"It has failed ({event.fault.reason}). {event.return_failed or ''}".strip()
+            back = f"Release {event.returned_to} is live." if event.returned_to else ""
+            return f"It has failed ({event.fault.reason}). {event.return_failed or back}".strip()
         case ev.Blamed():
             who = f"Landing {listed(event.blamed)}" if event.blamed else event.target[:12]
             return f"{who} stays out. {event.fault.detail}"

@@ -135,6 +135,10 @@ class DeploySettings(_Table):
     shared: _Paths = Field(
         (), description="Kept outside the releases and linked into each. End folders with /."
     )
+    workspace: bool = Field(
+        False, description="The release is a writable checkout, and what changes there is landed."
+    )
+    quiet: _Seconds = Field(15, description="How long a workspace must rest before it is captured.")
     snapshot: _Paths = Field(
         (), description="Shared paths to copy after the stop, and to restore on rollback."
     )

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from deploy.model.errors import NO_SPACE, CancelledError, FaultError, host_faults
 from deploy.model.events import Fault
-from deploy.model.folders import Source
 from deploy.releases import locks, shared_state
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.runtime import setup
 from deploy.runtime.files import remove, walk
 from deploy.runtime.process import Exit
@@ -29,7 +29,7 @@ def build(
             discard(release)
             release.environment.mkdir(parents=True)
             release.path.mkdir(parents=True)
-            source.export(release.commit, release.path)
+            source.check_out(release.commit, release.path)
             _set_up(release, lock, cancel)
             for step in release.settings.build:
                 timeout = release.settings.build_timeout
@@ -37,8 +37,12 @@ def build(
                 if not ended.ok:
                     detail = f"The build step `{spelled(step)}` {ended.describe()}."
                     raise _failure(release, detail, ended)
-            for file in walk(release.path):
-                make_read_only(file)
+            if release.settings.workspace:
+                source.workspace.prepare(release)
+            else:
+                remove(release.path / ".git")  # It would be wrong from the first skip on.
+                for file in walk(release.path):
+                    make_read_only(file)
             if link:
                 shared_state.link(release, None)
             _write_launchers(release)  # Last, since it marks the release as whole.

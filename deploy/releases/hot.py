@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import shutil
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
@@ -10,12 +11,14 @@ from pathlib import Path
 
 from deploy.model import events as ev
 from deploy.model.deploys import Live
-from deploy.model.folders import Folders, Source
+from deploy.model.folders import Folders
 from deploy.model.spec import is_under
 from deploy.releases import shared_state
 from deploy.releases.build import is_built, make_read_only
 from deploy.releases.copying import copy
 from deploy.releases.release import Release
+from deploy.releases.source import Source
+from deploy.releases.swapping import is_being_written, swap_in
 from deploy.runtime.files import remove, walk
 from deploy.runtime.steps import Flag, spelled
 from eventstore import Event
@@ -49,29 +52,36 @@ def reload(release: Release, cancel: Flag) -> list[Event]:
 
 
 def publish(release: Release, source: Source, target: str) -> ev.SkipFinished:
-    """Bring a release's files to `target`. All are written out before the first is put in place."""
+    """Bring a release's files to `target`."""
     if not is_built(release):
         raise FileNotFoundError(f"the live release {release.path} is gone")
-    changed = source.changed(release.commit, target)
-    shared = [path for path in changed if _is_shared(release, path)]
+    aside = release.folders.aside / f"files-{release.name}-{target[:12]}"
+    return source.workspace.advance(release, target) or write(release, source, target, aside)
+
+
+def write(
+    release: Release, source: Source, target: str, aside: Path, also: Collection[str] = ()
+) -> ev.SkipFinished:
+    """Write the files that `target` changes, and `also` those. All are made before one is moved."""
+    changed = sorted({*source.changed(release.commit, target), *also})
+    shared = [path for path in changed if is_shared(release, path)]
     paths = sorted(set(changed) - set(shared))
     _refuse_links(release.path, set(paths))
-    work = release.folders.work("hot")
-    aside = release.folders.aside / f"files-{release.name}-{target[:12]}"
+    work = release.environment / "hot"
     old, new = work / "old", work / "new"
     remove(work)
     try:
         for commit, folder in ((release.commit, old), (target, new)):
             folder.mkdir(parents=True)
             source.export(commit, folder, changed)
-        for path in paths:
+        for path in paths:  # Copied first, since what is swapped out would not outlast a kill.
             if _content(release.path, path) not in (None, _content(old, path), _content(new, path)):
                 _keep_aside(release.path / path, aside / path)
         for path in shared:
             if _content(new, path):
                 shared_state.seed(new / path, release.folders.shared / path)
         left = [path for path in shared if _differs(release.folders.shared / path, new, path)]
-        _apply(release.path, new, paths, aside)
+        _apply(release, work, paths, aside)
     finally:
         remove(work)
     kept = [str(file.relative_to(aside)) for file in sorted(walk(aside))] if aside.exists() else []
@@ -89,19 +99,20 @@ def differences(release: Release, source: Source) -> list[str]:
     """The tracked paths at which a release does not hold what its commit does."""
     with tempfile.TemporaryDirectory(prefix="landing-") as folder:
         wanted = Path(folder)
-        source.export(release.commit, wanted)
+        if not release.settings.workspace:  # That is meant to differ.
+            source.export(release.commit, wanted)
         paths = (str(file.relative_to(wanted)) for file in walk(wanted))
         changed = [
             path
             for path in paths
-            if not _is_shared(release, path)
+            if not is_shared(release, path)
             and _content(release.path, path) != _content(wanted, path)
         ]
     unlinked = [path for path in release.settings.shared if not (release.path / path).is_symlink()]
     return sorted([*changed, *unlinked])
 
 
-def _is_shared(release: Release, path: str) -> bool:
+def is_shared(release: Release, path: str) -> bool:
     return any(is_under(path, root) or is_under(root, path) for root in release.settings.shared)
 
 
@@ -141,19 +152,39 @@ def _keep_aside(found: Path, aside: Path) -> None:
     copy(found, aside)
 
 
-def _apply(root: Path, new: Path, paths: list[str], aside: Path) -> None:
-    written = [path for path in paths if _content(new, path)]
-    for path in sorted(set(paths) - set(written)):
+def _move_aside(found: Path, aside: Path) -> None:
+    """A process that still has it open then writes to what is kept."""
+    remove(aside)
+    aside.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(found, aside)
+
+
+def _apply(release: Release, work: Path, paths: list[str], aside: Path) -> None:
+    """What a file held is judged once it is out of the release, so no write can slip between."""
+    root, old, new = release.path, work / "old", work / "new"
+    wanted = {path: _content(new, path) for path in paths}
+
+    def judge(taken: Path, path: str) -> None:
+        is_known = _content(taken.parent, taken.name) in (_content(old, path), wanted[path])
+        if os.path.lexists(taken) and (not is_known or is_being_written(taken)):
+            _move_aside(taken, aside / path)
+        remove(taken)
+
+    for path in (path for path in paths if not wanted[path]):
         if _content(root, path):
-            (root / path).unlink()
+            with suppress(FileNotFoundError):
+                (root / path).rename(work / "deleted")
+            judge(work / "deleted", path)
         _tidy(root, path)
-    for path in written:
+    for path in (path for path in paths if wanted[path]):
         _clear_the_way(root, path, aside)
-        make_read_only(new / path)
+        if not release.settings.workspace:
+            make_read_only(new / path)
         if not (new / path).is_symlink():
             with (new / path).open("rb") as file:
                 os.fsync(file.fileno())
-        (new / path).replace(root / path)
+        swap_in(new / path, root / path)
+        judge(new / path, path)
         _tidy(root, path)
 
 
@@ -163,8 +194,7 @@ def _clear_the_way(root: Path, path: str, aside: Path) -> None:
         found = root / part
         is_folder = found.is_dir() and not found.is_symlink()
         if os.path.lexists(found) and is_folder == (part == Path(path)):
-            _keep_aside(found, aside / part)
-            remove(found)
+            _move_aside(found, aside / part)
     (root / path).parent.mkdir(parents=True, exist_ok=True)
 
 

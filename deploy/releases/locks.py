@@ -6,7 +6,7 @@ from deploy.model.errors import FaultError
 from deploy.model.folders import Folders
 from eventstore import locks
 
-Name = Literal["supervisor", "build", "hot"]
+Name = Literal["supervisor", "build", "hot", "workspace"]
 
 
 def acquire(folders: Folders, name: Name, patience: float) -> BinaryIO | None:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy
 from deploy.model.errors import NO_SPACE
-from deploy.model.folders import Source
 from deploy.releases import hot, retention, written
 from deploy.releases.build import is_built, rebuild, set_aside
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.runtime.steps import Flag
 from eventstore import Event
 
@@ -36,6 +36,7 @@ def perform(
     rebuild(goal, source, cancel)
     if not begun.keeps_process(left.deploy.id):
         stop()
+        source.workspace.withdraw()
     if left.name != goal.name:
         written.keep_aside(left, goal, source)
     retention.point_current_at(goal.folders, goal.name)

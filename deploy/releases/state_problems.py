@@ -20,7 +20,7 @@ _MOST_RELEASES, _MOST_FILES = 20, 50
 
 def problems(folders: Folders, settings: DeploySettings) -> list[Problem]:
     found: list[Problem] = []
-    for look in (_not_shared, _stale_env, _stale_seeds):
+    for look in (_not_shared, _stale_env, _stale_seeds, _conflicts, _of_workspace):
         with suppress(OSError):  # Somebody is moving the files at this moment.
             found += look(folders, settings.shared)
     return found
@@ -28,6 +28,30 @@ def problems(folders: Folders, settings: DeploySettings) -> list[Problem]:
 
 def written_by(folders: Folders, release: str) -> Path:
     return folders.aside / f"written-{release}"
+
+
+def conflict(folders: Folders, name: str) -> Path:
+    return folders.aside / f"conflict-{name}"
+
+
+def workspace_problems(folders: Folders) -> Path:
+    return folders.workspace / "problems.json"
+
+
+def _of_workspace(folders: Folders, _: tuple[str, ...]) -> Iterator[Problem]:
+    return map(Problem.model_validate, json.loads(workspace_problems(folders).read_text()))
+
+
+def _conflicts(folders: Folders, _: tuple[str, ...]) -> Iterator[Problem]:
+    kept = sorted(folders.aside.glob(conflict(folders, "*").name))[:_MOST_RELEASES]
+    files = {str(f.relative_to(each)) for each in kept for f in islice(walk(each), _MOST_FILES)}
+    if files:
+        yield Problem(
+            code="workspace-conflict",
+            message=f"The agent's edits to {listed(sorted(files), 10)} met another change, and "
+            f"are no longer in its workspace. Its versions are in {listed(kept)}.",
+            next="Make again what is still wanted, and delete the copy.",
+        )
 
 
 def _not_shared(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
@@ -41,8 +65,8 @@ def _not_shared(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
     if not lost:
         return
     places = listed(list(dict.fromkeys(lost.values())))
-    line = json.dumps(_sharing(folders.current, list(lost), shared), ensure_ascii=False)
-    tracked = [path for path in lost if _is_built(folders.current / path)]
+    line = json.dumps(_sharing(folders, list(lost), shared), ensure_ascii=False)
+    tracked = [path for path in lost if _is_built(folders, path)]
     caution = f" No commit could then change {listed(tracked)}, so rather submit that." * bool(
         tracked
     )
@@ -55,19 +79,23 @@ def _not_shared(folders: Folders, shared: tuple[str, ...]) -> Iterator[Problem]:
     )
 
 
-def _sharing(live: Path, lost: list[str], shared: tuple[str, ...]) -> list[str]:
+def _sharing(folders: Folders, lost: list[str], shared: tuple[str, ...]) -> list[str]:
     """`shared` with these files, or with their folders where no commit has anything in those."""
     wanted = []
     for path in lost:
         above = reversed(PurePosixPath(path).parents[:-1])
-        wanted.append(next((f"{up}/" for up in above if not _is_built(live / up)), path))
+        wanted.append(next((f"{up}/" for up in above if not _is_built(folders, up)), path))
     roots = dict.fromkeys([*shared, *wanted])
     return [path for path in roots if not _is_shared(path, tuple(roots.keys() - {path}))]
 
 
-def _is_built(path: Path) -> bool:
-    """Whether a release has this, or anything in it, from its commit. That is read-only."""
+def _is_built(folders: Folders, name: str | PurePosixPath) -> bool:
+    """Whether the live release has this, or anything in it, from its commit."""
+    path, release = folders.current / name, folders.current.resolve().name
     files = walk(path) if path.is_dir() else [path] * path.exists()
+    if folders.tracking(release).exists():
+        built = folders.launcher(release).stat().st_mtime
+        return any(file.lstat().st_mtime <= built for file in files)
     return any(not file.lstat().st_mode & 0o222 for file in files)
 
 

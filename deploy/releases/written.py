@@ -1,6 +1,7 @@
 """What a process has written into its own release, and no other release would have."""
 
 import filecmp
+import fnmatch
 import os
 import re
 import stat
@@ -9,34 +10,51 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from deploy.model.folders import Folders, Source
+from deploy.model.folders import Folders
 from deploy.releases import shared_state
 from deploy.releases.copying import is_sidecar, publish_copy
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.releases.state_problems import written_by
 
-_CACHE = re.compile(r"__pycache__|node_modules|\.(.*[-_])?cache|.*\.(egg-info|pyc|pid)|\.coverage")
-_CACHE_MARKS = {"CACHEDIR.TAG", "pyvenv.cfg"}
+CACHES = (
+    *("__pycache__", "node_modules", ".cache", ".*[-_]cache"),
+    *("*.egg-info", "*.pyc", "*.pid", ".coverage"),
+)
+"""The names of what is nobody's work, as git would ignore them."""
+CACHE_MARKS = {"CACHEDIR.TAG", "pyvenv.cfg"}
+"""Nor is a folder that holds one of these."""
+_CACHE = re.compile("|".join(map(fnmatch.translate, CACHES)))
 
 
 def keep_aside(old: Release, new: Release | None, source: Source) -> None:
     """Call this once `old` has stopped. If it fails, `keep_before_pruning` tries again."""
     with suppress(OSError):
-        outputs = {output for step in old.deploy.spec.setup for output in step.outputs}
-        paths = _changed(old.folders, old.name, outputs)
-        for path in set(paths) & set(old.settings.shared):
+        for path in set(paths := changed(old)) & set(old.settings.shared):
             shared_state.reclaim(old, path)
-        paths = [path for path in paths if not _is_shared_link(old.folders, old.path / path)]
-        with tempfile.TemporaryDirectory(prefix="landing-") as committed:
-            if paths:
-                source.export(old.commit, Path(committed), paths)
-            elsewhere = [Path(committed), *([new.path] if new else [])]
-            lost = [
-                path
-                for path in paths
-                if not any(_same(old.path / path, root / path) for root in elsewhere)
-            ]
-        _keep(old.folders, old.name, lost)
+        if not old.settings.workspace:  # Its turn comes once its edits are captured.
+            keep_uncommitted(old, paths, new, source)
+
+
+def keep_uncommitted(old: Release, paths: list[str], new: Release | None, source: Source) -> None:
+    """Copy aside those of the files that neither the release's commit nor the next release has."""
+    paths = [path for path in paths if not _is_shared_link(old.folders, old.path / path)]
+    with tempfile.TemporaryDirectory(prefix="landing-") as committed:
+        if paths:
+            source.export(old.commit, Path(committed), paths)
+        elsewhere = [Path(committed), *([new.path] if new else [])]
+        lost = [
+            path
+            for path in paths
+            if not any(_same(old.path / path, root / path) for root in elsewhere)
+        ]
+    _keep(old.folders, old.name, lost)
+
+
+def changed(release: Release) -> list[str]:
+    """The files that have changed since the build, and since they were last kept aside."""
+    outputs = {output for step in release.deploy.spec.setup for output in step.outputs}
+    return _changed(release.folders, release.name, outputs)
 
 
 def keep_before_pruning(folders: Folders, release: str) -> None:
@@ -46,17 +64,21 @@ def keep_before_pruning(folders: Folders, release: str) -> None:
 
 
 def _changed(folders: Folders, release: str, outputs: Collection[str] = ()) -> list[str]:
-    """The files that have changed since the build, and since they were last kept aside."""
     root, launcher = folders.releases / release, folders.launcher(release)
     if not (root.is_dir() and launcher.exists()):
         return []
     built = launcher.stat().st_mtime_ns  # A build ends with it, and leaves its files read-only.
     swept = _stamp(folders, release)
     since = swept.stat().st_mtime_ns if swept.exists() else 0
+    # A moved file keeps its time, and is told by being writable. In a workspace, all are.
+    moved_after, spared = 0, {root / output for output in outputs}
+    if folders.tracking(release).exists():
+        moved_after, spared = built, {*spared, root / ".git"}
     return [
         str(file.relative_to(root))
-        for file, found in _files(root, {root / output for output in outputs})
-        if (found.st_mtime_ns > built or _is_writable(found)) and found.st_ctime_ns >= since
+        for file, found in _files(root, spared)
+        if found.st_mtime_ns > built or (_is_writable(found) and found.st_ctime_ns > moved_after)
+        if found.st_ctime_ns >= since
         if not _is_shared_link(folders, file)
     ]
 
@@ -69,10 +91,13 @@ def _files(root: Path, spared: Collection[Path]) -> Iterator[tuple[Path, os.stat
     folders = [root]
     for folder in folders:
         names = sorted(os.listdir(folder))
-        if folder != root and _CACHE_MARKS.intersection(names):
+        if folder != root and CACHE_MARKS.intersection(names):
             continue
         for path in (folder / name for name in names if not _CACHE.fullmatch(name)):
-            found = path.lstat()
+            try:
+                found = path.lstat()
+            except FileNotFoundError:  # The process may still run.
+                continue
             if path in spared or is_sidecar(path):
                 continue
             if stat.S_ISDIR(found.st_mode):

@@ -8,11 +8,12 @@ from deploy.model import decisions
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy
 from deploy.model.errors import DeployRefusedError, FaultError
-from deploy.model.folders import Folders, Source
+from deploy.model.folders import Folders
 from deploy.model.problems import allowance
 from deploy.releases import locks, retention, shared_state, written
 from deploy.releases.build import build
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 
 
 @dataclass(frozen=True)
@@ -52,10 +53,15 @@ class ExternalSupervisor:
         before = self.log.state().live
         self.log.decide_on(id, lambda state, now: decisions.report(state, now, word, fault))
         state, deploy = self.log.state(), self.log.deploy(id)
+        new = Release.of(self.folders, state.live) if state.live else None
+        if word == "failed":
+            self.source.workspace.withdraw()
+        if new and (before is None or before.release != new.name):
+            self.source.workspace.enter(new)
         if before and before.release != state.live_release:
-            new = Release.of(self.folders, state.live) if state.live else None
             written.keep_aside(Release.of(self.folders, before), new, self.source)
         retention.point_current_at(self.folders, state.live_release)
+        self.source.workspace.settle()
         if not state.busy:
             retention.prune(self.folders, state, deploy.settings.keep)
         return deploy

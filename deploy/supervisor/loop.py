@@ -10,11 +10,12 @@ from deploy.model import blame, decisions
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy, Live
 from deploy.model.errors import CancelledError, DeployRefusedError, FaultError
-from deploy.model.folders import Folders, Source
+from deploy.model.folders import Folders
 from deploy.model.state import DeployState
 from deploy.releases import locks, retention, retreat, stall
 from deploy.releases.build import in_view_of_the_disk
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
 from deploy.supervisor.respawn import Respawner, exited, ready

@@ -6,11 +6,12 @@ from contextlib import suppress
 from deploy.log import DeployLog
 from deploy.model import events as ev
 from deploy.model.errors import FaultError, check
-from deploy.model.folders import Folders, Source
-from deploy.model.health import STEADY, is_by_design
+from deploy.model.folders import Folders
+from deploy.model.health import CRASH_LOOP, STEADY, is_by_design
 from deploy.model.state import DeployState
 from deploy.releases.build import in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.runtime.steps import Flag
 from deploy.supervisor import waits
 from deploy.supervisor.service import ExitedError, Service
@@ -42,6 +43,7 @@ class Respawner:
         """Something else is live, and starts with a clean record."""
         self._exits = self._unanswered = 0
         self._not_before = 0.0
+        self._blamed_edits = False
 
     def served(self, state: DeployState) -> float:
         """The seconds from when the process was ready to the last probe that it passed."""
@@ -76,6 +78,13 @@ class Respawner:
             waits.drain(self._service, live, self._stopping)
         self._start(live)
 
+    def launch(self, release: Release, cancel: Flag) -> None:
+        """Start a process, in its workspace if it has one, and return once it is ready."""
+        self._service.stop_own()
+        self._source.workspace.enter(release)
+        self._service.start(release, cancel)
+        self._source.workspace.settle()
+
     def _is_outdated(self, state: DeployState) -> bool:
         """Hot files are on trial only in a process that has started with them."""
         running, live, search = self._service.release, state.live, state.search
@@ -86,7 +95,7 @@ class Respawner:
         self._unanswered = 0
         try:
             rebuild(release, self._source, self._stopping)
-            self._service.start(release, self._stopping)
+            self.launch(release, self._stopping)
         except FaultError as error:
             self._went_down(release, error)
         else:
@@ -110,14 +119,22 @@ class Respawner:
 
     def _went_down(self, release: Release, error: FaultError) -> None:
         check(self._stopping)  # A machine that shuts down sends TERM to the process too.
-        uptime = self._service.uptime if self._service.release else 0
+        was_ready = self._service.release is not None
+        uptime = self._service.uptime if was_ready else 0
         self._service.stop_own()
         self._exits = 1 if uptime >= STEADY else self._exits + 1
+        self._blamed_edits &= uptime < STEADY
         self._not_before = time.monotonic() + back_off(self._exits)
         fault = in_view_of_the_disk(error.fault, self._folders.home)
         by_design = is_by_design(uptime, has_news=release.commit != self._tended)
         kind = error.kind(by_design) if isinstance(error, ExitedError) else "failed"
-        self._log.record(exited(release, fault, "host" if fault.is_blameless else kind, uptime))
+        kind = "host" if fault.is_blameless else kind
+        is_broken = kind in ("failed", "doubtful") and (self._exits >= CRASH_LOOP or not was_ready)
+        # Its own unchecked edits are the first suspects, but only once in a row.
+        if is_broken and self._source.workspace.withdraw() and not self._blamed_edits:
+            kind, self._blamed_edits, self._not_before = "excused", True, 0.0
+            fault = fault.but(detail=f"{fault.detail} Its edits are taken out until they land.")
+        self._log.record(exited(release, fault, kind, uptime))
 
     def _reload(self, signal: str, commit: str) -> None:
         sent = self._service.signal(signal)

@@ -13,12 +13,13 @@ from deploy.model import blame
 from deploy.model import events as ev
 from deploy.model.deploys import Deploy
 from deploy.model.errors import CancelledError, FaultError, host_faults
-from deploy.model.folders import Folders, Source
+from deploy.model.folders import Folders
 from deploy.model.health import CRASH_LOOP
 from deploy.model.state import DeployState
 from deploy.releases import locks, retention, shared_state, written
 from deploy.releases.build import build, discard, in_view_of_the_disk, is_built, rebuild
 from deploy.releases.release import Release
+from deploy.releases.source import Source
 from deploy.runtime.steps import Flag, spelled
 from deploy.supervisor import waits
 from deploy.supervisor.respawn import Respawner, exited, ready
@@ -177,7 +178,7 @@ class Restart:
 
     def _start(self) -> None:
         if not self.service.runs(self._new):
-            self._despite_doubtful_exits(lambda: self.service.start(self._new, self._cancel))
+            self._despite_doubtful_exits(lambda: self.respawner.launch(self._new, self._cancel))
         begun = ev.ProbationBegun(
             deploy=self.deploy.id, release=self._new.name, landings=self.deploy.landings
         )
@@ -187,7 +188,7 @@ class Restart:
     def _watch(self) -> None:
         def serve_probation() -> None:
             if not self.service.runs(self._new):
-                self.service.start(self._new, self._cancel)
+                self.respawner.launch(self._new, self._cancel)
                 self._advance(ready(self._new, self.service))
             waits.probation(self.service, self._new, self._cancel)
 
@@ -243,6 +244,7 @@ class Restart:
         try:
             self.service.stop(self._new, self.stopping)
         finally:
+            self.source.workspace.withdraw()
             with host_faults("switching back"):
                 retention.point_current_at(self.folders, self._old.name if self._old else None)
         written.keep_aside(self._new, self._old, self.source)
@@ -257,7 +259,7 @@ class Restart:
             raise FaultError("host-error", f"Only its own supervisor can start {self._old.name}.")
         try:
             rebuild(self._old, self.source, self.stopping)
-            self.service.start(self._old, self.stopping)
+            self.respawner.launch(self._old, self.stopping)
         except FaultError as error:
             detail = f"Release {self._old.name} did not come back. {error.fault.detail}"
             raise FaultError(error.fault.reason, detail) from error

@@ -1,6 +1,7 @@
 """Git for scratch trees, which no configuration, hook or inherited variable can sway."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -48,6 +49,8 @@ def borrow(directory: Path, commit: str, repositories: Sequence[Path]) -> None:
     sources = "".join(_quoted(repository / "objects") + "\n" for repository in repositories)
     (directory / "objects" / "info" / "alternates").write_bytes(os.fsencode(sources))
     (directory / "HEAD").write_text(f"{commit}\n")
+    if (repositories[0] / "shallow").exists():
+        shutil.copyfile(repositories[0] / "shallow", directory / "shallow")
     (directory / "config").write_bytes(
         os.fsencode(
             "[core]\nrepositoryformatversion = 1\n"
@@ -56,6 +59,12 @@ def borrow(directory: Path, commit: str, repositories: Sequence[Path]) -> None:
             '[filter "lfs"]\nprocess = git-lfs filter-process\nrequired = true\n'
         )
     )
+
+
+def copy_tags(directory: Path, repository: Path) -> None:
+    """Give a new git directory what `git describe` needs of the repository that it borrows from."""
+    tags = Git(repository).run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+    (directory / "packed-refs").write_bytes(tags.output)
 
 
 def _quoted(path: Path) -> str:

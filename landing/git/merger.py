@@ -11,7 +11,7 @@ from landing.git import objects
 from landing.git.gateway import Git, GitError, require_recent_git
 from landing.git.isolated import create_bare
 
-_IDENTITY = {
+IDENTITY = {
     f"GIT_{role}_{part}": value
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Landing Lane"), ("EMAIL", "landing-lane@localhost"))
@@ -41,7 +41,7 @@ class Merger:
             self._create()
         places = {"GIT_DIR": ".", "GIT_OBJECT_DIRECTORY": str(self._repository / "objects")}
         sharing = f"core.sharedRepository={objects.sharing(self._repository)}"
-        return Git(self._private, _IDENTITY | places, [sharing], isolated=True)
+        return Git(self._private, IDENTITY | places, [sharing], isolated=True)
 
     def merge(self, ours: str, theirs: str) -> str | Conflict:
         """The tree that merging two commits gives."""

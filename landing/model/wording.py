@@ -10,14 +10,21 @@ RESUBMIT = "commit, and submit the branch again."
 
 
 def for_its_author(rejected: Rejected, landing: Landing) -> str | None:
-    """Whoever made a proposal has no branch to commit on."""
-    if (
-        landing.proposal
-        and not landing.branch
-        and rejected.reason not in ("no-change", "by-operator")
-    ):
+    """Whoever made a proposal or a capture has no branch to commit on."""
+    if landing.branch or rejected.reason in ("no-change", "by-operator"):
+        return rejected.next
+    if landing.captured:
+        return capture_again(landing)
+    if landing.proposal:
         return "Propose the whole change again, corrected, with the digests of trunk's files."
     return rejected.next
+
+
+def capture_again(landing: Landing) -> str:
+    return (
+        f"It is undone in the workspace. `git checkout {landing.commit[:12]} -- PATH` brings "
+        "a file back there: correct it, and it is captured again."
+    )
 
 
 def conflict(paths: Sequence[str]) -> Rejected:

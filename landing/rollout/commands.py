@@ -110,6 +110,8 @@ def logs(lane: Lane, deploy_id: int | None, limit: int) -> DeployLogsView:
     ends = {kind: tail(folders_of(lane).log(deploy.id, kind), limit) for kind in get_args(Log)}
     secrets = Release.made_by(folders_of(lane), deploy).secrets()
     masked = {kind: mask(end, secrets) for kind, end in ends.items() if end}
+    if deploy.fault and deploy.fault.output and (deploy.fault.reason == "reported" or not masked):
+        masked["failure"] = deploy.fault.output
     return DeployLogsView(id=deploy.id, logs=masked)
 
 

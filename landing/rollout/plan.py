@@ -140,7 +140,7 @@ def folders_of(lane: Lane) -> Folders:
 def source_of(lane: Lane) -> "ReleaseSource":
     from landing.rollout.source import ReleaseSource
 
-    return ReleaseSource(lane.manifest, lane.repository)
+    return ReleaseSource(lane, folders_of(lane))
 
 
 def _finish_skip(lane: Lane) -> bool:

@@ -5,35 +5,31 @@ import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from deploy.model.folders import Folders
 from landing.git import objects, submodules
 from landing.git.gateway import GitError
-from landing.git.isolated import TreeError, borrow, git
-from landing.git.repository import Repository
-from landing.lane.manifest import Manifest
+from landing.git.isolated import TreeError, borrow, copy_tags, git
+from landing.lane.context import Lane
+from landing.workspace.hooks import LaneWorkspace
 
 _PINS = "refs/landing/releases"
 
 
 class ReleaseSource:
-    def __init__(self, manifest: Manifest, repository: Repository) -> None:
-        self._manifest = manifest
-        self._repository = repository
+    def __init__(self, lane: Lane, folders: Folders) -> None:
+        self._manifest, self._repository = lane.manifest, lane.repository
+        self.workspace = LaneWorkspace(lane, folders, self)
+
+    def check_out(self, commit: str, into: Path) -> None:
+        self._write(into / ".git", commit, into, None)
+        try:
+            copy_tags(into / ".git", self._manifest.repository)
+        except GitError as error:
+            raise OSError(str(error)) from error
 
     def export(self, commit: str, into: Path, only: Sequence[str] | None = None) -> None:
-        repository = self._manifest.repository
-        objects.provide(repository, commit)
-        with tempfile.TemporaryDirectory(prefix="landing-") as temporary:
-            directory = Path(temporary)
-            borrow(directory, commit, [repository])
-            try:
-                git(directory, into, "read-tree", commit)
-                paths = set(git(directory, into, "ls-files", "-z").split("\0")[:-1])
-                wanted = "\0".join(sorted(paths if only is None else paths & set(only)))
-                git(directory, into, "checkout-index", "-z", "--stdin", stdin=os.fsencode(wanted))
-                if only is None:
-                    submodules.populate(directory, into, [repository], self._manifest.checkout)
-            except TreeError as error:
-                raise OSError(str(error)) from error
+        with tempfile.TemporaryDirectory(prefix="landing-") as directory:
+            self._write(Path(directory), commit, into, only)
 
     def changed(self, base: str, target: str) -> Sequence[str]:
         try:
@@ -47,3 +43,17 @@ class ReleaseSource:
         for commit in set(commits) - pinned:
             self._repository.pin(_PINS, commit)
         self._repository.unpin(_PINS, pinned - set(commits))
+
+    def _write(self, directory: Path, commit: str, into: Path, only: Sequence[str] | None) -> None:
+        repository = self._manifest.repository
+        objects.provide(repository, commit)
+        borrow(directory, commit, [repository])
+        try:
+            git(directory, into, "read-tree", commit)
+            paths = set(git(directory, into, "ls-files", "-z").split("\0")[:-1])
+            wanted = os.fsencode("\0".join(sorted(paths if only is None else paths & set(only))))
+            git(directory, into, "checkout-index", "-u", "-z", "--stdin", stdin=wanted)
+            if only is None:
+                submodules.populate(directory, into, [repository], self._manifest.checkout)
+        except TreeError as error:
+            raise OSError(str(error)) from error

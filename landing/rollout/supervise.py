@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 
 from deploy.log import DeployLog
-from deploy.model.decisions import may_gather
+from deploy.model.decisions import is_urgent, may_gather
 from deploy.model.narration import tell
 from deploy.model.state import DeployState
 from deploy.runtime.steps import Flag
@@ -34,6 +35,7 @@ class Supervision:
     supervisor: Supervisor
     log: DeployLog
     _planned: float = 0
+    _edits_seen_until: float = 0
 
     def tick(self) -> bool:
         """Take one step. With no release yet, that is to ask for one of trunk."""
@@ -54,11 +56,26 @@ class Supervision:
 
     def _may_claim(self, state: DeployState) -> bool:
         """A burst's first restart goes at once. The next waits, for a while, for the rest of it."""
-        if not may_gather(state, self.lane.now()) or not self.lane.store.has_leader():
+        gathers, awaits_edits = may_gather(state, self.lane.now()), self._awaits_edits(state)
+        if not (gathers or awaits_edits) or not self.lane.store.has_leader():
             return True
         with self.lane.store.read() as reader:
             coming = any(reader.count(LANDINGS, f"state:{state}") for state in _COMING)
-            return lane_state(reader).paused or not coming
+            return lane_state(reader).paused or not (coming or awaits_edits)
+
+    def _awaits_edits(self, state: DeployState) -> bool:
+        """Edits to the agent's code should go with the restart, not be cut in half by it."""
+        live, pending = state.live, state.open
+        if not (live and pending and live.deploy.settings.workspace) or is_urgent(state):
+            return False
+        with self.lane.store.read() as reader:
+            times = [each.landed_at for each in reader.get_all(LANDINGS, pending.landings)]
+        waited = max((self.lane.now() - at for at in times if at), default=timedelta.max)
+        if waited.total_seconds() >= pending.settings.gather:
+            return False
+        if time.monotonic() >= self._edits_seen_until and source_of(self.lane).workspace.is_ahead():
+            self._edits_seen_until = time.monotonic() + 1
+        return time.monotonic() < self._edits_seen_until
 
 
 def is_supervised(lane: Lane) -> bool:

@@ -3,7 +3,7 @@
 import pytest
 
 from deploy.runtime.files import remove
-from landing.rollout.source import ReleaseSource
+from landing.rollout.plan import source_of
 from tests.support.checks import check
 from tests.support.origin import Origin
 from tests.support.project import SHOP, landing
@@ -40,7 +40,7 @@ def test_a_landing_uploads_its_files_and_gets_a_colleagues(project):
 
     remove(project.folder / "elsewhere")
     (release := project.folder / "release").mkdir()
-    ReleaseSource(project.lane.manifest, project.lane.repository).export(origin.trunk(), release)
+    source_of(project.lane).export(origin.trunk(), release)
     assert (release / "shop/theirs.bin").read_text() == "theirs"
 
 
