@@ -20,7 +20,14 @@ from landing.lane.context import Caller, Lane, operator_only
 from landing.lane.manifest import Manifest, has_another_store, read_manifest
 from landing.lane.ports import Executor
 from landing.limits import rules as limits
-from landing.model import authoring, events, lifecycle_deploy, lifecycle_repair, subscriptions
+from landing.model import (
+    authoring,
+    events,
+    lifecycle_deploy,
+    lifecycle_repair,
+    prechecks,
+    subscriptions,
+)
 from landing.model.candidates import CANDIDATES, FLAKY
 from landing.model.lane_state import LANE
 from landing.model.lifecycle import LANDINGS
@@ -36,6 +43,7 @@ _SOURCES = (
     events,
     lifecycle_deploy,
     lifecycle_repair,
+    prechecks,
     subscriptions,
     audits,
     marks,
@@ -47,7 +55,7 @@ EVENTS = tuple(kind for module in _SOURCES for kind in module.EVENTS)
 PROJECTIONS: tuple[Projection[Any], ...] = (
     *(LANDINGS, CANDIDATES, FLAKY, LANE, audits.AUDITS, TOTALS, DEPLOY_STATE, DEPLOYS),
     *subscriptions.PROJECTIONS,
-    *(marks.MARKS, *limits.PROJECTIONS, authoring.JOBS),
+    *(marks.MARKS, *limits.PROJECTIONS, authoring.JOBS, prechecks.PRECHECKS),
 )
 
 
@@ -76,11 +84,15 @@ def loop_of(lane: Lane, once: bool = False) -> "Loop":
     from landing.loop import Loop
     from landing.notify.command import Notifier
     from landing.queue.outside import OutsideVerifier
+    from landing.queue.precheck import PrecheckRunner
     from landing.rollout.capture import Capturer
     from landing.rollout.reload import Reloader
     from landing.selection.audit import Auditor
 
-    tasks = (OutsideVerifier, Capturer, Reloader, Repairer, Notifier, Auditor, Housekeeper)
+    tasks = (
+        *(OutsideVerifier, PrecheckRunner, Capturer, Reloader),
+        *(Repairer, Notifier, Auditor, Housekeeper),
+    )
     loop = Loop(lane, tasks, once)
     lane.store.upgrade()  # Before it leads: the leader of an older store counts as an older lane.
     return loop

@@ -12,6 +12,7 @@ from typing import TypeVar
 from eventstore import Frozen, codec
 from landing.model.jobs import Job, Result
 from landing.model.scores import Sample
+from landing.model.verification import PlannedCheck
 from landing.policy.tables import Policy
 
 _Kept = TypeVar("_Kept", bound=Frozen)
@@ -28,6 +29,13 @@ class _Passes(Frozen):
     passes: tuple[Pass, ...] = ()
 
 
+class Prechecked(Frozen):
+    """How a check passed for one change, whatever a later plan would choose for it."""
+
+    check: PlannedCheck | None = None
+    logs: tuple[str, ...] = ()
+
+
 class _Samples(Frozen):
     samples: tuple[Sample, ...] = ()
 
@@ -35,6 +43,8 @@ class _Samples(Frozen):
 class Timings(Frozen):
     seconds: float = 0
     tests: dict[str, float] = {}
+    start: float | None = None
+    """The least that a run has taken beyond its tests."""
     has_threshold: bool = False
     """The suite is judged as a whole, so it gains nothing by running in shards."""
 
@@ -68,13 +78,23 @@ class ResultCache:
     def add(self, key: str, passed: Pass) -> None:
         self._write(key, _Passes(passes=(*self._read(key, _Passes).passes[-7:], passed)))
 
+    def prechecked(self, key: str) -> Prechecked:
+        return self._read(key, Prechecked)
+
+    def set_prechecked(self, key: str, passed: Prechecked) -> None:
+        self._write(key, passed)
+
     def timings(self, check: str) -> Timings:
         return self._read(digest(check), Timings)
 
-    def time(self, check: str, result: Result) -> None:
+    def time(self, job: Job, result: Result) -> None:
+        check, known = job.check.name, self.timings(job.check.name)
+        whole = {test: took for test, took in result.durations.items() if test not in job.spared}
+        start = max(0, result.seconds - sum(result.durations.values()))
         timings = Timings(
             seconds=result.seconds,
-            tests=self.timings(check).tests | result.durations,
+            tests=known.tests | whole,
+            start=start if known.start is None else min(start, known.start),
             has_threshold=bool(result.extent and result.extent.has_threshold),
         )
         self._write(digest(check), timings)

@@ -1,6 +1,6 @@
 """Sharing a long run of tests between slots, and knowing when a part of it will not do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import median
 
 from affected_tests.paths import join, suffix_of, within
@@ -10,23 +10,45 @@ from landing.policy.classify import Change
 
 SHORTEST_SHARD = 2.0
 """Seconds of tests below which starting another runner costs more than it saves."""
+LONG = 10.0
+"""Seconds of tests from which it pays to stop at the first failure."""
+_PARTLY = 0.25  # A guess at the share of a file that runs, if some of its tests are spared.
 _WORST_FIRST = ("unavailable", "broken", "fail", "pass", "empty")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 
 
-def shard(tests: Sequence[str], seconds: Mapping[str, float], slots: int) -> list[tuple[str, ...]]:
-    """Deal the longest test files first, each to the shard that has the least to do."""
-    known = [seconds[test] for test in tests if test in seconds]
+def costs(job: Job, seconds: Mapping[str, float]) -> dict[str, float]:
+    """The seconds that each of a job's test files is likely to take."""
+    known = [seconds[test] for test in job.tests if test in seconds]
     typical = median(known) if known else 0.0
-    cost = {test: seconds.get(test, typical) for test in tests}
-    count = max(1, min(slots, len(tests), int(sum(cost.values()) / SHORTEST_SHARD)))
-    shards: list[list[str]] = [[] for _ in range(count)]
-    loads = [0.0] * count
-    for test in sorted(tests, key=cost.__getitem__, reverse=True):
-        lightest = loads.index(min(loads))
-        shards[lightest].append(test)
-        loads[lightest] += cost[test]
+    return {t: seconds.get(t, typical) * (_PARTLY if t in job.spared else 1) for t in job.tests}
+
+
+def is_long(job: Job, seconds: Mapping[str, float]) -> bool:
+    return sum(costs(job, seconds).values()) >= LONG
+
+
+def shard(
+    cost: Mapping[str, float], slots: int, start: float = 0, together: Collection[str] = ()
+) -> list[tuple[str, ...]]:
+    """Deal the longest test files first, each to the shard that has the least to do.
+
+    Each shard takes `start` seconds to begin. The first gets the files that go `together`.
+    """
+    worthwhile = int(sum(cost.values()) / max(SHORTEST_SHARD, 2 * start))
+    shards: list[list[str]] = [[] for _ in range(max(1, min(slots, len(cost), worthwhile)))]
+    loads = [0.0] * len(shards)
+    for test in sorted(cost, key=lambda test: (test not in together, -cost[test])):
+        chosen = 0 if test in together else loads.index(min(loads))
+        shards[chosen].append(test)
+        loads[chosen] += cost[test]
     return [tuple(sorted(each)) for each in shards if each] or [()]
+
+
+def of_files(job: Job, files: Collection[str]) -> Job:
+    """The part of a job that lies in some test files."""
+    spared = {test: names for test, names in job.spared.items() if test in files}
+    return job.but(tests=tuple(sorted(files)), left_out=None, spared=spared)
 
 
 def in_parts(job: Job, parts: Sequence[tuple[str, ...]]) -> list[Job]:

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Protocol
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache, digest
 from landing.checks.private import private_paths
-from landing.checks.rules import combine, in_parts, needs_whole_run, shard
+from landing.checks.rules import combine, costs, in_parts, needs_whole_run, shard
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
@@ -24,6 +24,8 @@ from landing.policy.tables import Policy
 
 if TYPE_CHECKING:
     from landing.checks.local.executor import AskCommand
+
+_GLANCE = 0.1
 
 
 @dataclass(frozen=True)
@@ -91,12 +93,19 @@ class Dispatcher:
     def execute(
         self, job: Job, log: Path, context: RunContext, starting: Callable[[], None] = lambda: None
     ) -> Result:
-        """Run a job once, in a slot."""
+        """Run a job once, in a slot. If it names no `{affected}` files, it gets them all."""
+        if job.check.takes_affected and not job.files:
+            choose = self.lane.selections.between(context.policy, job.commit, job.commit)
+            job = job.but(files=tuple(sorted(choose(job.check, None).why)))
         slots = self.slots(context.policy)
-        with slots.take(job.check.name, context.candidate, context.stop, context.idle):
+        check = job.check
+        with slots.take(check.name, context.candidate, context.stop, context.idle, check.parallel):
             starting()
             result = self.lane.executor.run(self._walled(job, context.policy), log, context.stop)
-        if context.stop.is_set() and result.outcome not in ("pass", "fail"):
+        if result.outcome in ("pass", "fail"):
+            if not (job.only or job.only_starts):
+                self.cache.time(job, result)
+        elif context.stop.is_set():
             raise StoppedError
         return result
 
@@ -120,7 +129,7 @@ class Dispatcher:
 
     def run(self, job: Job, context: RunContext) -> Run:
         """A candidate's result: from the cache, or in shards and with retries."""
-        key = self._key(job, context.policy)
+        key = None if job.only else self._key(job, context.policy)
         if key and (earlier := self.cache.find(key, _subjects(job), context.since)):
             return Run(job, Result(outcome="pass"), earlier.logs, cached=True)
         started = time.time()
@@ -129,8 +138,6 @@ class Dispatcher:
         if needs_whole_run(job, run.result, changes):
             whole = self._with_retries(job.whole(), context)
             run = replace(whole, logs=(*run.logs, *whole.logs), flaky=run.flaky)
-        if run.result.outcome in ("pass", "fail") and not job.only_starts:
-            self.cache.time(job.check.name, run.result)
         # Under a threshold, whether a part will do depends on the change and not just the tree.
         extent = run.result.extent
         if key and run.passed and not (extent and extent.has_threshold and not extent.is_whole):
@@ -152,17 +159,38 @@ class Dispatcher:
 
     def _in_shards(self, job: Job, context: RunContext) -> Run:
         timings = self.cache.timings(job.check.name)
-        parts = shard(job.tests, timings.tests, self._slots.spare())
+        cost = costs(job, timings.tests)
+
+        def is_brief(other: str) -> bool:
+            return other != job.check.name and 2 * self.cache.timings(other).seconds < sum(
+                cost.values()
+            )
+
+        spare = self._slots.spare(job.check.parallel, is_brief)
+        parts = shard(cost, spare, timings.start or 0, job.together)
         if len(parts) == 1 or (job.is_whole and timings.has_threshold):
             return self._with_retries(job, context)
-        with ThreadPoolExecutor(len(parts)) as pool:
-            runs = list(pool.map(lambda it: self._with_retries(it, context), in_parts(job, parts)))
+        runs = self._side_by_side(in_parts(job, parts), context)
         return Run(
             job,
             combine([run.result for run in runs]),
             logs=tuple(log for run in runs for log in run.logs),
             flaky=tuple(test for run in runs for test in run.flaky),
         )
+
+    def _side_by_side(self, jobs: Sequence[Job], context: RunContext) -> list[Run]:
+        """If they `bail`, the first to fail ends the others."""
+        own = replace(context, stop=threading.Event())
+        with ThreadPoolExecutor(len(jobs)) as pool:
+            futures = [pool.submit(self._with_retries, each, own) for each in jobs]
+            try:
+                while wait(futures, _GLANCE).not_done and not context.stop.is_set():
+                    runs = [each.result() for each in futures if each.done()]
+                    if any(run.job.bail and run.result.outcome == "fail" for run in runs):
+                        return [run for run in runs if run.result.outcome == "fail"]
+            finally:
+                own.stop.set()
+        return [each.result() for each in futures]
 
     def _with_retries(self, job: Job, context: RunContext) -> Run:
         first = last = self._once(job, context)

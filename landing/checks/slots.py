@@ -6,7 +6,7 @@ A slot is a file lock, so the kernel frees it however its holder ends.
 import hashlib
 import os
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,11 +25,12 @@ class StoppedError(Exception):
 class _Claim:
     check: str
     rank: int
+    alone: bool
 
 
 class Slots:
-    """Unless someone has stated their number, no check ever runs beside a copy of itself:
-    two copies might want the same port or database, and the loser would be blamed."""
+    """Unless someone has stated their number, only a `parallel` check runs beside a copy of
+    itself: two copies might want the same port or database, and the loser would be blamed."""
 
     def __init__(self, folder: Path) -> None:
         self.stated: int | None = None
@@ -46,20 +47,24 @@ class Slots:
     def for_one_check(self) -> int:
         return self.stated or 1
 
-    def spare(self) -> int:
-        """How many copies of a check could start now."""
+    def spare(self, parallel: bool, is_brief: Callable[[str], bool]) -> int:
+        """How many copies of a check could start now, or once the brief checks have ended."""
         with self._changed:
-            return min(self.for_one_check, self.count - len(self._running) - len(self._waiting))
+            others = [claim.check for claim in (*self._running, *self._waiting)]
+        free = self.count - sum(not is_brief(check) for check in others)
+        return free if parallel else min(self.for_one_check, free)
 
     @contextmanager
-    def take(self, check: str, rank: int, stop: threading.Event, idle: bool) -> Iterator[None]:
+    def take(
+        self, check: str, rank: int, stop: threading.Event, idle: bool, parallel: bool = False
+    ) -> Iterator[None]:
         """Wait for a slot. A job for `idle` times is stopped as soon as any other wants one."""
         self._folder.mkdir(parents=True, exist_ok=True)
-        wanted = self._folder / "wanted"
+        wanted, claim = self._folder / "wanted", _Claim(check, rank, not (self.stated or parallel))
         with ExitStack() as held:
             held.enter_context(_giving_way(wanted, stop) if idle else locks.shared(wanted))
-            held.enter_context(self._turn(_Claim(check, rank), stop))
-            if not self.stated:
+            held.enter_context(self._turn(claim, stop))
+            if claim.alone:
                 held.enter_context(self._lock([hashlib.sha256(check.encode()).hexdigest()], stop))
             held.enter_context(self._lock([str(number) for number in range(self.count)], stop))
             yield
@@ -97,8 +102,8 @@ class Slots:
     def _next(self) -> _Claim | None:
         if len(self._running) >= self.count:
             return None
-        taken = set() if self.stated else {claim.check for claim in self._running}
-        free = (claim for claim in self._waiting if claim.check not in taken)
+        taken = {claim.check for claim in self._running}
+        free = (claim for claim in self._waiting if not (claim.alone and claim.check in taken))
         return min(free, key=lambda claim: claim.rank, default=None)
 
 

@@ -51,7 +51,7 @@ class PlannedCheck(Frozen):
     """The chosen tests, as pytest names them. A file's name stands for all of its tests."""
     failures: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
-    """What a `{file}` check runs on."""
+    """What a `{file}` or `{affected}` check runs on."""
     proposed: str | None = None
     """Its name in the candidate's own policy, if that is where it comes from."""
     total_tests: int | None = None
@@ -101,7 +101,7 @@ class Verification(Frozen):
 
 
 Choose = Callable[[Check, Sequence[str] | None], Choice]
-"""Chooses a check's tests for some changed paths. None asks for all of its tests."""
+"""Chooses a check's tests, or its `{affected}` files, for some changed paths. None asks for all."""
 
 
 def plan_verification(
@@ -146,12 +146,15 @@ def _plan_check(
     if check.per_file:
         files = _files_for(check, present)
         return planned.but(files=files) if files else planned.skipped("no-files")
-    if check.takes_tests:
-        policy_changed = any(each.kind == "policy" for each in paths)
-        choice = choose(check, None if policy_changed else tested_paths(check, paths))
-        planned = planned.choosing(choice)
-        return planned if planned.tests or choice.spared else planned.skipped("no-affected-tests")
-    return planned
+    if not (check.takes_tests or check.takes_affected):
+        return planned
+    policy_changed = any(each.kind == "policy" for each in paths)
+    choice = choose(check, None if policy_changed else tested_paths(check, paths))
+    if check.takes_affected:
+        planned = planned.but(files=tuple(sorted(choice.why)), choice=choice)
+        return planned if planned.files else planned.skipped("no-files")
+    planned = planned.choosing(choice)
+    return planned if planned.tests or choice.spared else planned.skipped("no-affected-tests")
 
 
 def _proposed_checks(old: Policy, new: Policy, present: Sequence[str]) -> list[PlannedCheck]:
@@ -176,9 +179,18 @@ def applies(check: Check, paths: Sequence[ClassifiedPath]) -> bool:
     return tier_of(paths) in check.tiers and bool(_watched(check, paths))
 
 
+def likely_causes(check: Check, paths: Sequence[ClassifiedPath]) -> list[str]:
+    """The changed paths for which a check ran: first those that its command names."""
+    watched = _watched(check, paths) or list(paths)
+    own = [each for each in watched if TIERS[each.kind] in check.tiers] or watched
+    ranked = sorted(own, key=lambda each: (each.path not in str(check.run), -TIERS[each.kind]))
+    return [each.path for each in ranked]
+
+
 def _watched(check: Check, paths: Sequence[ClassifiedPath]) -> list[ClassifiedPath]:
-    """A score costs money, and what the process never reads cannot change it."""
-    if check.score and not check.paths:
+    if check.takes_affected:  # A change outside its `paths` may affect a file inside them.
+        return list(paths)
+    if check.score and not check.paths:  # What the process never reads cannot change a score.
         return [each for each in paths if each.kind != "docs"]
     watches = matcher(check.paths or ["**"])
     return [each for each in paths if watches(each.path)]

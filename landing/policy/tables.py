@@ -16,6 +16,7 @@ from landing.policy.authoring import AuthorSettings
 
 POLICY_FILE = "landing.toml"
 LARGEST_POLICY = 1024 * 1024
+PLACEHOLDERS = ("{tests}", "{file}", "{affected}")
 
 Tier = Literal[1, 2, 3]
 RunnerName = Literal["pytest", "vitest", "jest"]
@@ -33,6 +34,12 @@ def _inside_repository(folder: str) -> str:
     if path.is_absolute() or ".." in path.parts or "\0" in folder:
         raise ValueError("must be a folder inside the repository, such as 'ui'")
     return "/".join(path.parts)
+
+
+def _holds_a_cache(path: str) -> str:
+    if (path := _inside_repository(path)).partition("/")[0] in ("", ".git"):
+        raise ValueError("must be a tool's own folder or file, such as '.mypy_cache'")
+    return path
 
 
 def _plain_glob(glob: str) -> str:
@@ -105,13 +112,23 @@ class Check(Table):
     name: str = Field(min_length=1, max_length=100)
     runner: RunnerName | None = Field(None, description="Runs the affected tests, with a report.")
     run: Command | None = Field(
-        None, description="A list is argv, and may hold {tests} or {file}. A string goes to sh."
+        None,
+        description="A list is argv, and may hold {tests}, {file} or {affected}. "
+        "A string goes to sh.",
     )
     cwd: Annotated[str, AfterValidator(_inside_repository)] = ""
     tiers: tuple[Tier, ...] = Field(
         (3,), min_length=1, description="The tiers that run it. With `score`, all by default."
     )
-    paths: Globs = Field((), description="Run it only when one of these changed.")
+    paths: Globs = Field(
+        (), description="Run it only when one of these changed or, with {affected}, is affected."
+    )
+    cache: tuple[Annotated[str, AfterValidator(_holds_a_cache)], ...] = Field(
+        (), description="Its tool's caches, from `cwd`. They outlive a pass, as bytecode does."
+    )
+    parallel: bool = Field(
+        False, description="Its test files may run side by side, so a long run shares the cores."
+    )
     timeout: Seconds = 1800
     retries: int = Field(0, ge=0, le=10, description="How often to run failed tests again.")
     known_failures: Literal["hold", "tolerate"] = Field(
@@ -153,6 +170,10 @@ class Check(Table):
     def per_file(self) -> bool:
         return self._has("{file}")
 
+    @property
+    def takes_affected(self) -> bool:
+        return self._has("{affected}")
+
     def _has(self, placeholder: str) -> bool:
         return isinstance(self.run, tuple) and placeholder in self.run
 
@@ -165,7 +186,7 @@ class Check(Table):
         if self.tolerates and self.runner is None:
             raise ValueError("`known_failures` needs `runner`, whose report names the tests")
         words = (self.run,) if isinstance(self.run, str) else self.run or ()
-        for placeholder in ("{tests}", "{file}"):
+        for placeholder in PLACEHOLDERS:
             inside = (word.replace(f"${placeholder}", "") for word in words if word != placeholder)
             if self.run == placeholder or any(placeholder in word for word in inside):
                 raise ValueError(
@@ -173,7 +194,11 @@ class Check(Table):
                 )
         if self.per_file and self.takes_tests:
             raise ValueError("cannot take both {file} and tests")
-        if self.score and (self.judge or self.per_file or self.takes_tests):
+        if self.takes_affected and (self.per_file or self.takes_tests):
+            raise ValueError("cannot take {affected} together with {file} or tests")
+        if self.parallel and not self.takes_tests:
+            raise ValueError("`parallel` needs `runner` or {tests}, whose files it shares out")
+        if self.score and (self.judge or self.per_file or self.takes_tests or self.takes_affected):
             raise ValueError("`score` needs a plain `run`, which measures the whole commit")
         return self
 

@@ -23,7 +23,7 @@ class Batch:
     tip: Merge
     """All of it, from its base."""
     members: Sequence[Member]
-    """Commits from outside the lane have none."""
+    """Commits from outside the lane have none, nor has a precheck."""
     policy: Policy
     proposed: Policy | None
     """The policy that it brings, if it changes trunk's."""

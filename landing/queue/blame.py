@@ -2,10 +2,10 @@
 
 import bisect
 import threading
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from deploy.runtime.setup import own_interpreter
 from landing.checks.run import Dispatcher, Run
 from landing.git.merger import Conflict
 from landing.lane.lookup import get_landing
@@ -13,14 +13,25 @@ from landing.model.events import CandidateJudged, FailureReport, candidate_strea
 from landing.model.jobs import Result
 from landing.model.known_failures import is_tolerable, names_only_tests
 from landing.model.lane_state import lane_state
+from landing.model.verification import likely_causes
 from landing.queue.batch import Batch, Failed
 from landing.queue.excuses import run_on
-from landing.queue.rules import culprit, replies
+from landing.queue.rules import culprit, packages, replies
 from landing.queue.rules.culprit import Blame
 from landing.queue.verify import finished
 
 _LOOK_BACK = 32
 """How many of trunk's commits are searched for the one that broke it."""
+
+
+def implicated(batch: Batch, failed: Failed, result: Result) -> list[str]:
+    """The changed files that lead to the failures; failing that, those for which the check ran."""
+    changed = {change.path for change in batch.tip.changes}
+    why = failed.planned.choice.why if failed.planned.choice else {}
+    places = [*(each.test or each.file or "" for each in result.failures), *result.implicated]
+    leads = [*(why.get(place, (place,))[0] for place in places), *result.implicated]
+    own = [path for path in dict.fromkeys(leads) if path in changed]
+    return own or likely_causes(failed.run.job.check, batch.verification.paths)
 
 
 class BaseComparison:
@@ -48,13 +59,21 @@ class BaseComparison:
             if blame == "no-verdict" and result.outcome == "fail":
                 result = result.but(detail=f"it failed, but on the base: {base.detail}")
             result = culprit.beyond(result, base) or result
-        report = replies.report(failed.planned.name, result, list(self._implicated(result)))
+        if blame == "check-failed" and (why := self._never_installed(result)):
+            blame, result = "no-verdict", result.but(detail=why)
+        report = replies.report(failed.planned.name, result, implicated(self.batch, failed, result))
         if blame == "check-failed" and failed.needs_base:
             report = report.but(together_with=self._partner(result))
         elif blame == "trunk-red" and failed.needs_base:
             report = report.but(broken_by=self._broken_by(result))
         self._record(blame, report, result)
         return blame
+
+    def _never_installed(self, result: Result) -> str | None:
+        job = self._failed.run.job
+        if own_interpreter(job.setup, job.interpreter):
+            return None
+        return packages.never_installed(result, [each.path for each in self.batch.tip.changes])
 
     def _run_on(self, commit: str, since: float | None = None) -> Run:
         context = self._context if since is None else replace(self._context, since=since)
@@ -98,19 +117,6 @@ class BaseComparison:
             return True
         return culprit.fails_like(
             self._run_on(merger.commit(tree, "Trial merge", base)).result, result
-        )
-
-    def _implicated(self, result: Result) -> Iterator[str]:
-        """The changed files that lead to the failed tests; failing that, all that changed."""
-        changed = [change.path for change in self.batch.tip.changes]
-        why = self._failed.planned.choice.why if self._failed.planned.choice else {}
-        leads: list[str | None] = [
-            why.get(each.test or "", (each.test or each.file,))[0] for each in result.failures
-        ]
-        leads += result.implicated
-        own = set(changed)
-        yield from (
-            dict.fromkeys(path for path in leads if path is not None and path in own) or changed
         )
 
     def _record(self, blame: Blame, report: FailureReport, result: Result) -> None:

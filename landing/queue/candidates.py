@@ -53,11 +53,10 @@ def begin(lane: Lane, policy: Policy, members: Sequence[Member]) -> Batch | None
     )
 
 
-def begin_outside(
-    lane: Lane, tip: Merge, parts: Sequence[Sequence[Change]], stop: threading.Event
+def begin_unqueued(
+    lane: Lane, policy: Policy, tip: Merge, parts: Sequence[Sequence[Change]], stop: threading.Event
 ) -> Batch:
-    """A candidate that is on trunk already, and so has its own policy for its judge."""
-    policy = lane.policy_at(tip.commit)
+    """A candidate with no landings: commits that are on trunk already, or a precheck."""
     chooser = lane.selections.between(policy, tip.base, tip.commit)
     verification = plan_verification(policy, tip.changes, chooser, parts)
     with lane.store.write() as writer:

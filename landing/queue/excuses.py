@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 
+from landing.checks.rules import of_files
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.model.jobs import Job, Result, narrowed
 from landing.model.known_failures import is_tolerable, names_only_tests
@@ -48,16 +49,27 @@ class Excuses:
         check, result = self._run.job.check, self._run.result
         if not (check.tolerates and names_only_tests(result)):
             return None
-        base = self._on(self._batch.base)
-        shared = {each.id for each in base.failures} & {each.id for each in result.failures}
-        if not (shared and names_only_tests(base)):
-            return None
         with self._dispatcher.lane.store.read() as reader:
             known = lane_state(reader).known_failures.get(check.name, ())
+        failed = {each.id for each in result.failures}
+        if failed <= set(known) and (still := self._only_the_failed()):
+            return still
+        base = self._on(self._batch.base)
+        shared = {each.id for each in base.failures} & failed
+        if not (shared and names_only_tests(base)):
+            return None
         # A narrow selection may hold little but the red tests. Then the whole suite must tell.
         if is_tolerable(base) or shared <= set(known) or is_tolerable(self._whole_base(base)):
             return base
         return None
+
+    def _only_the_failed(self) -> Result | None:
+        """The base's result for just the failed tests, if that explains them all."""
+        result = self._run.result
+        job = of_files(self._run.job, {each.test or "" for each in result.failures})
+        job = job.but(only=tuple(each.id for each in result.failures))
+        base = run_on(self._dispatcher, job, self._batch.base, self._context).result
+        return base if names_only_tests(base) and not culprit.beyond(result, base) else None
 
     def _whole_base(self, selected: Result) -> Result:
         job, base = self._run.job, self._batch.base

@@ -58,7 +58,7 @@ class OutsideVerifier(BackgroundTask):
             )
             parents = ((repository.commit_of(f"{c}^1"), c) for c in waiting.commits[-_MOST_PARTS:])
             parts = [repository.changes(parent, commit) for parent, commit in parents if parent]
-            batch = candidates.begin_outside(lane, whole, parts, stop)
+            batch = candidates.begin_unqueued(lane, lane.policy_at(trunk), whole, parts, stop)
             failed = Verifier(Dispatcher(lane), batch).verify(None)
         except Exception as error:
             if batch:

@@ -5,6 +5,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Literal
 
+from landing.checks.cache import Prechecked, digest
 from landing.checks.run import Dispatcher, Run, RunContext
 from landing.checks.slots import StoppedError
 from landing.model.events import CandidateJudged, CheckFinished, candidate_stream
@@ -16,6 +17,7 @@ from landing.model.verification import (
     Verdict,
 )
 from landing.policy.tables import Check
+from landing.queue import early
 from landing.queue.batch import Batch, Failed
 from landing.queue.excuses import Excuses, run_on
 from landing.queue.kinds import kind_of
@@ -25,8 +27,10 @@ MOST_FAILURES = 200
 
 
 class Verifier:
-    def __init__(self, dispatcher: Dispatcher, batch: Batch) -> None:
+    def __init__(self, dispatcher: Dispatcher, batch: Batch, remembers: bool = False) -> None:
+        """If it `remembers`, its passes count for a landing of the same change."""
         self._lane, self._dispatcher, self._batch = dispatcher.lane, dispatcher, batch
+        self._remembers = remembers
         merges = [each.merge for each in batch.members] or [batch.tip]
         self._context = RunContext(batch.policy, batch.stop, batch.id, merges)
         checks = batch.verification.checks
@@ -72,7 +76,7 @@ class Verifier:
                     ready.sort(key=lambda name: self._dispatcher.cache.timings(name).seconds)
                     while ready and len(running) < self._dispatcher.slots(policy).count:
                         name = ready.pop(0)
-                        running[pool.submit(self._run_check, self._unfinished[name + label])] = name
+                        running[pool.submit(self._settle, self._unfinished[name + label])] = name
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
                         if failed := self._finish(*future.result()):
                             return failed
@@ -82,8 +86,31 @@ class Verifier:
                     self._batch.stop.set()
         return None
 
+    def _settle(self, planned: PlannedCheck) -> tuple[CheckFinished, Failed | None]:
+        cache, key = self._dispatcher.cache, self._precheck_key(planned)
+        if key and (earlier := cache.prechecked(key)).check:
+            reason = "known-failures" if earlier.check.failures else "cached"
+            check = earlier.check.but(reason=reason, seconds=None)
+            return CheckFinished(check=check, logs=earlier.logs), None
+        event, failed = self._run_check(planned)
+        has_passed = self._remembers and event.check.outcome == "pass"
+        if key and has_passed and key == self._precheck_key(planned):
+            cache.set_prechecked(key, Prechecked(check=event.check, logs=event.logs))
+        return event, failed
+
+    def _precheck_key(self, planned: PlannedCheck) -> str | None:
+        """A score is held against a mark that moves, and a judge looks at each landing apart."""
+        job, batch = self._job(planned), self._batch
+        if planned.proposed or job.check.score or (job.check.judge and batch.members[1:]):
+            return None
+        environment = self._lane.executor.environment(job)
+        return environment and digest(batch.base, batch.tip.tree, environment, planned.name)
+
     def _run_check(self, planned: PlannedCheck) -> tuple[CheckFinished, Failed | None]:
-        planned, run = self._run(planned)
+        try:
+            planned, run = self._run(planned)
+        except early.ConvictedError as error:
+            return self._judged(planned, error.run)
         if planned.outcome == "skipped" and self._has_nothing_to_add(run):
             return CheckFinished(check=planned.but(choice=None), logs=run.logs), None
         if run.passed or kind_of(run.job.check).judges_a_change:
@@ -100,7 +127,10 @@ class Verifier:
         job = self._job(planned)
         if planned.proposed and job.check.takes_tests:
             job = self._job(planned := self._with_all_tests(planned, job.check))
-        run = kind_of(job.check).run(self._dispatcher, job, self._context)
+        if job.check.runner:
+            run = early.run_tests(self._dispatcher, self._batch, job, self._context)
+        else:
+            run = kind_of(job.check).run(self._dispatcher, job, self._context)
         if run.result.outcome == "empty" and self._skipped_in_good_faith(job):
             everything = self._with_all_tests(planned, job.check)
             if everything.tests != planned.tests:

@@ -7,12 +7,11 @@ from collections.abc import Iterator, Sequence
 
 from deploy.runtime.steps import Command
 from landing.checks.local.runners import RUNNERS
-from landing.policy.tables import Check
+from landing.policy.tables import PLACEHOLDERS, Check
 
 LONGEST_LIST = 100_000
 """Bytes of paths in one command. A wrapper may make one argument of them, at most 128 KiB."""
 _LONGEST_SHOWN = 400
-_PLACEHOLDERS = ("{tests}", "{file}")
 _NPM_AT_THE_END = re.compile(r'(\bnpm [^;&|\n]*?)( "?\$@"?|)\Z')
 
 
@@ -25,7 +24,7 @@ def command(check: Check, items: Sequence[str]) -> Command:
         return ("/bin/sh", "-c", script, "sh", *items) if check.runner else run
     if check.runner and "{tests}" not in run:
         return (*run, *items)
-    return tuple(each for word in run for each in (items if word in _PLACEHOLDERS else [word]))
+    return tuple(each for word in run for each in (items if word in PLACEHOLDERS else [word]))
 
 
 def argument(check: Check, path: str) -> str:

@@ -4,12 +4,13 @@ import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
 from deploy.runtime import masking, process, python, setup
-from landing.checks.local import environment, leaks, output
+from landing.checks.local import caches, environment, leaks, output
 from landing.checks.local.invocation import Invocation, is_full, note
 from landing.checks.local.output import Origin
 from landing.checks.local.pool import Pool
@@ -44,7 +45,7 @@ class LocalExecutor:
         secrets = environment.secrets(job.check, os.environ, self._home)
         try:
             log.parent.mkdir(parents=True, exist_ok=True)
-            with self._pool.borrow() as scratch:
+            with self._pool.borrow(partial(caches.last_used, job.check)) as scratch:
                 origin = Origin(scratch.tree, job.check.cwd, secrets)
                 result = _for_readers(self._run_in(scratch, origin, job, log, cancelled), origin)
             if result.detail:
@@ -131,6 +132,7 @@ class LocalExecutor:
             keep_open=[scratch.lock.fileno()],
             fresh=job.fresh_setup,
             sandbox=walls.for_setup(env) if walls else None,
+            environment_apart=True,
         )
 
     def _walls(self, job: Job, scratch: Scratch) -> Walls | None:
@@ -148,8 +150,10 @@ class LocalExecutor:
     def _run_in(
         self, scratch: Scratch, origin: Origin, job: Job, log: Path, cancelled: Event
     ) -> Result:
+        kept = caches.Caches(scratch, job, self._repository)
         try:
             stale = self._prepare(scratch, job, log, cancelled, origin.secrets)
+            kept.restore()
         except TreeError as error:
             return Result(outcome="unavailable", detail=str(error))
         except setup.SetupFailed as error:
@@ -169,6 +173,8 @@ class LocalExecutor:
                 detail=f"The run is void: it used {stray}, which comes from the checkout "
                 "and not from the commit that it was to check.",
             )
+        if result.outcome == "pass" or result.passed:  # A failed test may be tolerated.
+            scratch.before_tidying = kept.save
         return result.but(stale=tuple(stale[:_MOST_STALE]))
 
     def _stray(self, origin: Origin, temp: Path) -> str | None:

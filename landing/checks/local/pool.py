@@ -3,7 +3,7 @@
 import itertools
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -25,9 +25,10 @@ class Pool:
         self._tidying = 0
 
     @contextmanager
-    def borrow(self) -> Iterator[Scratch]:
-        """Lend a tree. It is tidied in the background, so that a verdict need not wait for that."""
-        scratch = self._take()
+    def borrow(self, worth: Callable[[Path], float] = lambda folder: 0) -> Iterator[Scratch]:
+        """Lend the free tree of most `worth`. It is tidied in the background, so that a verdict
+        need not wait for that."""
+        scratch = self._take(worth)
         try:
             yield scratch
         finally:
@@ -39,11 +40,12 @@ class Pool:
         with self._changed:
             self._changed.wait_for(lambda: not self._tidying)
 
-    def _take(self) -> Scratch:
+    def _take(self, worth: Callable[[Path], float]) -> Scratch:
         self._folder.mkdir(parents=True, exist_ok=True)
         with self._changed:
             while True:
-                if scratch := next(filter(None, map(self._try, self._existing())), None):
+                best = sorted(self._existing(), key=lambda n: -worth(self._folder / str(n)))
+                if scratch := next(filter(None, map(self._try, best)), None):
                     return scratch
                 if not self._tidying:
                     return next(filter(None, map(self._try, itertools.count())))
@@ -60,6 +62,7 @@ class Pool:
         try:
             # A tree that cannot be tidied lacks its mark, so its next user makes it again.
             with scratch.lock, suppress(TreeError, OSError):
+                scratch.before_tidying()
                 scratch.tidy()
             with suppress(OSError):
                 self._prune()

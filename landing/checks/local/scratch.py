@@ -3,6 +3,7 @@
 tree/     the files, with a .git that is made anew for each job and that we never read
 git/      our own git directory, whose index says what the tree holds
 state/    set-up stamps and the Python overlay
+caches/   what passing jobs have left for later ones
 temp      a link to the job's temporary folder
 commit    present while the index is whole: the commit that it holds
 tidy      present while the tree matches the index and holds nothing else but set-up outputs
@@ -13,6 +14,7 @@ import re
 import shutil
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -27,7 +29,7 @@ from landing.git.repository import Repository
 _TRUSTED_FOR = 600  # seconds; after that, something such as a tmp cleaner may have been at a tree
 _LONGEST_CLEAN = 30  # seconds; git takes minutes over very deep folders, and a new tree does not
 _FEW = 200
-_PYTEST_SETTINGS = (
+PYTEST_SETTINGS = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"),
     *("pyproject.toml", "tox.ini", "setup.cfg", "setup.py"),
 )
@@ -41,6 +43,7 @@ class Scratch:
         self.tree = folder / "tree"
         self.state = folder / "state"
         self.lock = lock
+        self.before_tidying: Callable[[], None] = lambda: None
         self._repository = repository
         self._directory = folder / "git"
 
@@ -60,6 +63,16 @@ class Scratch:
         shutil.copy2(self._directory / "index", self.tree / ".git" / "index")
         self._fence()
 
+    def files(self) -> dict[str, str]:
+        """The object id of each of the commit's files."""
+        records = self._git("ls-files", "--stage", "-z").split("\0")[:-1]
+        return {each.partition("\t")[2]: each.split(maxsplit=2)[1] for each in records}
+
+    def refresh(self) -> None:
+        """Tell both indexes of files that have new dates."""
+        self._git("update-index", "-q", "--refresh")
+        shutil.copy2(self._directory / "index", self.tree / ".git" / "index")
+
     def temporary(self) -> Path:
         """Return a new folder that lasts until the tree is tidied. Short, so sockets fit in it."""
         self._remove_temporary()
@@ -68,7 +81,7 @@ class Scratch:
         return folder
 
     def tidy(self) -> None:
-        """Undo what a job did, bytecode and tool caches included."""
+        """Undo what a job did."""
         self._remove_temporary()
         if not (self.folder / "commit").exists() or not (self._directory / "index").exists():
             raise TreeError("The tree is not whole.")
@@ -141,7 +154,7 @@ class Scratch:
 
     def _fence(self) -> None:
         """pytest climbs until it finds settings. Stop it before those of a folder above us."""
-        above = (f"{folder}/{name}" for folder in self.folder.parents for name in _PYTEST_SETTINGS)
+        above = (f"{folder}/{name}" for folder in self.folder.parents for name in PYTEST_SETTINGS)
         if any(map(os.path.exists, above)):
             (self.folder / "pytest.ini").write_text("[pytest]\n")
 

@@ -15,6 +15,7 @@ import affected_tests
 from deploy.runtime import python
 from deploy.runtime.sandbox import Sandbox
 from deploy.runtime.setup import outside_interpreter
+from deploy.runtime.setup_cache import apart as environment
 from deploy.runtime.steps import argv
 from landing.checks.local.scratch import Scratch
 from landing.git.objects import lfs_storage
@@ -76,7 +77,8 @@ class Walls:
         env = check.env | {name: os.environ[name] for name in check.pass_env if name in os.environ}
         programs = argv(check.run)[:1] if check.run else ()
         sandbox = self._sandbox(env, programs, _in_the_home(_CACHES), ())
-        return replace(sandbox, write=(*sandbox.write, temp), network=check.network)
+        write = (*sandbox.write, temp, environment.place(self.scratch.state))
+        return replace(sandbox, write=write, network=check.network)
 
     def _sandbox(
         self,

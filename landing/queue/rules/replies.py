@@ -1,4 +1,4 @@
-"""What a landing is told when it is held or rejected."""
+"""What a landing is told when it is held or rejected, and what a precheck answers."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -8,6 +8,7 @@ from deploy.model.text import clipped, listed
 from landing.model.events import FailureReport, Held, Rejected
 from landing.model.jobs import Result
 from landing.model.landing import Landing
+from landing.model.prechecks import CheckView
 from landing.model.scores import Score
 from landing.model.wording import RESUBMIT
 from landing.queue.rules import order
@@ -155,6 +156,30 @@ def outside_failed(commits: Sequence[str], cause: str, advice: str) -> Problem:
         message=f"Trunk is not deployed, as it holds {named} from outside the lane. {cause}",
         next=f"{advice} Put a fix on trunk, or run `landing deploy request` anyway.".strip(),
     )
+
+
+def precheck_passed(commit: str, trunk: str) -> CheckView:
+    return CheckView(
+        verdict="pass",
+        message=f"Its merge with trunk, at {trunk[:12]}, passes all that a landing would run.",
+        next="Submit it as it is. Unless trunk moves first, these checks do not run again.",
+        commit=commit,
+    )
+
+
+def precheck_failed(commit: str, check: str, result: Result) -> CheckView:
+    return CheckView(
+        verdict="fail" if result.outcome == "fail" else "none",
+        message=cause(check, result),
+        next="Mend that, and check again. Whether trunk fails too has not been tried.",
+        commit=commit,
+    )
+
+
+def precheck_unfinished(commit: str, goes_on: bool) -> CheckView:
+    way_on = "They go on, so ask again" if goes_on else "They were ended, so ask with more time"
+    message = "The time ran out before the checks had finished."
+    return CheckView(verdict="none", message=message, next=f"{way_on}.", commit=commit)
 
 
 def _what_failed(result: Result) -> str:

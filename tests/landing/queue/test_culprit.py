@@ -59,16 +59,20 @@ def test_batches_shrink_as_failures_grow_and_as_slots_are_added():
 @seeded
 @given(st.dictionaries(st.text("ab", min_size=1), st.floats(0, 30), min_size=1), st.integers(-1, 8))
 def test_shards_hold_every_test_once_and_are_about_even(seconds, slots):
-    parts = shard(sorted(seconds), seconds, slots)
+    parts = shard(seconds, slots)
     assert sorted(test for part in parts for test in part) == sorted(seconds)
     loads = [sum(seconds[test] for test in part) for part in parts]
     assert len(parts) <= max(1, slots)
     assert max(loads) - min(loads) <= max(seconds.values()) + 1e-6
 
 
-def test_tests_of_unknown_or_short_duration_are_not_sharded():
-    assert shard(["a", "b"], {}, 8) == [("a", "b")]
-    assert shard(["a", "b"], {"a": 0.5, "b": 0.5}, 8) == [("a", "b")]
+def test_tests_that_are_short_or_slow_to_start_are_not_sharded():
+    assert shard({"a": 0.5, "b": 0.5}, 8) == [("a", "b")]
+    assert shard({"a": 5, "b": 5}, 8, start=3) == [("a", "b")]
+
+
+def test_tests_that_share_state_stay_in_one_shard():
+    assert shard({"a": 9, "b": 9, "c": 1}, 3, together=("a", "b")) == [("a", "b"), ("c",)]
 
 
 def test_shards_pass_only_if_none_failed_or_was_lost():
