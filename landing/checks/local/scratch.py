@@ -23,7 +23,7 @@ from deploy.runtime.files import remove
 from deploy.runtime.setup import kept_outputs, mend_outputs
 from landing.git import objects, submodules
 from landing.git.gateway import Git
-from landing.git.isolated import TreeError, borrow, git
+from landing.git.isolated import TreeError, borrow, copy_tags, git
 from landing.git.repository import Repository
 
 _TRUSTED_FOR = 600  # seconds; after that, something such as a tmp cleaner may have been at a tree
@@ -60,6 +60,7 @@ class Scratch:
         parents += [checkout / ".git"] if checkout else []  # A worker's differs from its mirror.
         submodules.populate(self._directory, self.tree, parents, checkout)
         borrow(self.tree / ".git", commit, [self._repository])
+        copy_tags(self.tree / ".git", self._repository)
         shutil.copy2(self._directory / "index", self.tree / ".git" / "index")
         self._fence()
 
