@@ -3,6 +3,7 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from deploy.model.text import listed
@@ -12,6 +13,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.onboarding import doctor_git
 from landing.onboarding.doctor_checks import CheckExaminer
+from landing.onboarding.doctor_deploy import TrialOptions, of_deploy, of_draft
 from landing.onboarding.doctor_sandbox import of_sandbox
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
@@ -27,9 +29,13 @@ def examine(
     open_lane: Callable[[], Lane],
     only: Sequence[str] = (),
     quick: bool = False,
-    starting: Callable[[Check], None] = lambda check: None,
+    tell: Callable[[str], None] = lambda progress: None,
+    trial: TrialOptions | None = None,
 ) -> Iterator[Finding]:
-    """Yield each finding as it is made. `only` names the checks to run; by default all do."""
+    """Yield each finding as it is made. `only` names the checks to run; by default all do.
+
+    With `trial`, the process is started too, and the working copy's policy is the one examined.
+    """
     try:
         lane = open_lane()
     except EXPECTED as error:
@@ -37,7 +43,7 @@ def examine(
             raise
         yield _from_error("lane", error)
         return
-    policy, of_policy = _policy(lane)
+    policy, of_policy = _working_policy(lane) if trial else _policy(lane)
     checks = _named(policy, only) if policy else []
     parts = {
         "manifest": _home,
@@ -49,8 +55,13 @@ def examine(
     for subject, part in parts.items():
         yield from _guarded(subject, partial(part, lane))
     yield from of_policy
-    if policy is not None:
-        yield from _guarded("check", lambda: _checks(lane, policy, checks, quick, starting))
+    if policy is None:
+        return
+    yield from _guarded("check", lambda: _checks(lane, policy, checks, quick, tell))
+    if trial:
+        yield from _guarded("deploy", partial(of_deploy, lane, policy, trial, tell))
+    else:
+        yield from _guarded("deploy", partial(of_draft, lane, policy))
 
 
 def _guarded(subject: str, look: Callable[[], Iterable[Finding]]) -> Iterator[Finding]:
@@ -127,6 +138,22 @@ def _policy(lane: Lane) -> tuple[Policy | None, list[Finding]]:
     return policy, [sound("policy", f"{POLICY_FILE} on {branch} is valid.")]
 
 
+def _working_policy(lane: Lane) -> tuple[Policy | None, list[Finding]]:
+    """A trial comes before the commit, so that what it shows is committed too."""
+    file, branch = lane.manifest.folder / POLICY_FILE, lane.trunk.branch
+    if not file.is_file():
+        return _policy(lane)
+    try:
+        policy = read_policy(file)
+    except EXPECTED as error:
+        return None, [_from_error("policy", error)]
+    with suppress(SetupError):
+        if lane.trunk_with_policy()[1] == policy:
+            return _policy(lane)
+    found = sound("policy", f"{POLICY_FILE} is valid, and not yet on {branch}.")
+    return policy, [found.but(code="policy-differs")]
+
+
 def _differs(lane: Lane, policy: Policy) -> bool:
     try:
         return read_policy(lane.manifest.folder / POLICY_FILE) != policy
@@ -147,7 +174,7 @@ def _checks(
     policy: Policy,
     checks: Sequence[Check],
     quick: bool,
-    starting: Callable[[Check], None],
+    tell: Callable[[str], None],
 ) -> Iterator[Finding]:
     trunk = lane.trunk.cached()
     yield from findings.of_policy(policy, lane.repository.files(trunk))
@@ -157,9 +184,10 @@ def _checks(
             yield warning("policy", "command-missing", message, "Install it, or give its path.")
     yield from _guarded("sandbox", partial(of_sandbox, lane, policy, trunk))
     examiner = CheckExaminer(lane, policy, trunk)
+    yield from _guarded("policy", examiner.of_usage)
     yield from () if quick else _guarded("setup", examiner.of_setup)
     for check in checks:
-        starting(check)
+        tell(f"Running {check.name} on trunk...")
         yield from _guarded(f"check {check.name}", partial(examiner.of, check, quick))
 
 

@@ -16,6 +16,7 @@ from landing.model.known_failures import is_tolerable, names_only_tests
 from landing.onboarding.rules import findings
 from landing.onboarding.rules.drafting.survey import CODE, SCRIPTS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
+from landing.onboarding.survey import sources_of
 from landing.policy.tables import Check, Policy
 from landing.queue.kinds import kind_of
 
@@ -32,6 +33,10 @@ class CheckExaminer:
         self._files = lane.repository.files(trunk)
         tree = GitTree(lane.manifest.repository, trunk)
         self._selector = Selector(tree, tree, lane.manifest.cache / "selection")
+        self._sources = sources_of(tree, self._selector)
+
+    def of_usage(self) -> Iterator[Finding]:
+        return findings.of_usage(self._policy, self._sources)
 
     def of_setup(self) -> Iterator[Finding]:
         """Before the checks, so that they get what it mends."""

@@ -226,10 +226,11 @@ def _with_policy(repository: Repository, manifest: Manifest, head: str) -> InitV
     file, guesses = manifest.folder / POLICY_FILE, tuple[str, ...]()
     push = ", and push it" if manifest.remote else ""
     next_step = (
-        f"Read {POLICY_FILE}, then commit it on {manifest.trunk}{push}: only trunk's counts."
+        f"Read {POLICY_FILE}, and run `landing doctor --deploy --write`, which starts the agent "
+        f"once. For a plain merge queue, just commit it on {manifest.trunk}{push}."
     )
     if repository.read(head, POLICY_FILE) is not None:
-        policy, next_step = "committed", "Start the lane with `landing run`, and submit a branch."
+        policy, next_step = "committed", "Run `landing doctor`, and then `landing up`."
     elif manifest.checkout is None:
         policy, next_step = "missing", f"Commit a {POLICY_FILE} on {manifest.trunk}, from a clone."
     elif file.is_symlink() or file.exists():

@@ -7,12 +7,17 @@ from collections.abc import Iterator
 from functools import cache
 from importlib.machinery import PathFinder
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from deploy.runtime import python, sandbox
+from landing.git.gateway import Git
 from landing.lane.manifest import Manifest
 from landing.onboarding.rules.drafting.draft import draft
 from landing.onboarding.rules.drafting.sections import render
-from landing.onboarding.rules.drafting.survey import Interpreter, Survey
+from landing.onboarding.rules.drafting.survey import CODE, Interpreter, Sources, Survey
+
+if TYPE_CHECKING:
+    from affected_tests import Selector, Tree
 
 
 def draft_policy(manifest: Manifest, commit: str) -> tuple[str, tuple[str, ...]]:
@@ -21,28 +26,47 @@ def draft_policy(manifest: Manifest, commit: str) -> tuple[str, tuple[str, ...]]
     return render(sections), tuple(section.summary for section in sections)
 
 
-def _survey(manifest: Manifest, commit: str) -> Survey:
-    from affected_tests import GitTree, Selector, Settings
+def sources_of(tree: "Tree", selector: "Selector") -> Sources:
+    from affected_tests import Settings
 
-    tree = GitTree(manifest.repository, commit)
-    selector = Selector(tree, tree, manifest.cache / "selection")
+    @cache
+    def code() -> dict[str, bytes]:
+        return dict(tree.read([path for path in tree.files() if path.endswith(CODE)]))
 
     @cache
     def text(path: str) -> str:
-        content = dict(tree.read([path]))[path] if path in tree.files() else b""
+        if path not in tree.files():
+            return ""
+        content = (code() if path.endswith(CODE) else dict(tree.read([path]))).get(path, b"")
         return content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
-    own = _interpreter(Path(sys.executable), sys.executable, "Landing Lane's own Python")
-    return Survey(
+    return Sources(
         files=tree.files(),
         text=text,
         tests=lambda runner, cwd: selector.tests(Settings(runner=runner, cwd=cwd)),
+        imports=selector.imports,
         reached_by=selector.reached_by,
+    )
+
+
+def _survey(manifest: Manifest, commit: str) -> Survey:
+    from affected_tests import GitTree, Selector
+
+    tree = GitTree(manifest.repository, commit)
+    return Survey(
+        **vars(sources_of(tree, Selector(tree, tree, manifest.cache / "selection"))),
+        ignored=_ignored(manifest.folder),
         on_path=lambda program: shutil.which(program) is not None,
         interpreters=list(_interpreters(manifest.folder)),
-        spare=own,
+        spare=_interpreter(Path(sys.executable), sys.executable, "Landing Lane's own Python"),
         no_sandbox=sandbox.obstacle(),
     )
+
+
+def _ignored(checkout: Path) -> list[str]:
+    asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    found = Git(checkout).run(*asked).records
+    return [path for path in found if not os.path.exists(checkout / path / "pyvenv.cfg")]
 
 
 def _interpreters(checkout: Path) -> Iterator[Interpreter]:

@@ -10,7 +10,8 @@ from landing.evals.rules.exposure import eval_files
 from landing.model.jobs import Result
 from landing.model.known_failures import is_tolerable
 from landing.model.verification import applies
-from landing.onboarding.rules.drafting.survey import CODE
+from landing.onboarding.rules.drafting import usage
+from landing.onboarding.rules.drafting.survey import CODE, Sources
 from landing.policy.classify import Change, classify, protected
 from landing.policy.tables import POLICY_FILE, Check, Policy
 
@@ -28,10 +29,25 @@ class DoctorView(Frozen):
     ok: bool
     """No finding is a problem. There may be warnings."""
     findings: tuple[Finding, ...]
+    next: str
+    """The next step on the way to a running agent."""
 
     @classmethod
     def of(cls, findings: Sequence[Finding]) -> "DoctorView":
-        return cls(ok=all(f.outcome != "problem" for f in findings), findings=tuple(findings))
+        ok = all(each.outcome != "problem" for each in findings)
+        return cls(ok=ok, findings=tuple(findings), next=_next_step(findings))
+
+
+def _next_step(findings: Sequence[Finding]) -> str:
+    codes = {each.code for each in findings}
+    if {each.code for each in findings if each.outcome == "problem"} - {"policy-uncommitted"}:
+        return "Mend each problem, and run this again."
+    if "deploy-drafted" in codes:
+        return "Run `landing doctor --deploy --write`, which starts the agent once."
+    if codes & {"policy-uncommitted", "policy-differs", "policy-written"}:
+        commit = f"git add {POLICY_FILE} && git commit -m 'Set the policy'"
+        return f"Put the policy on trunk, with `{commit}`, and run `landing up`."
+    return "Run `landing up`, unless it is running."
 
 
 def sound(subject: str, message: str) -> Finding:
@@ -63,6 +79,20 @@ def of_policy(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
             f"Code is classed as hot: {listed(code)}. If the process imports it, "
             "a change is called running while the old code still runs.",
             f'Unless it runs only as a script, add "!**/*.{code[0].rpartition(".")[2]}" to `hot`.',
+        )
+
+
+def of_usage(policy: Policy, sources: Sources) -> Iterator[Finding]:
+    """Files that the policy says the process never reads, and that its code names."""
+    unread = [p for kind in ("docs", "inert") for p in of_class(policy, sources.nameable, kind)]
+    process = usage.of_process(sources, set(unread).__contains__)
+    used = {path: user for path in unread if (user := process.user_of(path))}
+    if named := [f"{path} ({user})" for path, user in used.items() if path != ".gitignore"]:
+        yield warning(
+            "policy",
+            "misclassed",
+            f"The code seems to use {listed(named)}, yet a change there restarts nothing.",
+            "If the process does, take that out of `docs` and `inert`, as with `!PATH`.",
         )
 
 

@@ -32,7 +32,7 @@ def venv(*modules):
     return Interpreter(None, ".venv", modules.__contains__, dedicated=True)
 
 
-def drafted(files, programs=("npm",), interpreters=None, reads=()):
+def drafted(files, programs=("npm",), interpreters=None, reads=(), ignored=()):
     """The text of the draft, for a repository and a machine that are only described."""
 
     def tests(runner, cwd):
@@ -43,6 +43,8 @@ def drafted(files, programs=("npm",), interpreters=None, reads=()):
         files=files,
         text=lambda path: files.get(path, ""),
         tests=tests,
+        imports=lambda path: (),
+        ignored=ignored,
         reached_by=lambda test: reads,
         on_path=programs.__contains__,
         interpreters=interpreters or [venv("pytest")],
@@ -132,16 +134,15 @@ def test_damaged_manifests_and_odd_names_still_give_a_valid_draft(project):
 def test_what_is_only_likely_is_commented_out():
     files = {
         **PYTHON,
-        "uv.lock": "",
-        "pyproject.toml": "[project.scripts]\nagent = 'agent:main'\n",
+        "pyproject.toml": "[project]\ndependencies = ['httpx']\nscripts.agent = 'agent:main'\n",
         ".gitignore": "/data/\n.env\n",
     }
     text = drafted(files)
 
     assert not {"setup", "deploy"} & tomllib.loads(text).keys()
     likely = parse_policy(uncommented(text).encode())
-    assert likely.setup[0].inputs == ("uv.lock",)
-    assert (likely.deploy.command, likely.deploy.shared) == (("agent",), ("data/", ".env"))
+    assert likely.setup[0].inputs == ("pyproject.toml",)
+    assert (likely.deploy.command, likely.deploy.shared) == (("agent",), (".env", "data/"))
 
 
 def test_code_is_never_hot():

@@ -1,12 +1,13 @@
 """A repository's JavaScript packages, and what installs each."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from affected_tests.documents import table
 from affected_tests.globs import matcher
 from affected_tests.paths import ancestors, join, name_of, parent, relative
-from landing.onboarding.rules.drafting.survey import Survey, inside, is_aside
+from landing.onboarding.rules.drafting.survey import Sources, Survey, inside, is_aside
 
 _LOCKS = {
     "package-lock.json": "npm",
@@ -17,7 +18,8 @@ _LOCKS = {
     "bun.lockb": "bun",
 }
 _FOR_BROWSERS = {"vite", "next", "nuxt", "astro", "react-dom", "vue", "svelte", "@angular/core"}
-_UI_FOLDERS = {"ui", "web", "webui", "web-ui", "webapp", "frontend", "dashboard"}
+_FOR_MANUALS = re.compile('"(?:@astrojs/starlight|@docusaurus/core|nextra|vitepress|vuepress)"')
+UI_FOLDERS = {"ui", "web", "webui", "web-ui", "webapp", "frontend", "dashboard"}
 
 
 @dataclass(frozen=True)
@@ -47,16 +49,26 @@ class Package:
 
     @property
     def builds_for_browsers(self) -> bool:
-        named = name_of(self.folder) in _UI_FOLDERS
+        named = name_of(self.folder) in UI_FOLDERS
         return "build" in self.scripts and (named or bool(_FOR_BROWSERS & {*self.dependencies}))
 
     @property
     def is_ui(self) -> bool:
         return bool(self.folder) and self.builds_for_browsers
 
+    def run(self, script: str) -> tuple[str, ...]:
+        """npm runs any package's scripts. Corepack would fetch pnpm or yarn anew for each check."""
+        return ("bun" if self.lock and self.lock.manager == "bun" else "npm", "run", script)
+
+
+def manuals_of(sources: Sources) -> list[str]:
+    """The folders of sites of documentation, which are no part of the process."""
+    manifests = filter(parent, sources.called("package.json"))
+    return [parent(path) for path in manifests if _FOR_MANUALS.search(sources.text(path))]
+
 
 def packages_of(survey: Survey) -> list[Package]:
-    is_part = matcher(["**", "!**/skills/**", "!.*/**"])
+    is_part = matcher(["**", "!**/skills/**", "!.*/**", *(f"!{f}/**" for f in manuals_of(survey))])
     manifests = [path for path in survey.called("package.json") if is_part(path)]
     folders = sorted(parent(path) for path in manifests if not is_aside(path))
     return [_package(survey, folder) for folder in folders]

@@ -4,22 +4,19 @@ import re
 from collections.abc import Iterator, Sequence
 
 from affected_tests.documents import table
-from affected_tests.paths import name_of, parent
+from affected_tests.paths import join, name_of, parent
 from landing.onboarding.rules.drafting.classes import when_tests_run
-from landing.onboarding.rules.drafting.sections import Section, check, run_by
+from landing.onboarding.rules.drafting.installs import dependencies, install_of, named
+from landing.onboarding.rules.drafting.packages import Package
+from landing.onboarding.rules.drafting.sections import Section, Value, check, run_by
 from landing.onboarding.rules.drafting.survey import Interpreter, Survey, inside, is_aside
+from landing.onboarding.rules.drafting.usage import Usage
 from landing.policy.tables import Paths
 
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _MYPY_SETTINGS = ("mypy.ini", ".mypy.ini", "setup.cfg")
 _MYPY_TARGETS = ("files", "packages", "modules")
-_INSTALLERS = {
-    "uv.lock": "uv sync --frozen",
-    "poetry.lock": "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install",
-    "pdm.lock": "pdm sync",
-    "Pipfile.lock": "PIPENV_VENV_IN_PROJECT=1 PIPENV_IGNORE_VIRTUALENVS=1 pipenv sync --dev",
-    "requirements.txt": "python -m venv .venv && .venv/bin/pip install -r requirements.txt pytest",
-}
+_SHARES_OUT = re.compile(r"addopts[^\]]{0,300}?[\s\"'=](?:-n|--numprocesses)")
 
 
 def home_of(survey: Survey) -> str | None:
@@ -35,62 +32,45 @@ def home_of(survey: Survey) -> str | None:
     return "" if tests or "" in folders or (code and "package.json" not in survey.files) else None
 
 
-def sections(survey: Survey, home: str, classes: Paths) -> Iterator[Section]:
-    interpreter = _interpreter(survey, home)
+def sections(
+    survey: Survey, home: str, classes: Paths, packages: Sequence[Package]
+) -> Iterator[Section]:
+    install = install_of(survey, home)
+    is_own = install and not install.obstacle
+    interpreter = install.interpreter(home) if install and is_own else _interpreter(survey, home)
     if interpreter.path:
         guess = f"`python` means {interpreter.place}."
         yield Section("[python]", guess, {"interpreter": interpreter.path})
-    yield from _set_up(survey, home)
-    yield _tests(survey, home, classes, interpreter)
-    for module, run in _type_checkers(survey, home):
-        guess = f"The project has settings for {module}."
-        types = check("types", guess, run=("python", "-m", module, *run), cwd=home)
-        yield types.unless(_obstacle(module, interpreter))
+    if install:
+        yield install.section(home)
+    when = when_tests_run(survey, classes, "pytest", home, _foreign(survey, packages))
+    yield _tests(survey, home, when, interpreter)
+    for module, arguments, more in _type_checkers(survey, home):
+        guess, run = f"The project has settings for {module}.", ("python", "-m", module, *arguments)
+        yield check("types", guess, run=run, cwd=home, **more).unless(
+            _obstacle(module, interpreter)
+        )
         break
-
-
-def command(survey: Survey, home: str) -> Sequence[str] | None:
-    """What seems to start the process."""
-    if not home:
-        scripts = table(survey.document("pyproject.toml"), "project", "scripts")
-        for name in filter(str.isprintable, scripts):
-            return (name,)
-        for path in survey.matching("*/__main__.py", "src/*/__main__.py"):
-            return ("python", "-m", parent(path).removeprefix("src/"))
-    starters = (inside(home, f"{name}.py") for name in ("main", "agent", "app", "bot", "run"))
-    return next((("python", path) for path in starters if path in survey.files), None)
 
 
 def _interpreter(survey: Survey, home: str) -> Interpreter:
     """The project's own environment, else the first that can run tests."""
-    stand_ins = [] if _has_dependencies(survey, home) else [survey.spare]
+    stand_ins = [] if dependencies(survey, home) else [survey.spare]
     candidates = (*survey.interpreters, *stand_ins)
     fit = (each for each in candidates if each.dedicated or each.has("pytest"))
     return next(fit, next(iter(survey.interpreters), survey.spare))
 
 
-def _has_dependencies(survey: Survey, home: str) -> bool:
-    manifest = survey.document(inside(home, "pyproject.toml"))
-    poetry = table(manifest, "tool", "poetry", "dependencies").keys() - {"python"}
-    listed = re.search(r"^(?!pytest\b)\w", survey.text(inside(home, "requirements.txt")), re.M)
-    return bool(table(manifest, "project").get("dependencies") or poetry or listed)
+def _foreign(survey: Survey, packages: Sequence[Package]) -> list[str]:
+    """JavaScript packages that no Python seems to use. A UI has a tier of its own."""
+    globs = [f"{each.folder}/**" for each in packages if each.folder and not each.is_ui]
+    python = Usage(survey, survey.matching("**/*.py") if globs else ())
+    return [glob for glob in globs if not any(map(python.reader_of, survey.matching(glob)))]
 
 
-def _set_up(survey: Survey, home: str) -> Iterator[Section]:
-    for name, run in _INSTALLERS.items():
-        if (lock := inside(home, name)) in survey.files:
-            environment = inside(home, ".venv")
-            step = {"run": run, "cwd": home, "inputs": (lock,), "outputs": (environment,)}
-            yield Section(
-                "[[setup]]", f"This gives each commit the packages of its own {name}.", step
-            ).unless(f"it needs the network, and `python` must mean {environment}/bin/python")
-            return
-
-
-def _tests(survey: Survey, home: str, classes: Paths, interpreter: Interpreter) -> Section:
-    when = when_tests_run(survey, classes, "pytest", home)
+def _tests(survey: Survey, home: str, when: dict[str, Value], interpreter: Interpreter) -> Section:
     guess = f"The affected tests run with {{}}, in {interpreter.place}."
-    if when:
+    if when.get("tiers"):
         guess += " Some may read hot files, so a change to those runs them too."
     how = run_by("pytest")
     if not interpreter.has("pytest") and _only_unittest(survey, home):
@@ -98,8 +78,18 @@ def _tests(survey: Survey, home: str, classes: Paths, interpreter: Interpreter) 
     elif not interpreter.has("pytest"):
         # Left in force: a landing that is held is better than one that nothing has tested.
         guess += " Install pytest there first, with the project's own dependencies."
+    elif _shares_out_tests(survey, home, interpreter):
+        guess += " The project uses pytest-xdist, so a long run is shared between the cores."
     tool = "pytest" if "runner" in how else "unittest"
     return check("tests", guess.replace("{}", tool, 1), **how, cwd=home, **when)
+
+
+def _shares_out_tests(survey: Survey, home: str, interpreter: Interpreter) -> bool:
+    """Whether it is meant to, and its own settings do not see to that."""
+    files = survey.matching(*(inside(home, name) for name in (*_MANIFESTS, "*requirements*.txt")))
+    text = "\n".join(map(survey.text, files))
+    is_installed = interpreter.has("xdist") or interpreter.has("pytest-xdist")
+    return is_installed and named("pytest-xdist", text) and not _SHARES_OUT.search(text)
 
 
 def _only_unittest(survey: Survey, home: str) -> bool:
@@ -109,20 +99,44 @@ def _only_unittest(survey: Survey, home: str) -> bool:
     return alone and all("unittest" in text and not needs_pytest.search(text) for text in texts)
 
 
-def _type_checkers(survey: Survey, home: str) -> Iterator[tuple[str, Sequence[str]]]:
-    """Each that the project has settings for, with its arguments."""
+def _type_checkers(
+    survey: Survey, home: str
+) -> Iterator[tuple[str, Sequence[str], dict[str, Value]]]:
+    """Each that the project has settings for, with its arguments and more keys for its check."""
     tools = table(survey.document(inside(home, "pyproject.toml")), "tool")
     settings = [survey.document(inside(home, name)) for name in _MYPY_SETTINGS]
     # mypy reads only the first of these files that has its section.
     if found := [each for each in (*settings[:2], tools, settings[2]) if "mypy" in each]:
-        has_targets = table(found[0], "mypy").keys() & _MYPY_TARGETS
-        yield "mypy", () if has_targets else _packages(survey, home)
-    if "basedpyright" in tools:
-        yield "basedpyright", ()
-    if "pyright" in tools or inside(home, "pyrightconfig.json") in survey.files:
-        yield "pyright", ()
+        mypy = table(found[0], "mypy")
+        targets = () if mypy.keys() & _MYPY_TARGETS else _packages(survey, home)
+        yield "mypy", targets, {}
+    own_file = inside(home, "pyrightconfig.json")
+    for module in ("basedpyright", "pyright"):
+        if module in tools or (module == "pyright" and own_file in survey.files):
+            scope = survey.document(own_file) or table(tools, module)
+            yield module, (), {"paths": _pyright_files(scope, home)}
     if "ty" in tools or inside(home, "ty.toml") in survey.files:
-        yield "ty", ("check",)
+        yield "ty", ("check",), {}
+
+
+def _pyright_files(scope: dict[str, object], home: str) -> list[str]:
+    """A file on its command line is checked whatever `include` and `exclude` say."""
+
+    def places(key: str, default: str) -> list[str]:
+        given = scope.get(key)
+        names = map(str, given) if isinstance(given, list) and given else [default]
+        return [join(home, name) for name in names if "\\" not in name]
+
+    def globs(place: str, below: str) -> str:
+        return place if place.endswith((".py", ".pyi")) else inside(place, below)
+
+    included = [
+        globs(place, f"**/*.{s}") for place in places("include", ".") for s in ("py", "pyi")
+    ]
+    return [
+        *dict.fromkeys(included),
+        *(f"!{globs(place, '**')}" for place in places("exclude", "**/.*")),
+    ]
 
 
 def _packages(survey: Survey, home: str) -> Sequence[str]:

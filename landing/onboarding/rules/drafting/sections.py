@@ -1,6 +1,7 @@
 """The tables of a draft, and how they are written out."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from tomlkit.items import Array
 
 Value = str | float | Sequence["Value"] | Mapping[str, "Value"]
 _WIDTH = 100
+_COMMENTED_OUT = "Commented out:"
 _PREFACE = """\
 # What a change must prove before it lands, and what it takes to make it run. Trunk's copy counts.
 # Every table is a guess. `landing doctor` runs the checks, and `landing replay` tries the paths.
@@ -23,21 +25,28 @@ class Section:
     """Its comment in the file."""
     values: Mapping[str, Value]
     """An empty value is left out."""
-    in_force: bool = True
+    obstacle: str | None = None
+    """Why it is commented out."""
+
+    @property
+    def in_force(self) -> bool:
+        return self.obstacle is None
+
+    @property
+    def comments(self) -> list[str]:
+        return [self.guess, *([] if self.in_force else [f"{_COMMENTED_OUT} {self.obstacle}."])]
 
     @property
     def summary(self) -> str:
         """The guess, for someone who does not have the file before them."""
         if self.header != "[paths]":
-            return f"{self.values.get('name', self.header.strip('[]'))}: {self.guess}"
+            return f"{self.values.get('name', self.header.strip('[]'))}: {' '.join(self.comments)}"
         classes = (f"{key} is {_toml(globs)}" for key, globs in self.values.items() if globs)
         return f"paths: {'; '.join(classes) or 'none stands out'}. {self.guess}"
 
     def unless(self, obstacle: str | None) -> "Section":
         """Comment it out, if there is something in its way."""
-        if obstacle is None:
-            return self
-        return replace(self, guess=f"{self.guess} Commented out: {obstacle}.", in_force=False)
+        return self if obstacle is None else replace(self, obstacle=obstacle)
 
 
 def check(name: str, guess: str, **values: Value) -> Section:
@@ -53,8 +62,17 @@ def render(sections: Iterable[Section]) -> str:
     return "\n".join([_PREFACE, *("\n".join([*_lines(each), ""]) for each in sections)])
 
 
+def put_in_force(policy: str, header: str) -> str:
+    """The policy's text, with a table that was commented out no longer so."""
+    why = rf"(?:^# {_COMMENTED_OUT}.*\n(?:# .*\n)*)?"
+    table = re.compile(rf"{why}^(#{re.escape(header)}\s*?\n(?:#(?:[\w\]]|  ).*\n?)*)", re.M)
+    return table.sub(lambda found: re.sub(r"(?m)^#", "", found[1]), policy, count=1)
+
+
 def _lines(section: Section) -> Iterator[str]:
-    yield from (f"# {line}" for line in textwrap.wrap(section.guess, _WIDTH - 2))
+    for comment in section.comments:
+        wrapped = textwrap.wrap(comment, _WIDTH - 2, break_on_hyphens=False)
+        yield from (f"# {line}" for line in wrapped)
     pairs = (f"{k} = {_toml(v, _WIDTH - len(f'{k} = '))}" for k, v in section.values.items() if v)
     for line in "\n".join([section.header, *pairs]).split("\n"):
         yield line if section.in_force else f"#{line}"

@@ -17,6 +17,7 @@ from landing.policy.tables import RunnerName
 
 SCRIPTS = (".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".cts")
 CODE = (".py", *SCRIPTS)
+PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp")
 _ASIDE = ("node_modules", "vendor", "docs", "doc", "examples", "tests", "test", "fixtures")
 _PARSERS: dict[str, Callable[[str], object]] = {
     ".json": json.loads,
@@ -42,21 +43,18 @@ class Interpreter:
 
 
 @dataclass(frozen=True)
-class Survey:
+class Sources:
+    """A commit's files, and how they refer to each other."""
+
     files: Collection[str]
     text: Callable[[str], str]
     """A file's text; empty if there is no such file."""
     tests: Callable[[RunnerName, str], Sequence[str]]
     """The test files that a runner finds from a folder."""
+    imports: Callable[[str], Collection[str]]
+    """The files that one surely loads or reads itself."""
     reached_by: Callable[[str], Collection[str]]
     """The files that a test may load or read."""
-    on_path: Callable[[str], bool]
-    interpreters: Sequence[Interpreter]
-    """Those that the project may be meant for, the likeliest first."""
-    spare: Interpreter
-    """The lane's own, which has pytest."""
-    no_sandbox: str | None = None
-    """Why none can start here."""
 
     @cached_property
     def nameable(self) -> list[str]:
@@ -76,6 +74,19 @@ class Survey:
             return table(_PARSERS.get(suffix_of(path), _ini)(self.text(path)))
         except (ValueError, RecursionError, yaml.YAMLError, configparser.Error):
             return {}
+
+
+@dataclass(frozen=True)
+class Survey(Sources):
+    ignored: Sequence[str]
+    """What the checkout holds and git ignores. Folders end with a slash."""
+    on_path: Callable[[str], bool]
+    interpreters: Sequence[Interpreter]
+    """Those that the project may be meant for, the likeliest first."""
+    spare: Interpreter
+    """The lane's own, which has pytest."""
+    no_sandbox: str | None = None
+    """Why none can start here."""
 
 
 def _ini(text: str) -> object:
