@@ -237,7 +237,7 @@ def test_a_workspace_is_installed_once():
         ({"setup.cfg": "[mypy]\n[options]\npackages = find:\n"}, ("mypy", "agent")),
         ({"mypy.ini": "[mypy]\n  Files = agent\n"}, ("mypy",)),
         ({"mypy.ini": "[mypy]\n", "setup.cfg": "[mypy]\nfiles = old\n"}, ("mypy", "agent")),
-        ({"pyproject.toml": "[tool.basedpyright]\n"}, ("basedpyright",)),
+        ({"pyproject.toml": "[tool.basedpyright]\n"}, ("basedpyright", "{affected}")),
     ],
 )
 def test_a_type_checker_needs_settings_and_must_be_installed(settings, run):

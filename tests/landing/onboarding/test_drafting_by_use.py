@@ -229,3 +229,16 @@ def test_requirements_are_installed_if_pinned_or_not_to_be_had(wanted, dedicated
     text = drafted({**TEST, "requirements.txt": wanted}, interpreter=python)
 
     assert bool(parse_policy(text.encode()).setup) == in_force
+
+
+def test_checks_get_the_keys_that_make_them_fast():
+    manifest = (
+        "[dependency-groups]\ndev = ['pytest', 'pytest-xdist', 'basedpyright']\n"
+        "[tool.basedpyright]\ninclude = ['bot']\nexclude = ['**/tests']\n"
+    )
+    files = {**TEST, "pyproject.toml": manifest, "uv.lock": "", "tui/package.json": "{}"}
+    tests, types = parse_policy(drafted(files).encode()).checks
+
+    assert (tests.parallel, tests.paths) == (True, ("**", "!tui/**"))
+    assert types.paths == ("bot/**/*.py", "bot/**/*.pyi", "!**/tests/**")
+    assert in_full({**TEST, "mypy.ini": "[mypy]"}).check("types").cache == (".mypy_cache",)

@@ -80,6 +80,7 @@ def _tests(survey: Survey, home: str, when: dict[str, Value], interpreter: Inter
         guess += " Install pytest there first, with the project's own dependencies."
     elif _shares_out_tests(survey, home, interpreter):
         guess += " The project uses pytest-xdist, so a long run is shared between the cores."
+        how["parallel"] = True
     tool = "pytest" if "runner" in how else "unittest"
     return check("tests", guess.replace("{}", tool, 1), **how, cwd=home, **when)
 
@@ -109,12 +110,12 @@ def _type_checkers(
     if found := [each for each in (*settings[:2], tools, settings[2]) if "mypy" in each]:
         mypy = table(found[0], "mypy")
         targets = () if mypy.keys() & _MYPY_TARGETS else _packages(survey, home)
-        yield "mypy", targets, {}
+        yield "mypy", targets, {"cache": () if "cache_dir" in mypy else (".mypy_cache",)}
     own_file = inside(home, "pyrightconfig.json")
     for module in ("basedpyright", "pyright"):
         if module in tools or (module == "pyright" and own_file in survey.files):
             scope = survey.document(own_file) or table(tools, module)
-            yield module, (), {"paths": _pyright_files(scope, home)}
+            yield module, ("{affected}",), {"paths": _pyright_files(scope, home)}
     if "ty" in tools or inside(home, "ty.toml") in survey.files:
         yield "ty", ("check",), {}
 
