@@ -22,6 +22,7 @@ from landing.reports.plan import plan_of
 from landing.reports.rules.brief import BriefStatusView, brief_of
 from landing.reports.rules.status import StatusView
 from landing.reports.status import status_of, wait
+from landing.rollout.capture import capture
 from landing.submit import proposals, reverts
 from landing.submit.commands import cancel, retry, submit
 from landing.wiring import open_lane
@@ -99,6 +100,13 @@ class Client:
         """Queue `{"title": ..., "files": [{"path": ..., "beforeDigest": ..., "content": ...}]}`."""
         content = _as_json(proposal)
         return proposals.propose(self._lane, content, agent=agent, after=after, priority=priority)
+
+    @_lane_errors()
+    def capture(
+        self, *, agent: str | None = None, after: int | None = None, priority: int = 0
+    ) -> LandingView:
+        """Queue whatever differs in the workspace."""
+        return capture(self._lane, agent=agent, after=after, priority=priority)
 
     @_lane_errors()
     def show(self, landing: int) -> LandingView:

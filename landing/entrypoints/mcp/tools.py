@@ -30,7 +30,7 @@ a higher `priority` goes sooner.
 A big change is a job. While it waits for an `answer`, do what each of its `requests` says and \
 call `job_answer`. If a call times out, the job goes on: see `status`."""
 READS = {"read", "plan", "status", "show", "wait", "logs", "job_show"}
-REPEATABLE = READS | {"submit", "propose", "cancel", "revert", "job_cancel"}
+REPEATABLE = READS | {"submit", "propose", "capture", "cancel", "revert", "job_cancel"}
 
 _TEXT, _TEXT_OR_NULL = {"type": "string"}, {"type": ["string", "null"]}
 _EDIT = {"type": "object", "properties": {"old": _TEXT, "new": _TEXT}}
@@ -96,6 +96,10 @@ class Tools:
         return await self._call(
             lambda lane: lane.propose(proposal, agent=name, after=after, priority=priority)
         )
+
+    async def capture(self, agent: str | None = None) -> _Landing:
+        """Queue what you have changed in the workspace that you run in, committed or not."""
+        return await self._call(lambda lane: lane.capture(agent=agent or self._agent))
 
     async def status(
         self, agent: str | None = None, brief: bool = False

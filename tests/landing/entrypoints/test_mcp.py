@@ -53,7 +53,7 @@ async def test_the_tools_are_the_agents_and_each_is_typed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     reads, writes = (
         {"read", "plan", "status", "show", "wait", "logs", "job_show"},
-        {"submit", "propose", "cancel", "revert"}
+        {"submit", "propose", "capture", "cancel", "revert"}
         | {"refactor", "job_answer", "job_resume", "job_cancel"},
     )
 
@@ -132,6 +132,7 @@ async def test_a_wrong_call_is_explained_and_does_nothing(shop, client):
     assert (misnamed["code"], "ref" in misnamed["next"]) == ("usage", True)
     assert (mistyped["code"], "`id`" in mistyped["message"]) == ("usage", True)
     assert malformed["code"] == "invalid-proposal"
+    assert (await error(client, "capture"))["code"] == "no-workspace"
     assert (await error(client, "approve", id=1))["code"] == "usage"
     assert (await error(client, "show", id=10**30))["code"] == "unknown-landing"
     assert shop.status().landings == ()
