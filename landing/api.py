@@ -15,6 +15,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.lane.lookup import show
 from landing.model.authoring import JobSummary
+from landing.model.prechecks import CheckView
 from landing.model.views import LandingView, LogsView, PlanView
 from landing.reports import files, logs
 from landing.reports.files import FileView
@@ -29,6 +30,7 @@ from landing.wiring import open_lane
 
 __all__ = [
     "BriefStatusView",
+    "CheckView",
     "Client",
     "FileView",
     "JobSummary",
@@ -75,6 +77,19 @@ class Client:
     def plan(self, ref: str = "HEAD", *, proposal: Mapping[str, Any] | None = None) -> PlanView:
         """What a commit or a proposal would have to prove, and how it would deploy."""
         return plan_of(self._lane, self._proposed(proposal, ref) or ref)
+
+    @_lane_errors()
+    def check(
+        self,
+        ref: str | None = None,
+        *,
+        proposal: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> CheckView:
+        """Run now what a landing would: of a ref, a proposal, or else the working tree."""
+        from landing.queue.precheck import check
+
+        return check(self._lane, self._proposed(proposal, ref) or ref, timeout)
 
     @_lane_errors()
     def submit(

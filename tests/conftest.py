@@ -30,6 +30,8 @@ def pytest_runtest_setup(item):
 def _private_state(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.getbasetemp() / "state"))
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    # A nested pytest would otherwise stop to delete whatever earlier runs have left in /tmp.
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path_factory.getbasetemp()))
 
 
 @pytest.fixture

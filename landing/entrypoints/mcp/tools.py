@@ -30,7 +30,7 @@ a higher `priority` goes sooner.
 A big change is a job. While it waits for an `answer`, do what each of its `requests` says and \
 call `job_answer`. If a call times out, the job goes on: see `status`."""
 READS = {"read", "plan", "status", "show", "wait", "logs", "job_show"}
-REPEATABLE = READS | {"submit", "propose", "capture", "cancel", "revert", "job_cancel"}
+REPEATABLE = READS | {"check", "submit", "propose", "capture", "cancel", "revert", "job_cancel"}
 
 _TEXT, _TEXT_OR_NULL = {"type": "string"}, {"type": ["string", "null"]}
 _EDIT = {"type": "object", "properties": {"old": _TEXT, "new": _TEXT}}
@@ -50,7 +50,8 @@ _Proposal = Annotated[dict[str, Any] | None, Field(description="{title, files}, 
 _Landing = Annotated[CallToolResult, LandingView]
 _Job = Annotated[CallToolResult, JobView]
 # Many clients give up on a call after a minute.
-_WAIT, _LONGEST_WAIT = 50, 3600
+_WAIT = 50
+_Timeout = Annotated[float, Field(ge=0, le=3600)]
 
 
 class Tools:
@@ -68,6 +69,13 @@ class Tools:
     ) -> Annotated[CallToolResult, PlanView]:
         """Show which checks a change must pass, and whether it forces a restart."""
         return await self._call(lambda lane: lane.plan(ref, proposal=proposal))
+
+    async def check(
+        self, ref: str | None = None, proposal: _Proposal = None, timeout: _Timeout | None = None
+    ) -> Annotated[CallToolResult, api.CheckView]:
+        """Run now what a landing would run: of a ref, a proposal, or else the working tree. If it
+        passes, that content lands with no second run."""
+        return await self._call(lambda lane: lane.check(ref, proposal=proposal, timeout=timeout))
 
     async def submit(
         self,
@@ -116,7 +124,7 @@ class Tools:
     async def wait(
         self,
         id: int,
-        timeout: Annotated[float, Field(ge=0, le=_LONGEST_WAIT)] = _WAIT,
+        timeout: _Timeout = _WAIT,
         through_holds: bool = False,
     ) -> _Landing:
         """Wait until a landing is done or held, or for `timeout` seconds. `through_holds` goes on

@@ -53,7 +53,7 @@ async def test_the_tools_are_the_agents_and_each_is_typed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     reads, writes = (
         {"read", "plan", "status", "show", "wait", "logs", "job_show"},
-        {"submit", "propose", "capture", "cancel", "revert"}
+        {"check", "submit", "propose", "capture", "cancel", "revert"}
         | {"refactor", "job_answer", "job_resume", "job_cancel"},
     )
 
@@ -81,6 +81,8 @@ async def test_an_agent_with_no_checkout_reads_plans_and_edits(shop, client):
 
     plan = await call(client, "plan", proposal={"title": "Soften", "files": files})
     assert [each["path"] for each in plan["verification"]["paths"]] == [file["path"]]
+    checked = await call(client, "check", proposal={"title": "Soften", "files": files})
+    assert checked["verdict"] == "pass"
     assert shop.status().landings == ()
     await call(client, "propose", title="Soften", files=files)
     shop.run()
