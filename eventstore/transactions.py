@@ -80,11 +80,7 @@ class Reader:
         below: int | None = None,
     ) -> list[Document]:
         """Documents that have all the tags, by rank. Put the rarest tag first."""
-        query = select(_tags.key).where(_has(projection, tag)).limit(limit)
-        for other in also:
-            again = schema.tags.alias().c
-            same = (again.projection == projection.name) & (again.key == _tags.key)
-            query = query.where(select(1).where(same, again.tag == _name(other)).exists())
+        query = select(_tags.key).where(_has(projection, tag, *also)).limit(limit)
         if below is not None:
             query = query.where(_tags.rank < below)
         order = (_tags.rank.desc(), _tags.key.desc()) if descending else (_tags.rank, _tags.key)
@@ -103,6 +99,22 @@ class Reader:
     def count(self, projection: Projection[Any], tag: str) -> int:
         query = select(func.count()).where(_has(projection, tag))
         return self._keeper(projection).scalar(query) or 0
+
+    def ranks(self, projection: Projection[Any], tag: str, *also: str) -> set[int]:
+        """Those of all that `find` would give. No document is read."""
+        query = select(_tags.rank).where(_has(projection, tag, *also))
+        return set(self._keeper(projection).scalars(query))
+
+    def search(self, projection: Projection[Any], prefix: str, part: str) -> set[int]:
+        """The ranks of the tags that have `part` somewhere after `prefix`. This scans them all."""
+        query = select(_tags.tag, _tags.rank).where(
+            _tags.projection == projection.name,
+            _tags.tag.startswith(prefix, autoescape=True),
+            _tags.tag.contains(_name(part), autoescape=True),
+        )
+        # LIKE also matches inside an escape, and on SQLite in any case.
+        found = self._keeper(projection).execute(query)
+        return {rank for tag, rank in found if part in _unescaped(tag).removeprefix(prefix)}
 
     def _load(self, projection: Projection[Document], names: Sequence[str]) -> dict[str, Document]:
         found = {}
@@ -167,8 +179,19 @@ class Writer(Reader):
             return
         before = self._load(projection, sorted({name for name, _ in steps}))
         after: dict[str, Document | None] = dict(before)
+
+        def pass_on(changed: Document, cause: Recorded) -> None:
+            for name in map(_name, projection.dependents(changed)):
+                if name not in after:
+                    before.update(self._load(projection, [name]))
+                if (dependent := after.get(name, before.get(name))) is not None:
+                    after[name] = followed = projection.follow(dependent, changed, cause)
+                    pass_on(followed, cause)
+
         for name, each in steps:
-            after[name] = projection.evolve(after.get(name), each)
+            after[name] = changed = projection.evolve(after.get(name), each)
+            if changed is not None:
+                pass_on(changed, each)
         of = projection.name
         bodies = [(of, name, codec.dumps(new)) for name, new in after.items() if new is not None]
         self._replace(schema.documents, [(of, name) for name in before], bodies)
@@ -186,21 +209,31 @@ def _tag_rows(
     projection: Projection[Document], documents: Mapping[str, Document | None]
 ) -> set[_Row]:
     return {
-        (projection.name, name, _name(tag), projection.rank(document))
+        (projection.name, name, _name(tag), rank)
         for name, document in documents.items()
         if document is not None
-        for tag in projection.tags(document)
+        for each in projection.tags(document)
+        for tag, rank in [(each, projection.rank(document)) if isinstance(each, str) else each]
     }
 
 
-def _has(projection: Projection[Any], tag: str) -> ColumnElement[bool]:
-    return (_tags.projection == projection.name) & (_tags.tag == _name(tag))
+def _has(projection: Projection[Any], tag: str, *also: str) -> ColumnElement[bool]:
+    has = (_tags.projection == projection.name) & (_tags.tag == _name(tag))
+    for other in also:
+        again = schema.tags.alias().c
+        same = (again.projection == projection.name) & (again.key == _tags.key)
+        has &= select(1).where(same, again.tag == _name(other)).exists()
+    return has
 
 
 def _name(key: int | str) -> str:
     """A key or tag as every database can hold and index it."""
     name = str(key).encode("unicode_escape")
     return name.decode() if len(name) <= _LONGEST_NAME else hashlib.sha256(name).hexdigest()
+
+
+def _unescaped(name: str) -> str:
+    return name.encode().decode("unicode_escape")
 
 
 def _pages(names: Sequence[str]) -> Iterable[Sequence[str]]:

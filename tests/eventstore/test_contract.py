@@ -170,6 +170,36 @@ def test_documents_are_found_by_their_current_tags_in_order(store):
     assert totals(store, "all", descending=True, below=20, limit=1) == [11]
 
 
+def test_tags_are_searched_by_a_part_and_may_have_a_rank_of_their_own(open_store):
+    def tags(account):
+        return [*BALANCES.tags(account), ("backwards", -account.total)]
+
+    store = open_store(projections=[replace(BALANCES, tags=tags)], create=True)
+    for amount, note in enumerate(["100%", "d\u0434b", "a_b\\", "Note"], start=1):
+        pay(store, f"s{amount}", amount, note)
+
+    assert totals(store, "backwards") == [4, 3, 2, 1]
+    with store.read() as reader:
+        assert reader.ranks(BALANCES, "poor", "note:Note") == {4}
+        for part, found in {"%": {1}, "\u0434": {2}, "04": set(), "\\": {3}, "note": set()}.items():
+            assert reader.search(BALANCES, "note:", part) == found, part
+
+
+def test_a_document_follows_the_one_that_names_it_in_a_rebuild_too(open_store):
+    chained = replace(
+        BALANCES,
+        dependents=lambda account: account.note.split(),
+        follow=lambda dependent, account, _: dependent.but(total=account.total + 1),
+    )
+    store = open_store(projections=[chained], create=True)
+    for stream, amount, note in [("a", 1, ""), ("b", 5, "a"), ("c", 9, "b nobody")]:
+        pay(store, stream, amount, note)
+
+    assert (totals(store, "poor"), totals(store, "rich")) == ([9], [10, 11])
+    store.rebuild()
+    assert (totals(store, "poor"), totals(store, "rich")) == ([9], [10, 11])
+
+
 @pytest.mark.parametrize(
     "note", ["\udcff", "nul\0", "'; --", "文\n", pytest.param("é" * 9000, id="long")]
 )
