@@ -3,28 +3,18 @@
 import re
 
 from affected_tests.git import LARGEST_FILE
-from landing.git.gateway import Git, GitError, complaint_in
+from landing.git.gateway import Git
 
 # With --text, no attribute can pass a file off as binary and so hide its change.
 _OPTIONS = ("-r", "-p", "--text", "--no-renames", "--no-ext-diff", "--no-textconv")
-_HEADER = 32 * 1024
-"""Room for the lines before the first hunk, which name the path four times."""
 
 
-def hunks(git: Git, old: str, new: str, path: str, most: int) -> tuple[bytes, bool]:
-    """Up to `most` bytes of whole lines, and whether there were more. The rest is never read."""
+def hunks(git: Git, old: str, new: str, path: str) -> bytes | None:
+    """None if the file is too large to compare."""
     if _is_large(git, old, path) or _is_large(git, new, path):
-        return b"", True
-    with git.start("diff-tree", *_OPTIONS, "--ignore-submodules=none", old, new, "--", path) as run:
-        assert run.stdout is not None
-        assert run.stderr is not None
-        output = run.stdout.read(_HEADER + most + 1)
-        if len(output) <= _HEADER + most and run.wait():
-            raise GitError("diff-tree", complaint_in(run.stderr.read()))
-    patch = _without_headers(output)
-    if len(patch) <= most:
-        return patch, False
-    return patch[: patch.rfind(b"\n", 0, most) + 1], True
+        return None
+    answer = git.run("diff-tree", *_OPTIONS, "--ignore-submodules=none", old, new, "--", path)
+    return _without_headers(answer.output)
 
 
 def _is_large(git: Git, commit: str, path: str) -> bool:

@@ -29,6 +29,7 @@ RejectReason = Literal[
     "invalid-policy",
     "conflict-markers",
     "bad-path",
+    "live-preview",
     "by-operator",
 ]
 
@@ -69,6 +70,8 @@ class Submission(Frozen):
     """The digest of the proposal that it was made from."""
     repairs: int | None = None
     by_agent: bool = False
+    touches: tuple[str, ...] = ()
+    """The paths that the commit changes since it left trunk."""
     captured: bool = False
     """It was made from the agent's workspace."""
 

@@ -28,6 +28,17 @@ class DeployPlan(Frozen):
     release: str | None = None
 
 
+class Attempt(Frozen):
+    """How a landing had failed, before it was tried again."""
+
+    state: State
+    reason: str | None
+    message: str
+    failure: FailureReport | None
+    candidate: int | None
+    retried_at: datetime
+
+
 class Landing(Submission):
     id: int
     version: int
@@ -37,6 +48,9 @@ class Landing(Submission):
     message: str
     next: str | None = None
     submitted_at: datetime
+    finished_at: datetime | None = None
+    attempts: tuple[Attempt, ...] = ()
+    """The latest few, oldest first."""
 
     candidate: int | None = None
     trial: str | None = None
@@ -63,6 +77,12 @@ class Landing(Submission):
     reverted_by: int | None = None
     revert_commit: str | None = None
     """The merge that took its content off trunk, for as long as it is off."""
+    revert_reason: str | None = None
+    restored_by: int | None = None
+    reverting: int | None = None
+    """Its revert, from being submitted until it is done."""
+    displaced: bool = False
+    """It ran until its revert was deployed, and so runs again if that is taken back."""
 
     @property
     def waiting(self) -> bool:
@@ -85,7 +105,12 @@ class Landing(Submission):
 
     @property
     def on_trunk(self) -> bool:
-        return self.state in ("landed", "awaiting-restart", "probation", "running")
+        has_landed = self.in_process or self.state in ("landed", "awaiting-restart")
+        return has_landed and self.revert_commit is None
+
+    @property
+    def in_process(self) -> bool:
+        return self.state in ("probation", "running")
 
     @property
     def succeeded(self) -> bool:
@@ -106,4 +131,5 @@ class Landing(Submission):
             hold=None,
             failure=None,
             advancing=False,
+            displaced=False,
         )

@@ -1,13 +1,18 @@
 """A landing's life, as a fold over events."""
 
+import unicodedata
 from collections.abc import Iterator
+from datetime import datetime
 
 from eventstore import Projection, Recorded
-from landing.model import events, lifecycle_deploy, lifecycle_repair
-from landing.model.landing import Landing
+from landing.model import events, lifecycle_deploy, lifecycle_repair, lifecycle_revert
+from landing.model.landing import Attempt, Landing
 from landing.model.wording import for_its_author
 
 _QUEUED = "It is waiting for its turn."
+_MOST_ATTEMPTS = 10
+WORD = "word:"
+"""Begins the tag of each word that a search may find."""
 
 
 def evolve(landing: Landing | None, recorded: Recorded) -> Landing | None:
@@ -24,9 +29,39 @@ def evolve(landing: Landing | None, recorded: Recorded) -> Landing | None:
         )
     if landing is None:
         return None
+    before = landing
     if recorded.stream == events.landing_stream(landing.id):
         landing = _in_the_queue(landing, recorded).but(version=recorded.version)
-    return lifecycle_deploy.evolve(landing, recorded)
+    landing = lifecycle_revert.evolve(lifecycle_deploy.evolve(landing, recorded), event)
+    return _remembering(before, landing, recorded.at)
+
+
+def _follow(landing: Landing, revert: Landing, recorded: Recorded) -> Landing:
+    return _remembering(landing, lifecycle_revert.follow(landing, revert), recorded.at)
+
+
+def _remembering(before: Landing, after: Landing, at: datetime) -> Landing:
+    """Note when it finishes, and keep the failure that a new attempt takes the place of."""
+    if (before.state, before.done) == (after.state, after.done):
+        return after
+    after = after.but(finished_at=at if after.done else None)
+    had_failed = before.done or (before.failure and before.reason not in events.NEEDS_APPROVAL)
+    if not (had_failed and after.waiting):
+        return after
+    attempt = Attempt(
+        retried_at=at, **{name: value for name, value in before if name in Attempt.model_fields}
+    )
+    return after.but(attempts=(*before.attempts, attempt)[-_MOST_ATTEMPTS:])
+
+
+def without_its_turn(message: str) -> str:
+    """What a queued landing is told, for when no turn is coming."""
+    return message.removesuffix(_QUEUED)
+
+
+def words_in(text: str) -> list[str]:
+    """As a search compares them."""
+    return unicodedata.normalize("NFKC", text).casefold().split()
 
 
 def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
@@ -37,6 +72,7 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
                 candidate=event.candidate,
                 trial=event.merged,
                 paths=event.paths,
+                touches=(),
                 restores=event.restores,
             )
         case events.Requeued():
@@ -82,14 +118,6 @@ def _in_the_queue(landing: Landing, recorded: Recorded) -> Landing:
                 reverted_by=None,
                 revert_commit=None,
             )
-        case events.Reverted():
-            if landing.on_trunk:
-                message = f"Landing {event.by} reverted it."
-                landing = landing.becomes("rolled-back", event.reason, message)
-            return landing.but(reverted_by=event.by, revert_commit=event.merged)
-        case events.Restored():
-            message = f"It was reverted; landing {event.by} brought its content back."
-            return landing.but(revert_commit=None, message=message, next=None)
     return lifecycle_repair.evolve(landing, event)
 
 
@@ -109,10 +137,15 @@ def _keys(recorded: Recorded) -> set[int]:
     return {*lifecycle_deploy.concerns(recorded), *([] if own is None else [own])}
 
 
-def _tags(landing: Landing) -> Iterator[str]:
+def _tags(landing: Landing) -> Iterator[str | tuple[str, int]]:
     yield from ("all", f"state:{landing.state}", f"commit:{landing.commit}")
     yield "done" if landing.done else "open"
-    yield from (f"path:{each.path}" for each in landing.paths)
+    if landing.finished_at:
+        yield "finished", int(landing.finished_at.timestamp() * 1e6)
+    paths = [each.path for each in landing.paths] or landing.touches
+    yield from (f"path:{path}" for path in paths)
+    text = " ".join([landing.title, landing.branch or "", landing.agent or "", *paths])
+    yield from (WORD + word for word in words_in(text))
     yield from (f"reverts:{reverted}" for reverted in landing.reverts)
     optional = {
         f"agent:{landing.agent}": landing.agent is not None,
@@ -121,6 +154,7 @@ def _tags(landing: Landing) -> Iterator[str]:
         f"waiting-branch:{landing.branch}": landing.waiting and landing.branch is not None,
         f"merged:{landing.merged}": landing.merged is not None,
         "waiting": landing.waiting,
+        "failed": landing.state in ("rejected", "rolled-back"),
         "urgent": landing.rollback and landing.state == "queued",
         "rate-limited": landing.reason == "rate-limit",
         "advancing": landing.advancing,
@@ -132,5 +166,13 @@ def _tags(landing: Landing) -> Iterator[str]:
 
 
 LANDINGS = Projection(
-    "landings", Landing, _keys, evolve, _tags, lambda landing: landing.id, version=5
+    "landings",
+    Landing,
+    _keys,
+    evolve,
+    _tags,
+    lambda landing: landing.id,
+    version=6,
+    dependents=lambda landing: landing.reverts,
+    follow=_follow,
 )

@@ -1,12 +1,13 @@
 """A landing's later states, derived from what deploys record."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from deploy.model import events as deploys
 from deploy.model.text import listed
 from eventstore import Event, Recorded
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan, Landing
+from landing.model.wording import capture_again
 
 _EXCERPT = 1500
 
@@ -80,13 +81,16 @@ def evolve(landing: Landing, recorded: Recorded) -> Landing:
         case DeployWaived(), "landed":
             return landing.becomes("landed", None, "It is on trunk.").but(deploys=False)
         case deploys.RestartPlanned() as event, "landed":
-            why = f"because of {listed(event.because)}" if event.because else "which was asked for"
+            why = _why_it_restarts(landing, event.because)
             message = f"It is on trunk, and waits for a supervisor to restart the process, {why}."
             plan = DeployPlan(action="restart", because=event.because)
             return landing.becomes("awaiting-restart", None, message, wait).but(deploy=plan)
         case deploys.RestartSuperseded(), "awaiting-restart":
             return _waiting(landing, "It is on trunk, and not yet running.", wait)
-        case deploys.ProbationBegun() as event, "awaiting-restart" if landing.deploy:
+        # A revert that lands during the build does not keep it out of this release.
+        case deploys.ProbationBegun() as event, "awaiting-restart" | "rolled-back" if (
+            landing.deploy
+        ):
             message = f"Release {event.release} serves it, and is being watched."
             plan = landing.deploy.but(release=event.release)
             return landing.becomes("probation", None, message, wait).but(deploy=plan)
@@ -110,13 +114,22 @@ def evolve(landing: Landing, recorded: Recorded) -> Landing:
             return _waiting(
                 landing, f"It is on trunk, and was taken out of the process {why}.", look
             )
-        case deploys.Blamed() as event, _ if landing.on_trunk:
+        case deploys.RestartFailed() | deploys.RetreatBegun(), "rolled-back":
+            return landing.but(displaced=False)  # What comes back is from before it.
+        case deploys.Blamed() as event, _ if landing.on_trunk or landing.in_process:
             return _rolled_back(landing, event.fault)
         case deploys.LandingsGone(), "running":
             message = "It is gone: trunk was reset or rewritten, and no longer holds it."
             again = f"If that was a mistake, run `landing retry {landing.id}`."
             return landing.becomes("rolled-back", "gone", message, again)
     return landing
+
+
+def _why_it_restarts(landing: Landing, because: Sequence[str]) -> str:
+    own = {each.path for each in landing.paths}
+    if forcing := [path for path in because if path in own]:
+        return f"because of {listed(forcing)}"
+    return "which other changes need" if because else "which was asked for"
 
 
 def _waiting(landing: Landing, message: str, next: str) -> Landing:
@@ -127,6 +140,8 @@ def _rolled_back(landing: Landing, fault: deploys.Fault) -> Landing:
     next_step = "Commit a fix on the same branch and submit it: that brings the whole change back."
     if landing.proposal and not landing.branch:
         next_step = "Propose the whole change again, corrected."
+    if landing.captured and not landing.branch:
+        next_step = capture_again(landing)
     next = f"Read `landing logs {landing.id}`. {next_step}"
     excerpt = fault.output if len(fault.output) <= _EXCERPT else f"…{fault.output[-_EXCERPT:]}"
     rolled_back = landing.becomes("rolled-back", fault.reason, fault.detail, next)

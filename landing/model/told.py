@@ -42,6 +42,7 @@ class Told(Frozen):
 
     def news(self, found: Sequence[Problem], now: datetime) -> list[ProblemBegan | ProblemCleared]:
         """A problem whose message has changed, as with a count in it, is still the same one."""
+        found = [Problem(code=each.code, message=each.message, next=each.next) for each in found]
         fresh = [each for each in found if each not in self.standing]
         cleared = []
         for gone in (each for each in self.standing if each not in found):

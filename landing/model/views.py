@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Any, TypeVar
 
 from eventstore import Frozen, Recorded
+from landing.model import lifecycle_revert
 from landing.model.events import FailureReport
-from landing.model.landing import DeployPlan, Landing, State
+from landing.model.landing import Attempt, DeployPlan, Landing, State
 from landing.model.verification import Verification
 
 LONGEST_LIST = 100
@@ -28,10 +29,13 @@ class LandingView(Frozen):
     after: int | None
     reverts: tuple[int, ...]
     reverted_by: int | None
+    reverting: int | None = None
+    """The landing that is under way to revert it."""
     repairs: int | None
     override: str | None
     submitted_at: datetime
     landed_at: datetime | None
+    finished_at: datetime | None = None
     retry_at: datetime | None = None
     """When a hold lifts, or is tried again, if time alone does that."""
     failure: FailureReport | None
@@ -39,13 +43,21 @@ class LandingView(Frozen):
     """About the request that this answers, such as work that was left uncommitted."""
     verification: Verification | None
     deploy: DeployPlan | None
+    others: dict[str, tuple[int, ...]] = {}
+    """The paths in its plans that it did not change, each with the landings that did. A batch
+    shares its checks, and a deploy its restart. A list of landings leaves this out."""
     omitted: dict[str, int] = {}
     """In a list of landings, how many items each long list has lost. `show` gives them all."""
 
     @classmethod
     def of(cls, landing: Landing, verification: Verification | None) -> "LandingView":
-        shared = cls.model_fields.keys() - {"verification", "warnings", "omitted"}
-        return cls(**{name: getattr(landing, name) for name in shared}, verification=verification)
+        shared = cls.model_fields.keys() - {"verification", "warnings", "others", "omitted"}
+        facts = {name: getattr(landing, name) for name in shared}
+        if note := lifecycle_revert.note_on(landing):
+            facts["message"] = f"{landing.message} {note}"
+        if landing.on_trunk:
+            facts["reverted_by"] = None
+        return cls(**facts, verification=verification)
 
     @property
     def succeeded(self) -> bool:
@@ -119,6 +131,7 @@ class StoryView(Frozen):
 
     landing: LandingView
     timeline: tuple[Moment, ...]
+    attempts: tuple[Attempt, ...] = ()
 
 
 class LogsView(Frozen):
@@ -129,3 +142,5 @@ class LogsView(Frozen):
     offset: int
     next_offset: int | None
     size: int
+    sections: tuple[str, ...] = ()
+    """What `check` may name: each check that has a log, each step of a deploy, and so on."""

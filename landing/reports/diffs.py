@@ -29,6 +29,11 @@ class FileDiff(Frozen):
     """Its hunks, in unified format."""
     cut: bool
     """Whether some or all of the patch is left out, for its size."""
+    added: int | None
+    removed: int | None
+    """The lines of the whole patch. None if the file is binary, or too large to compare."""
+    next_offset: int | None
+    """What to give as `offset`, with this `path`, for more of the patch."""
 
 
 class DiffView(Frozen):
@@ -39,21 +44,28 @@ class DiffView(Frozen):
     """What an approval would bind. Send it back with the approval."""
     files: tuple[FileDiff, ...]
     more_files: int
+    """How many come after these. Give `skip` to get them."""
 
 
-def diff(lane: Lane, landing_id: int) -> DiffView:
-    """Gated files come first, so that no amount of other change can crowd them out."""
+def diff(
+    lane: Lane, landing_id: int, *, skip: int = 0, path: str | None = None, offset: int = 0
+) -> DiffView:
+    """Gated files come first, so that no amount of other change can crowd them out.
+
+    With a `path`, it is that file alone, from byte `offset` of its patch.
+    """
     with lane.store.read() as reader:
         landing = get_landing(reader, landing_id)
     base, commit = _ends(lane, landing)
     gate = landing.hold.gate if landing.hold else {}
     changes = sorted(lane.repository.changes(base, commit), key=lambda c: c.path not in gate)
+    changes = [each for each in changes if path in (None, each.path)][skip:]
     files, room = [], LARGEST_DIFF
     for change in changes[:MOST_FILES]:
-        most = min(room, LARGEST_PATCH)
-        patch, cut = hunks(lane.repository.git, base, commit, change.path, most)
-        files.append(_file(change, change.path in gate, patch, cut))
-        room -= 0 if files[-1].binary else len(patch)
+        patch = hunks(lane.repository.git, base, commit, change.path)
+        window = (offset, room) if path else (0, min(room, LARGEST_PATCH))
+        files.append(_file(change, change.path in gate, patch, *window))
+        room -= len(files[-1].patch.encode(errors="surrogateescape"))
     return DiffView(
         id=landing_id,
         base=base,
@@ -90,8 +102,10 @@ def _merged_again(lane: Lane, landing: Landing, base: str) -> str | None:
     return None if isinstance(merge, Conflict) else merge.commit
 
 
-def _file(change: Change, gated: bool, patch: bytes, cut: bool) -> FileDiff:
-    binary = b"\0" in patch
+def _file(change: Change, gated: bool, patch: bytes | None, start: int, most: int) -> FileDiff:
+    binary = patch is not None and b"\0" in patch
+    text = None if binary else patch
+    end = _end_of_page(text or b"", start, most)
     return FileDiff(
         path=change.path,
         change="added" if change.added else "deleted" if change.deleted else "modified",
@@ -99,6 +113,20 @@ def _file(change: Change, gated: bool, patch: bytes, cut: bool) -> FileDiff:
         new_mode=change.new_mode,
         gated=gated,
         binary=binary,
-        patch="" if binary else patch.decode(errors="surrogateescape"),
-        cut=cut and not binary,
+        patch=(text or b"")[start:end].decode(errors="surrogateescape"),
+        cut=patch is None or end is not None,
+        added=None if text is None else text.count(b"\n+"),
+        removed=None if text is None else text.count(b"\n-"),
+        next_offset=end,
     )
+
+
+def _end_of_page(patch: bytes, start: int, most: int) -> int | None:
+    """After a whole line or, if not even one fits, a whole character. None if all of it fits."""
+    end = start + most
+    if end >= len(patch):
+        return None
+    if after_line := patch.rfind(b"\n", start, end) + 1:
+        return after_line
+    starts = (at for at in range(end, max(start, end - 4), -1) if patch[at] & 0xC0 != 0x80)
+    return next(starts, end)

@@ -19,7 +19,14 @@ from landing.model.landing import Landing
 from landing.model.lane_state import LaneState, lane_state
 from landing.model.lifecycle import LANDINGS
 from landing.model.views import EventView, LandingView, in_a_list, shortened
-from landing.reports.rules.status import LaneView, RunningCheck, StatusView, TrunkView, WorkerView
+from landing.reports.rules.status import (
+    LaneView,
+    RunningCheck,
+    StatusView,
+    TrunkView,
+    WorkerView,
+    problem_views,
+)
 from landing.rollout.plan import deploy_status
 from landing.selection import rules
 
@@ -27,6 +34,7 @@ if TYPE_CHECKING:
     from landing.checks.workers.board import WorkerState
 
 LATEST = 20
+_JUST_FINISHED = 5
 
 
 def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> StatusView:
@@ -36,8 +44,8 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
     with lane.store.read() as reader:
         state = lane_state(reader)
         open_ones = reader.find(LANDINGS, "open", *mine)
-        latest = reader.find(LANDINGS, *mine, "done", limit=0 if brief else LATEST, descending=True)
-        landings = [] if brief else views_of(reader, [*open_ones, *latest])
+        listed = [] if brief else [*open_ones, *_latest_done(reader, mine)]
+        landings, deploys = views_of(reader, listed, lambda: running), read_state(reader)
         in_flight = reader.find(CANDIDATES, "open") if running else []
         # Read after the snapshot began, so that trunk holds all that the snapshot calls landed.
         trunk = lane.trunk.cached()
@@ -45,6 +53,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         problems += [*rules.problems(reader), *subscriptions.problems(reader)]
         problems += limits.problems(reader, lane.now())
     activity, trouble = _activity(lane, running, in_flight)
+    found = (*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble)
     return StatusView(
         trunk=TrunkView(branch=lane.trunk.branch, commit=trunk),
         paused=state.paused,
@@ -52,7 +61,7 @@ def status_of(lane: Lane, agent: str | None = None, brief: bool = False) -> Stat
         live=live,
         process=process,
         deploy=restart and shortened(restart)[0],
-        problems=(*state.problems, *_rewritten(lane, state, open_ones, trunk), *problems, *trouble),
+        problems=problem_views(found, deploys),
         known_failures=state.known_failures,
         landings=tuple(map(in_a_list, landings)),
         jobs=() if brief else tuple(list_jobs(lane, agent)),
@@ -94,6 +103,16 @@ def flaky_tests(lane: Lane) -> list[FlakyTest]:
     with lane.store.read() as reader:
         tests = [test for check in reader.find(FLAKY, "all") for test in check.tests.values()]
     return sorted(tests, key=lambda test: (-test.times, test.id))
+
+
+def _latest_done(reader: Reader, mine: Sequence[str]) -> list[Landing]:
+    """The newest, making room for old ones that have only just finished."""
+    newest = reader.find(LANDINGS, *mine, "done", limit=LATEST, descending=True)
+    if len(newest) < LATEST:
+        return newest
+    finished = reader.find(LANDINGS, "finished", *mine, limit=_JUST_FINISHED, descending=True)
+    chosen = [*{each.id: each for each in (*finished, *newest)}.values()][:LATEST]
+    return sorted(chosen, key=lambda each: -each.id)
 
 
 def _lifts_by_itself(reader: Reader, landing: Landing) -> bool:

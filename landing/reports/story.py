@@ -15,7 +15,8 @@ _DEPLOY_EVENTS = 1000
 def story(lane: Lane, landing_id: int) -> StoryView:
     with lane.store.read() as reader:
         landing = get_landing(reader, landing_id)
-        view, own = view_of(reader, landing), reader.stream(landing_stream(landing_id))
+        view = view_of(reader, landing, lane.store.has_leader)
+        own = reader.stream(landing_stream(landing_id))
         last = reader.stream(candidate_stream(landing.candidate or 0))
         landed = [each.position for each in own if isinstance(each.event, events.Landed)]
         later = reader.stream(DEPLOYS, landed[0], _DEPLOY_EVENTS) if landed else []
@@ -30,4 +31,4 @@ def story(lane: Lane, landing_id: int) -> StoryView:
         for each in sorted([*own, *last, *deploys], key=lambda r: r.position)
     )
     timeline = [Moment(at=each.at, type=each.event.type, text=text) for each, text in told if text]
-    return StoryView(landing=view, timeline=tuple(timeline))
+    return StoryView(landing=view, timeline=tuple(timeline), attempts=landing.attempts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Literal, get_args
 
 from deploy.log import DeployLog
@@ -19,7 +18,6 @@ from deploy.supervisor.external import ExternalSupervisor
 from landing.errors import RefusedError, SetupError
 from landing.lane.context import Lane
 from landing.lane.outside import accept
-from landing.model.landing import Landing
 from landing.rollout.plan import folders_of, replan, source_of
 from landing.rollout.rules.views import DeployLogsView, DeployView
 from landing.rollout.scope import DeploySnapshot
@@ -113,17 +111,6 @@ def logs(lane: Lane, deploy_id: int | None, limit: int) -> DeployLogsView:
     if deploy.fault and deploy.fault.output and (deploy.fault.reason == "reported" or not masked):
         masked["failure"] = deploy.fault.output
     return DeployLogsView(id=deploy.id, logs=masked)
-
-
-def logs_of_landing(lane: Lane, landing: Landing) -> list[tuple[str, Path]]:
-    """A title and a file for each log of the restarts that carried a landing."""
-    with lane.store.read() as reader:
-        ids = [deploy.id for deploy in reader.find(DEPLOYS, f"landing:{landing.id}")]
-        live = read_state(reader).live
-    if live and landing.id in live.skipped:
-        ids.append(live.deploy.id)
-    files = ((id, kind, folders_of(lane).log(id, kind)) for id in ids for kind in get_args(Log))
-    return [(f"deploy {id}: {kind}", file) for id, kind, file in files if file.is_file()]
 
 
 def live_differences(lane: Lane) -> list[str] | None:

@@ -26,8 +26,10 @@ def preview_rollback(lane: Lane, keep_state: bool = False) -> UndoView:
         return _view(lane, state, decisions.roll_back(state, keep_state))
 
 
-def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
+def roll_back(lane: Lane, keep_state: bool = False, seen: UndoView | None = None) -> DeployView:
     """Return to the previous release. If `landing supervise` is up, wait until it has."""
+    if seen:
+        _require_unchanged(seen, preview_rollback(lane, keep_state))
     log = DeployLog(lane.store)
     with operator_step(lane, "roll a deploy back"):
         log.decide(lambda state: decisions.roll_back(state, keep_state))
@@ -37,7 +39,7 @@ def roll_back(lane: Lane, keep_state: bool = False) -> DeployView:
     return view_of(lane, log.deploy(deploy.id))
 
 
-def undo(lane: Lane, dry_run: bool = False) -> UndoView:
+def undo(lane: Lane, dry_run: bool = False, seen: UndoView | None = None) -> UndoView:
     """Take back the latest change that went live. The lane then reverts it."""
     log = DeployLog(lane.store)
     with operator_step(lane, "undo a deploy"):
@@ -47,11 +49,22 @@ def undo(lane: Lane, dry_run: bool = False) -> UndoView:
             view = _view(lane, state, decided)
             if dry_run:
                 return view
+            if seen:
+                _require_unchanged(seen, view)
             if not decided or log.append_to(state, decided):
                 break
         if not locks.supervisor_is_up(folders_of(lane)):
             _retreat_alone(lane, log)
     return view.but(done=_await_the_return(lane, log))
+
+
+def _require_unchanged(seen: UndoView, now: UndoView) -> None:
+    if now != seen:
+        raise RefusedError(
+            "deploy-busy",
+            "What is live has changed since you were told what this would do.",
+            "Nothing was undone. Look again, and then decide.",
+        )
 
 
 def _decide_undo(lane: Lane, state: DeployState) -> list[Event]:

@@ -52,8 +52,16 @@ def enqueue(lane: Lane, submitted: Submitted) -> LandingView:
     submitted = submitted.but(by_agent=by_agent)
     lane.store.upgrade()  # first, so that a refusal leaves no pin
     lane.repository.pin(PINS, submitted.commit)
+    submitted = with_paths(lane, submitted)
     with lane.store.write() as writer:
         return view_of(writer, record(writer, submitted))
+
+
+def with_paths(lane: Lane, submitted: Submitted) -> Submitted:
+    """So that it can be found by them, even if it is never merged."""
+    fork = lane.repository.merge_base(submitted.trunk, submitted.commit)
+    changes = lane.repository.changes(fork, submitted.commit) if fork else ()
+    return submitted.but(touches=tuple(change.path for change in changes))
 
 
 def cancel(lane: Lane, landing_id: int) -> LandingView:

@@ -29,15 +29,15 @@ def submit_revert(
         in_force = all(each.reverted_by == revert.id and each.revert_commit for each in landings)
         if revert.reverts == ids and (in_force or (revert.waiting and revert.rollback >= rollback)):
             return show(lane, revert.id)
-    trunk = lane.trunk.fetch()
+    return enqueue(lane, draft_revert(lane, landings).but(agent=agent, rollback=rollback))
+
+
+def draft_revert(lane: Lane, landings: Sequence[Landing]) -> Submitted:
+    """Make the commit, on top of trunk. Nothing is recorded."""
+    trunk, ids = lane.trunk.fetch(), tuple(each.id for each in landings)
     title = f"Revert landing{'s' * (len(ids) > 1)} {listed(ids, 10)}: {landings[-1].title}"[:200]
     commit = lane.merger.commit(_without(lane, trunk, landings), title, trunk)
-    return enqueue(
-        lane,
-        Submitted(
-            commit=commit, trunk=trunk, title=title, agent=agent, reverts=ids, rollback=rollback
-        ),
-    )
+    return Submitted(commit=commit, trunk=trunk, title=title, reverts=ids)
 
 
 def _without(lane: Lane, trunk: str, landings: Sequence[Landing]) -> str:

@@ -4,7 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-_MAPS = ("why", "by", "left_out", "gate", "env", "reverts", "returns", "known_failures", "omitted")
+_MAPS = (
+    "why",
+    "by",
+    "left_out",
+    "gate",
+    "env",
+    "reverts",
+    "returns",
+    "known_failures",
+    "others",
+    "omitted",
+)
 """Objects whose keys are data, such as paths."""
 _TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 

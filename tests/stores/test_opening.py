@@ -6,6 +6,8 @@ from hashlib import sha256
 from ops.snapshot.archive import ROOT
 
 ABSENT = object()
+CORRECTED = {"logs 22": ("text", "size")}
+"""What 206797e showed wrongly. These logs began with the build of another landing's release."""
 
 
 def differences(old, new, path, reworded=()):
@@ -26,7 +28,8 @@ def misread(lane, shown):
     faults = []
     for command, old in shown.items():
         new = json.loads(json.dumps(lane.ask(*command.split())).replace(str(lane.root), str(ROOT)))
-        faults += differences(old, new, command, () if command == "events" else ("message", "next"))
+        reworded = () if command == "events" else ("message", "next", *CORRECTED.get(command, ()))
+        faults += differences(old, new, command, reworded)
     return faults
 
 

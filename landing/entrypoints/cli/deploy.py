@@ -217,6 +217,7 @@ def _story(view: DeployView) -> list[str]:
         "because": listed(view.because) or "it was asked for",
         "release": view.path,
         "failure": view.detail,
+        "then": view.aftermath,
         "set aside": view.aside,
     }
     return [f"Deploy {view.id} {state}.", *(f"  {k:<10}{v}" for k, v in facts.items() if v)]
@@ -224,7 +225,9 @@ def _story(view: DeployView) -> list[str]:
 
 def _line(view: DeployView) -> str:
     why = view.detail or listed(view.because) or "asked for"
+    why += f" {view.aftermath}" if view.aftermath else ""
+    state = "replaced" if view.state == "live" and not view.is_live else view.state
     landings = listed(view.landings)
     when = f"{view.planned_at.astimezone():%Y-%m-%d %H:%M}"
     carried = f"  (landing{'s' * (len(view.landings) > 1)} {landings})" if landings else ""
-    return one_line(f"{view.id:>4}  {when}  {view.state:<10}  {view.target[:12]}  {why}{carried}")
+    return one_line(f"{view.id:>4}  {when}  {state:<10}  {view.target[:12]}  {why}{carried}")

@@ -1,6 +1,6 @@
 """Views as text for people. Whatever came from a user is added as plain text, never as markup."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from rich.console import Console, Group, RenderableType
@@ -18,6 +18,8 @@ from landing.policy.classify import TIERS
 from landing.reports.rules.narration import outcome_of
 from landing.reports.rules.status import StatusView
 from landing.rollout.rules.views import ProcessView
+
+_Owners = Mapping[str, Sequence[int]]
 
 _MOST_ROWS = 12
 _COLOURS = {
@@ -40,7 +42,7 @@ def brief(view: LandingView) -> None:
 
 
 def plans(verification: Verification, deploy: DeployPlan | None) -> None:
-    console().print(Group(*_verification(verification), *_deploy(deploy)))
+    console().print(Group(*_verification(verification, {}), *_deploy(deploy, {})))
 
 
 def story(view: StoryView) -> None:
@@ -48,7 +50,11 @@ def story(view: StoryView) -> None:
     brief(landing)
     parts: list[RenderableType] = [""]
     if landing.verification:
-        parts += [*_verification(landing.verification), *_deploy(landing.deploy), ""]
+        parts += _verification(landing.verification, landing.others)
+        parts += [*_deploy(landing.deploy, landing.others), ""]
+    for number, attempt in enumerate(view.attempts, start=1):
+        parts.append(_line(_text(f"Attempt {number}: ", "bold"), attempt.message))
+        parts += [*(_failure(attempt.failure) if attempt.failure else ()), ""]
     moments = [(_text(f"{m.at.astimezone():%b %d %H:%M:%S}", "dim"), m.text) for m in view.timeline]
     console().print(Group(*parts, _text("Timeline", "bold"), _rows(moments)))
 
@@ -68,7 +74,7 @@ def status(view: StatusView, now: datetime) -> RenderableType:
     facts += [("Worker", f"{w.name}, {w.busy} of {w.slots} slots busy") for w in view.lane.workers]
     for each in view.lane.checks:
         where = f" on {each.worker}" if each.worker else ""
-        whom = listed(each.landings, 8) or "trunk"
+        whom = listed(each.landings, 8) or "no landing"
         doing = f"{each.check} for {whom}{where}, {_age(each.since, now)}"
         facts.append(("Checking", doing))
     for check, tests in view.known_failures.items():
@@ -77,8 +83,10 @@ def status(view: StatusView, now: datetime) -> RenderableType:
         said = f"{job.pipeline}, {job.state}. {job.message} {job.next or ''}"
         facts.append((f"Job {job.id}", said))
     parts: list[RenderableType] = [_rows([(_text(k, "bold"), v) for k, v in facts], indent=0)]
-    for problem in view.problems:
+    for problem in (each for each in view.problems if not each.part_of):
         parts += ["", _line(_text(f"{problem.code}: ", "bold red"), problem.message)]
+        symptoms = (each for each in view.problems if each.part_of == problem.code)
+        parts += (_text(f"  {each.code}: {each.message}", "dim") for each in symptoms)
         parts.append(_line(_text("Next: ", "bold"), problem.next))
     return Group(*parts, "", _landings(view.landings, now))
 
@@ -95,7 +103,8 @@ def _landings(landings: Sequence[LandingView], now: datetime) -> RenderableType:
         return _text("No landings yet. `landing submit BRANCH` makes one.")
     table = Table("ID", "State", "Change", "Agent", "Age", "", box=None, pad_edge=False)
     for each in landings:
-        note = each.message if each.state in ("held", "rejected", "rolled-back") else ""
+        is_news = each.state in ("held", "rejected", "rolled-back") or each.reverting
+        note = each.message if is_news or each.reverted_by else ""
         note = f"Overridden: {each.override} {note}" if each.override else note
         cells = (each.branch or each.title, each.agent or "", _age(each.submitted_at, now), note)
         table.add_row(str(each.id), _state(each), *map(_text, cells))
@@ -131,11 +140,12 @@ def _failure(report: FailureReport) -> Iterator[RenderableType]:
         yield _line(_text("Reproduce: ", "bold"), report.reproduce)
 
 
-def _verification(plan: Verification) -> Iterator[RenderableType]:
+def _verification(plan: Verification, others: _Owners) -> Iterator[RenderableType]:
     ordered = sorted(plan.paths, key=lambda each: (-TIERS[each.kind], each.kind == "inert"))
-    because = f", set by {ordered[0].path} ({ordered[0].kind})" if ordered else ": nothing changes"
+    named = [(each.kind, _whose(each.path, others)) for each in ordered]
+    because = f", set by {named[0][1]} ({named[0][0]})" if named else ": nothing changes"
     yield _line(_text("Verification ", "bold"), f"tier {plan.tier}{because}")
-    yield _rows([(_text(each.kind, "cyan"), each.path) for each in ordered], _MOST_ROWS)
+    yield _rows([(_text(kind, "cyan"), path) for kind, path in named], _MOST_ROWS)
     for check in plan.checks:
         yield from _check(check)
     for warning in plan.warnings:
@@ -162,16 +172,24 @@ def _check(check: PlannedCheck) -> Iterator[RenderableType]:
     yield from (_rows(rows, _MOST_ROWS, indent=4) for rows in (chains, spared) if rows)
 
 
-def _deploy(plan: DeployPlan | None) -> Iterator[RenderableType]:
+def _deploy(plan: DeployPlan | None, others: _Owners) -> Iterator[RenderableType]:
     if plan is None:
         return
     if plan.action == "skip":
         what = "skip: no changed path needs a restart"
     else:
-        what = f"restart, for {listed(plan.because, 5)}" if plan.because else "restart"
+        paths = [_whose(path, others) for path in sorted(plan.because, key=others.__contains__)]
+        what = f"restart, for {listed(paths, 5)}" if paths else "restart"
     yield _line(
         _text("Deploy ", "bold"), what, f" (release {plan.release})" if plan.release else ""
     )
+
+
+def _whose(path: str, others: _Owners) -> str:
+    if path not in others:
+        return path
+    owner = f"landing {listed(others[path])}" if others[path] else "an earlier commit"
+    return f"{path} from {owner}"
 
 
 def _state(view: LandingView) -> Text:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from deploy.model import decisions
+from landing.rollout.rules.views import UndoView
 
 Text = Annotated[str, Field(max_length=4096)]
 
@@ -22,6 +23,7 @@ class Submission(Body):
 
 class Revert(Body):
     agent: Text | None = None
+    dry_run: bool = False
 
 
 class Approval(Body):
@@ -44,6 +46,7 @@ class Report(Body):
 
 class Undo(Body):
     dry_run: bool = False
+    seen: UndoView | None = Field(None, description="The answer to the dry run that you read.")
 
 
 class Rollback(Undo):

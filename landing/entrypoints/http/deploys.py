@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query
 
+from deploy.log import DeployLog
 from deploy.runtime.process import LOG_LIMIT
 from landing.entrypoints.http import bodies
 from landing.entrypoints.http.access import (
@@ -25,6 +26,11 @@ router = APIRouter(prefix="/api/deploys", tags=["deploys"])
 def history(lane: ToRead, limit: Annotated[int, Query(ge=1, le=1000)] = 100) -> Reply:
     """The latest restarts, oldest first. A skipped deploy is not one."""
     return Reply(commands.history(lane, limit))
+
+
+@router.get("/{id:int}", response_model=DeployView)
+def show_deploy(lane: ToRead, id: int) -> Reply:
+    return Reply(commands.view_of(lane, DeployLog(lane.store).deploy(id)))
 
 
 @router.get("/{id}/logs", response_model=DeployLogsView)
@@ -67,14 +73,16 @@ def request_restart(lane: ForDeployers) -> Reply:
 def roll_back(lane: ForDeployers, body: bodies.Rollback | None = None) -> Reply:
     """Return to the previous release. A dry run answers with what that would do."""
     body = body or bodies.Rollback()
-    step = undo.preview_rollback if body.dry_run else undo.roll_back
-    return Reply(step(lane, body.keep_state))
+    if body.dry_run:
+        return Reply(undo.preview_rollback(lane, body.keep_state))
+    return Reply(undo.roll_back(lane, body.keep_state, body.seen))
 
 
 @router.post("/undo", response_model=UndoView)
 def undo_latest(lane: ForOperators, body: bodies.Undo | None = None) -> Reply:
     """Take back the latest change that went live, and keep the state."""
-    return Reply(undo.undo(lane, body.dry_run if body else False))
+    body = body or bodies.Undo()
+    return Reply(undo.undo(lane, body.dry_run, body.seen))
 
 
 @router.post("/{id}/resolve", response_model=DeployView)

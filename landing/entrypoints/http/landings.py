@@ -3,13 +3,14 @@
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
+from pydantic import NonNegativeInt
 
 from landing.entrypoints.http import bodies
 from landing.entrypoints.http.access import ForAgents, ForOperators, ToRead
 from landing.entrypoints.http.replies import Reply
 from landing.lane import lookup
-from landing.model.views import LandingView, LogsView, StoryView
-from landing.reports import diffs, logs
+from landing.model.views import LandingView, LogsView, PlanView, StoryView
+from landing.reports import actions, diffs, logs
 from landing.reports.history import PAGE, LandingsPage, StateFilter, page
 from landing.reports.story import story
 from landing.submit import commands, proposals, reverts
@@ -24,12 +25,20 @@ def list_landings(
     state: StateFilter | None = None,
     agent: str | None = None,
     path: str | None = None,
+    q: Annotated[str, Query(max_length=400)] = "",
     before: Annotated[int | None, Query(ge=1, le=2**62)] = None,
     limit: Annotated[int, Query(ge=1, le=200)] = PAGE,
+    count: bool = False,
 ) -> Reply:
-    """Newest first. Give `next_before` as `before` for the next page."""
-    found = page(lane, state=state, agent=agent, path=path, before=before, limit=limit)
-    return Reply(found)
+    """Newest first. Give `next_before` as `before` for the next page.
+
+    `agent` and `path` are exact. `q` finds parts of them, and of the title and branch, in any case.
+    """
+    return Reply(
+        page(
+            lane, state=state, agent=agent, path=path, q=q, before=before, limit=limit, count=count
+        )
+    )
 
 
 @router.get("/landings/{id}", response_model=LandingView)
@@ -44,14 +53,31 @@ def show_story(lane: ToRead, id: int) -> Reply:
 
 @router.get("/landings/{id}/logs", response_model=LogsView)
 def show_logs(
-    lane: ToRead, id: int, check: str | None = None, offset: int = 0, limit: int = logs.PAGE
+    lane: ToRead,
+    id: int,
+    check: str | None = None,
+    offset: int = 0,
+    limit: int = logs.PAGE,
+    last_page: bool = False,
 ) -> Reply:
-    return Reply(logs.logs(lane, id, check=check, offset=offset, limit=limit))
+    return Reply(logs.logs(lane, id, check=check, offset=offset, limit=limit, last_page=last_page))
 
 
 @router.get("/landings/{id}/diff", response_model=diffs.DiffView)
-def show_diff(lane: ToRead, id: int) -> Reply:
-    return Reply(diffs.diff(lane, id))
+def show_diff(
+    lane: ToRead,
+    id: int,
+    skip: NonNegativeInt = 0,
+    path: str | None = None,
+    offset: NonNegativeInt = 0,
+) -> Reply:
+    return Reply(diffs.diff(lane, id, skip=skip, path=path, offset=offset))
+
+
+@router.get("/landings/{id}/actions", response_model=list[actions.Action])
+def show_actions(lane: ToRead, id: int) -> Reply:
+    """What an operator can do about it now."""
+    return Reply(actions.actions(lane, id))
 
 
 @router.post("/landings", response_model=LandingView)
@@ -86,10 +112,13 @@ def retry(lane: ForAgents, id: int) -> Reply:
     return Reply(commands.retry(lane, id))
 
 
-@router.post("/landings/{id}/revert", response_model=LandingView)
+@router.post("/landings/{id}/revert", response_model=LandingView | PlanView)
 def revert(lane: ForAgents, id: int, body: bodies.Revert | None = None) -> Reply:
-    """Queue a landing that undoes this one."""
-    return Reply(reverts.submit_revert(lane, [id], agent=body.agent if body else None))
+    """Queue a landing that undoes this one. A dry run answers with that landing's two plans."""
+    body = body or bodies.Revert()
+    if body.dry_run:
+        return Reply(actions.plan_revert(lane, id))
+    return Reply(reverts.submit_revert(lane, [id], agent=body.agent))
 
 
 @router.post("/landings/{id}/approve", response_model=LandingView)

@@ -49,9 +49,8 @@ class Reply(Response):
 
 def refusal(error: LaneError) -> Reply:
     status = _STATUS_OF.get(error.code, 409 if isinstance(error, RefusedError) else 400)
-    problem = Problem(code=error.code, message=error.message, next=error.next)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
-    return Reply(ErrorView(error=problem), status, headers)
+    return Reply(error.document, status, headers)
 
 
 def too_large() -> SetupError:

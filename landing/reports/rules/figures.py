@@ -27,6 +27,8 @@ class TestFiles(Frozen):
 class WayLive(Frozen):
     landing: int
     by: Literal["skip", "restart", "shared-restart"]
+    failed: bool = False
+    """It was rolled back, which takes a restart even if its deploy was skipped."""
 
 
 class FiguresView(Frozen):
@@ -72,12 +74,22 @@ def _tests(candidates: Iterable[Candidate]) -> Iterable[TestFiles]:
 
 
 def _ways_live(landings: Iterable[Landing]) -> Iterable[WayLive]:
+    """The lane's own reverts are left out: with no failed restart, there would be none."""
     releases = set()
-    for landing in landings:
+    for landing in (each for each in landings if not each.rollback):
         plan = landing.deploy
-        if plan and plan.action == "skip":
+        if _cost_a_restart(landing):
+            yield WayLive(landing=landing.id, by="restart", failed=True)
+        elif plan and plan.action == "skip":
             yield WayLive(landing=landing.id, by="skip")
         elif plan and plan.release:
             shared = plan.release in releases
             yield WayLive(landing=landing.id, by="shared-restart" if shared else "restart")
             releases.add(plan.release)
+
+
+def _cost_a_restart(landing: Landing) -> bool:
+    """Whether the process was restarted to be rid of it. A failed build stops nothing."""
+    if landing.state != "rolled-back" or not landing.failure or landing.reason == "build-failed":
+        return False
+    return landing.reason != "by-operator" or any(p.kind in ("core", "ui") for p in landing.paths)

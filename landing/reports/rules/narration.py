@@ -40,7 +40,7 @@ def tell(event: Event) -> str | None:
             return f"Submitted{by}: {event.branch or event.commit[:12]}, “{event.title}”."
         case events.CandidatePlanned(landings=ids, verification=plan):
             checks = [check.name for check in plan.checks if check.outcome == "planned"]
-            members = f"landing{'s' * (len(ids) > 1)} {listed(ids, 8)}" if ids else "trunk"
+            members = f"landing{'s' * (len(ids) > 1)} {listed(ids, 8)}" if ids else "no landing"
             return f"Verifying {members}: tier {plan.tier}, {listed(checks, 5) or 'no checks'}."
         case events.CheckStarted(on_base=True):
             return f"Running {event.check} for comparison."
@@ -64,9 +64,9 @@ def tell(event: Event) -> str | None:
         case events.KnownFailuresChanged():
             return f"Known failures of {event.check}: {listed(event.failures) or 'none'}."
         case events.Reverted():
-            return f"Reverted by landing {event.by}."
+            return f"Reverted on trunk by landing {event.by}."
         case events.Restored():
-            return f"Brought back by landing {event.by}."
+            return f"Brought back on trunk by landing {event.by}."
         case events.Paused(limit=Problem() as limit):
             return f"{limit.message} {limit.next}"
         case events.LaneOvertaken():

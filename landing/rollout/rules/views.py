@@ -1,7 +1,7 @@
 """The replies about deploys."""
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
 from deploy.model import decisions
@@ -14,6 +14,7 @@ from landing.model.views import LiveView
 
 Condition = Literal["serving", "down", "stopped", "unknown"]
 """Stopped: with its supervisor. Unknown: nothing probes it, or nothing can be recorded."""
+_RECENT = timedelta(hours=1)
 
 
 class DeployView(Frozen):
@@ -38,6 +39,12 @@ class DeployView(Frozen):
     output: str | None
     aside: str | None
     """Where the failed state is, once a snapshot has been restored."""
+    is_live: bool = False
+    """Whether its release is the live one. `state` stays `live` after it is replaced."""
+    blamed: tuple[int, ...] = ()
+    """The landings that were taken out of its release for good."""
+    aftermath: str | None = None
+    """Of one that failed: what was live afterwards."""
     start_timeout: float
     probation: float
     stop_timeout: float
@@ -60,12 +67,22 @@ class DeployView(Frozen):
             detail=fault.detail if fault else None,
             output=fault.output if fault else None,
             aside=deploy.aside,
+            is_live=state.live is not None and state.live.deploy.id == deploy.id,
+            blamed=deploy.blamed,
+            aftermath=_aftermath(deploy),
             start_timeout=deploy.settings.start_timeout,
             probation=deploy.settings.probation,
             stop_timeout=deploy.settings.stop_timeout,
             planned_at=deploy.planned,
             updated_at=deploy.updated,
         )
+
+
+def _aftermath(deploy: Deploy) -> str | None:
+    if deploy.return_failed or not (deploy.returned_to and deploy.fault):
+        return deploy.return_failed
+    was_stopped = deploy.reached("stopped") or deploy.fault.reason == "reported"
+    return f"Release {deploy.returned_to} {'came back' if was_stopped else 'stayed live'}."
 
 
 class DeployLogsView(Frozen):
@@ -89,6 +106,10 @@ class ProcessView(Frozen):
     """The latest, newest first."""
     search: str | None
     """What is being done about a failure."""
+    deploy: int
+    """The one that made its release, and has its log."""
+    recent_exits: int
+    """How many of `exits` are the live release's, within the hour, with their cause still there."""
 
 
 class UndoView(Frozen):
@@ -123,6 +144,13 @@ def process_view(
         since=seen.ready_since,
         uptime=seen.uptime(now),
         exits=tuple(ExitView.model_validate(dict(each)) for each in reversed(health.exits)),
+        deploy=state.live.deploy.id,
+        recent_exits=sum(
+            each.release == state.live.release
+            and each.kind != "excused"
+            and now - each.at < _RECENT
+            for each in health.exits
+        ),
         search=state.search
         and f"Finding out why {state.search.first.commit[:12]} failed. Each commit that is tried "
         f"must serve for {state.search.hold:.0f} s, and other deploys wait.",
