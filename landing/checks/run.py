@@ -118,10 +118,16 @@ class Dispatcher:
             return ask(request, log, None)
 
     @contextmanager
-    def lend(self, job: Job, log: Path, context: RunContext) -> Iterator["AskCommand"]:
-        """The same for many inputs. An author's command mostly waits, so this takes no slot."""
+    def lend(
+        self, job: Job, log: Path, context: RunContext, network: bool = True
+    ) -> Iterator["AskCommand"]:
+        """The same for many inputs. An author's command mostly waits, so this takes no slot.
+
+        It has a model to call, so a sandbox leaves it the `network`.
+        """
         from landing.checks.local.executor import LocalExecutor
 
+        job = job.but(check=job.check.but(network=network))
         manifest, walled = self.lane.manifest, self._walled(job, context.policy)
         local = LocalExecutor(manifest.repository, manifest.checkout, manifest.home)
         with closing(local), local.lend(walled, log, context.stop) as ask:

@@ -56,10 +56,7 @@ class LocalExecutor:
 
     @contextmanager
     def lend(self, job: Job, log: Path, cancel: Event) -> Iterator[AskCommand]:
-        """Prepare a tree, in which the job's command can then run as an agent, many times at once.
-
-        It has a model to call, so a sandbox leaves it the network.
-        """
+        """Prepare a tree, in which the job's command can run as an agent, many times at once."""
         secrets = environment.secrets(job.check, os.environ, self._home)
         log.parent.mkdir(parents=True, exist_ok=True)
         with self._pool.borrow() as scratch:
@@ -69,7 +66,7 @@ class LocalExecutor:
                 message = f"The {job.check.name} command's tree could not be made: {error}"
                 raise OSError(message.rstrip(".")) from error
             shared, env = self._surroundings(scratch, job)
-            walls = self._walls(job.but(check=job.check.but(network=True)), scratch)
+            walls = self._walls(job, scratch)
 
             def ask(request: str, log: Path, announce: Announce) -> tuple[process.Exit, bytes]:
                 assert job.check.run is not None
