@@ -1,5 +1,6 @@
 """A model, through pydantic-ai. It is loaded only when a request is to be sent."""
 
+import base64
 import json
 import os
 import re
@@ -85,15 +86,28 @@ class ModelAuthor:
 
     async def _send(self, model: "Model", request: Request) -> "ModelResponse":
         """With no Agent around it, nothing asks again behind the journal's back."""
-        from pydantic_ai import ModelRequest, ModelSettings, SystemPromptPart, UserPromptPart
+        from pydantic_ai import (
+            BinaryContent,
+            ModelRequest,
+            ModelSettings,
+            SystemPromptPart,
+            UserPromptPart,
+        )
         from pydantic_ai.direct import model_request
         from pydantic_ai.models import ModelRequestParameters
         from pydantic_ai.output import OutputObjectDefinition
 
-        prompt = json.dumps(request.input, ensure_ascii=False, indent=1)
+        images = {
+            name: BinaryContent(base64.b64decode(it["data"]), media_type=it["mediaType"])
+            for name, it in request.input.items()
+            if isinstance(it, dict) and "mediaType" in it
+        }
+        given = request.input | dict.fromkeys(images, "(the attached image)")
+        prompt = json.dumps(given, ensure_ascii=False, indent=1)
         if request.problem:
             prompt += f"\n\nAn earlier answer to this request was refused: {request.problem}"
         sendable = prompt.encode(errors="backslashreplace").decode()
+        user = UserPromptPart([sendable, *images.values()] if images else sendable)
         # The library's own limit would otherwise end a call that ours allows.
         limits = ModelSettings(timeout=self._settings.timeout + 1)
         if self._settings.max_output_tokens:
@@ -101,7 +115,7 @@ class ModelAuthor:
         is_native = model.profile.get("supports_json_schema_output")
         return await model_request(
             model,
-            [ModelRequest([SystemPromptPart(request.system), UserPromptPart(sendable)])],
+            [ModelRequest([SystemPromptPart(request.system), user])],
             model_settings=limits,
             model_request_parameters=ModelRequestParameters(
                 output_mode="native" if is_native else "prompted",

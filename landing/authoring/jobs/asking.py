@@ -44,13 +44,21 @@ class Asker:
     def ask_all(self, asks: Sequence[Ask[A]]) -> list[A]:
         """Ask side by side. Ids follow the order of `asks`, whatever order the answers come in."""
         self._recover([ask for ask in asks if ask.key in self._by_key])
-        self._send_all(deque(ask for ask in asks if not self._answer_to(ask)))
-        packed = [answered.answer for ask in asks if (answered := self._answer_to(ask))]
-        answers = self._journal.unpack(packed)
-        return [ask.answer.model_validate(each) for ask, each in zip(asks, answers, strict=True)]
+        self._send_all(deque(ask for ask in asks if not self._is_settled(ask)))
+        return self.answers_so_far(asks)
 
-    def _answer_to(self, ask: Ask[A]) -> events.RequestAnswered | None:
-        return asked.answered if (asked := self._by_key.get(ask.key)) else None
+    def answers_so_far(self, asks: Sequence[Ask[A]]) -> list[A]:
+        """With these, a check can hold an answer against those that were accepted before it."""
+        settled = [(ask, self._by_key[ask.key].answered) for ask in asks if self._is_settled(ask)]
+        answers = self._journal.unpack([answered and answered.answer for _, answered in settled])
+        return [
+            ask.answer.model_validate(ask.fallback if answer is None else answer)
+            for (ask, _), answer in zip(settled, answers, strict=True)
+        ]
+
+    def _is_settled(self, ask: Ask[A]) -> bool:
+        asked = self._by_key.get(ask.key)
+        return bool(asked and asked.answered) or _fell_back(ask).key in self._journal.record.steps
 
     def _recover(self, asks: Sequence[Ask[A]]) -> None:
         """Settle what an earlier drive sent, before anything more is sent."""
@@ -173,11 +181,16 @@ class Asker:
         try:
             reply = call.result()
         except NoAnswerError as error:
-            self._give_up(self._by_key[ask.key], str(error))
+            failed = events.RequestFailed(request=self._by_key[ask.key].id, why=str(error))
+            with self._journal.writing() as writer:
+                self._journal.add(writer, failed)
+                if ask.fallback and not self._journal.stop.is_set():
+                    self._journal.add(writer, _fell_back(ask))
+                    return
             raise self._unavailable(error) from None
         if reply is not None:
             self._settle(ask, reply)
-        if not self._answer_to(ask):
+        if not self._is_settled(ask):
             due.appendleft(ask)
 
     def _settle(self, ask: Ask[A], reply: Reply) -> None:
@@ -190,6 +203,8 @@ class Asker:
             with journal.writing() as writer:
                 text = texts.pack(writer, reply.text)
                 journal.add(writer, events.AnswerRefused(problem=str(error), text=text, **facts))
+                if ask.fallback:
+                    journal.add(writer, _fell_back(ask))
             journal.progress(f"Request {asked.id}: the answer is refused, {error}")
         else:
             with journal.writing() as writer:
@@ -238,6 +253,10 @@ def write_receipt(receipt: Path, reply: Reply) -> None:
         file.flush()
         os.fsync(file.fileno())
     aside.replace(receipt)
+
+
+def _fell_back(ask: Ask[A]) -> events.StepFinished:
+    return events.StepFinished(key=f"the fallback for {ask.key}", result=None)
 
 
 @cache

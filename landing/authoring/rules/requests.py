@@ -36,6 +36,16 @@ class Wire(Frozen):
     )
 
 
+class Image(Wire):
+    """A value of an input that a model is shown as an image."""
+
+    media_type: str
+    data: str
+    """In base64."""
+    path: str
+    """The same as a file, for a caller."""
+
+
 class Answer(Wire):
     channel_id: str | None = Field(
         None, max_length=200, description="Only a calling agent gives this: its context's name."
@@ -56,6 +66,8 @@ class Ask(Generic[A]):
     """Raises BadAnswerError."""
     apart: bool = False
     """A caller must answer it in a context of its own, and name that."""
+    fallback: A | None = None
+    """Stands in for the answer if a call fails or is refused, and the job goes on."""
 
 
 class Request(Frozen):
