@@ -1,6 +1,7 @@
 """What a caller can ask of a job. Those that set it going return a `Drive`, to be run."""
 
 import threading
+from pathlib import Path
 from typing import Literal
 
 from deploy.model.text import clipped
@@ -28,9 +29,7 @@ def refactor(
 ) -> Drive:
     from landing.authoring.refactor.scope import survey
 
-    if agent is not None and not 0 < len(agent) <= LONGEST_NAME:
-        limit = f"Give a name of 1 to {LONGEST_NAME} characters."
-        raise SetupError("bad-agent-name", "The agent's name is empty or too long.", limit)
+    _require_name(agent)
     scope = survey(lane, spec, progress, stop or threading.Event())
     started = JobStarted(
         pipeline="refactor",
@@ -41,6 +40,30 @@ def refactor(
         by_agent=lane.caller.is_agent or agent is not None,
     )
     return drive.start(lane, started, _pipeline("refactor"))
+
+
+def generate(
+    lane: Lane,
+    brief: bytes,
+    into: str,
+    screenshot: Path | None = None,
+    stack: str | None = None,
+    agent: str | None = None,
+) -> Drive:
+    from landing.authoring.generate.order import take_order
+
+    _require_name(agent)
+    lane.policy_at(trunk := lane.trunk.fetch())  # Without one, no job should be left behind.
+    order = take_order(lane, trunk, brief, into, screenshot, stack)
+    started = JobStarted(
+        pipeline="generate",
+        title=clipped(f"Generate {order.app.folder}: {' '.join(order.brief.split())}", 72),
+        commit=trunk,
+        input=order,
+        agent=agent,
+        by_agent=lane.caller.is_agent or agent is not None,
+    )
+    return drive.start(lane, started, _pipeline("generate"))
 
 
 def resume(lane: Lane, job_id: int) -> Drive:
@@ -87,6 +110,12 @@ def resolve(
     return _take(lane, job_id, decide)
 
 
+def _require_name(agent: str | None) -> None:
+    if agent is not None and not 0 < len(agent) <= LONGEST_NAME:
+        limit = f"Give a name of 1 to {LONGEST_NAME} characters."
+        raise SetupError("bad-agent-name", "The agent's name is empty or too long.", limit)
+
+
 def _take(lane: Lane, job_id: int, decide: Decide | None = None) -> Drive:
     with lane.store.read() as reader:
         name = get_job(reader, job_id).pipeline
@@ -99,6 +128,10 @@ def _pipeline(name: str) -> Pipeline:
         from landing.authoring.repair.pipeline import repair
 
         return repair
+    if name == "generate":
+        from landing.authoring.generate.pipeline import generate
+
+        return generate
     from landing.authoring.refactor.pipeline import refactor
 
     return refactor

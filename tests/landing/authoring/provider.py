@@ -42,6 +42,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["content-length"])))
         self.server.calls.append((self.headers, body))
         system, user = (message["content"] for message in body["messages"])
+        user = user if isinstance(user, str) else user[0]["text"]  # Images follow it.
         given, end = json.JSONDecoder().raw_decode(user)
         reply = self.server.reply(system, given, user[end:].partition(": ")[2] or None)
         error = {"error": {"message": f"Not now, {self.headers['authorization']}"}}

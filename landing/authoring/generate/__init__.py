@@ -1,0 +1,1 @@
+"""`landing generate`: from a brief to a web app that builds and renders."""

@@ -1,0 +1,28 @@
+"use client";
+
+import Link from "next/link";
+import { usePathname } from "next/navigation";
+import site from "@/content/site.json";
+
+export function Navigation() {
+  const here = usePathname();
+  return (
+    <header className="mx-auto flex w-full max-w-6xl flex-wrap items-center justify-between gap-x-8 px-6 py-4">
+      <Link href={site.pages[0].route} className="min-w-0 py-2 font-display text-lg font-semibold">
+        {site.name}
+      </Link>
+      <nav aria-label="Main" className="flex min-w-0 flex-wrap gap-x-6">
+        {site.pages.map(({ route, title }) => (
+          <Link
+            key={route}
+            href={route}
+            aria-current={route === here ? "page" : undefined}
+            className="min-w-0 py-2 text-muted hover:text-foreground aria-[current]:text-foreground"
+          >
+            {title}
+          </Link>
+        ))}
+      </nav>
+    </header>
+  );
+}
