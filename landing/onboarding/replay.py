@@ -1,4 +1,4 @@
-"""`landing replay`: try a policy on past commits. Nothing is run, and nothing is written."""
+"""`landing replay`: try a policy on past commits. Nothing is run here, and nothing written."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -33,17 +33,22 @@ class Line:
     head: str
     directory: Path
     """Where the caller is, and so which working copy is meant."""
+    folder: Path
+    """The checkout whose environment the checks use."""
 
     @classmethod
     def of_trunk(cls, lane: Lane) -> "Line":
-        return cls(lane.repository, lane.trunk.branch, lane.trunk.cached(), lane.caller.directory)
+        places = lane.caller.directory, lane.manifest.folder
+        return cls(lane.repository, lane.trunk.branch, lane.trunk.cached(), *places)
 
     @classmethod
     def checked_out(cls, directory: Path) -> "Line":
         """For a repository that has no lane yet."""
         repository = Repository(Git(directory))
         revision = repository.resolve("HEAD")
-        return cls(repository, revision.branch or "HEAD", revision.commit, directory)
+        top = repository.git.run("rev-parse", "--show-toplevel", ok=None).text
+        folder = Path(top) if top else directory.absolute()
+        return cls(repository, revision.branch or "HEAD", revision.commit, directory, folder)
 
 
 def replay_of(
@@ -53,8 +58,7 @@ def replay_of(
     committed: bool = False,
     progress: Progress = lambda commits, _: commits,
 ) -> ReplayView:
-    """By `file`, else by the working copy's policy unless `committed`, else by the branch's."""
-    source, policy = _policy(line, file or (None if committed else _working_copy(line)))
+    source, policy = policy_of(line, file, committed)
     git = line.repository.git
     steps = history.last_steps(git, line.head, count)
     commits = [
@@ -80,8 +84,9 @@ def _working_copy(line: Line) -> Path | None:
     return file if top.code == 0 and file.is_file() else None
 
 
-def _policy(line: Line, file: Path | None) -> tuple[str, Policy]:
-    if file is not None:
+def policy_of(line: Line, file: Path | None, committed: bool) -> tuple[str, Policy]:
+    """Where it is, and what: `file`, else the working copy's unless `committed`, else trunk's."""
+    if file := file or (None if committed else _working_copy(line)):
         return str(file), read_policy(file)
     content = line.repository.read(line.head, POLICY_FILE)
     if content is None:

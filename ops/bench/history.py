@@ -1,250 +1,256 @@
-"""Land a repository's past commits one by one, in two lanes side by side.
+"""Land a repository's past commits one by one, and compare that with checking everything.
 
-    python -m ops.bench.history REPOSITORY POLICY [--last 30] [--add FILE]
+    python -m ops.bench.history REPOSITORY [POLICY] [--last 30]
 
-One lane follows the policy. The other runs every check in full and restarts for every commit.
-The repository is only read, but its tests run here, in its own environment. Restarts are claimed
-and confirmed as an outside supervisor would do it; the process itself is never started.
-A commit that is held for an operator is approved at once.
+The lane follows the policy, by default the one that `landing init` drafts, and has no idle time
+between commits. The baseline is each check's plain command, one after the other, in a working
+copy with warm caches. The repository is only read, but its tests run here, in its environment.
 """
 
-import json
-import os
 import statistics
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
-from deploy.model.spec import DeploySettings
-from deploy.runtime import python
-from deploy.runtime.setup import own_interpreter
+from deploy.runtime.setup import SetupFailed
+from landing.entrypoints.history import PastLane
 from landing.git.gateway import Git
 from landing.git.history import Step, last_steps
+from landing.guards.rules.suites import looks_like_testing
 from landing.lane.errors import EXPECTED
-from landing.lane.lookup import show
 from landing.onboarding.replay import read_policy
-from landing.policy.tables import POLICY_FILE, Paths, Policy
-from landing.rollout import commands
-from landing.selection import audit
-from landing.submit.commands import approve, cancel, submit
-from landing.wiring import loop_of, open_lane
-from ops.bench.support import LANDING, call, print_table
+from landing.onboarding.rules.replay import TimedCommit
+from landing.policy.classify import classify
+from landing.policy.tables import POLICY_FILE, Policy
+from landing.queue.rules import culprit
+from ops.bench.plain import WorkingCopy
+from ops.bench.support import LANDING, Cost, call, cost_of, print_table
 
-_GATES = ("protected-path", "tests-weakened")
-
-
-@dataclass(frozen=True)
-class Landed:
-    state: str
-    succeeded: bool
-    seconds: float
-    cpu: float
-    test_files: int
-    test_seconds: float
-    other_checks: int
-    restarted: bool
-    approved: bool
+_SLOWEST = 3
+_TESTMON = ("--testmon", "--testmon-forceselect")  # It selects despite a `-m` in the settings.
 
 
-class Contender:
-    """A clone with a lane. Each of its commits is a past one, plus the policy and added files."""
+@dataclass
+class Row:
+    landed: TimedCommit
+    lane: Cost
+    plain: dict[str, Cost] = field(default_factory=dict)
+    """By check. Empty if the baseline did not run on this commit."""
+    failed: list[str] = field(default_factory=list)
+    testmon: Cost | None = None
+    undone: str = ""
+    """What became of the commit that undoes its code."""
 
-    def __init__(self, folder: Path, source: Path, start: str, added: Mapping[str, bytes]) -> None:
-        self._path = folder / "repo"
-        folder.mkdir(parents=True)
-        call("git", "clone", "-q", "--bare", "--shared", source, self._path, cwd=folder)
-        self._blobs = {
-            name: call("git", "hash-object", "-w", "--stdin", cwd=self._path, stdin=content)
-            for name, content in added.items()
+    def __str__(self) -> str:
+        checks = ", ".join(f"{name} {took:.1f}" for name, took in self.landed.checks.items())
+        parts = [f"{self.landed}  [{checks}]  CPU {self.lane.cpu:.1f} s"]
+        parts += [f"plain {sum(self.plain.values(), Cost())}"] * bool(self.plain)
+        parts += [f"plain FAILS {name}" for name in self.failed]
+        parts += [f"testmon {self.testmon}"] * bool(self.testmon)
+        return "  |  ".join([*parts, *([f"undone: {self.undone}"] if self.undone else [])])
+
+
+class Race:
+    def __init__(self, folder: Path, source: Path, past: PastLane) -> None:
+        self._past, self._checks = past, past.policy.checks
+        self.pytests = [each for each in self._checks if each.runner == "pytest"]
+        self._plain, self._testmon = (
+            WorkingCopy(folder / name, past.lane.manifest.repository, source, past.policy)
+            for name in ("plain", "testmon")
+        )
+
+    @property
+    def _trunk(self) -> str:
+        return self._past.lane.trunk.cached()
+
+    def warm_up_plain(self) -> None:
+        """Collecting is enough for pytest, whose only cache is bytecode."""
+        self._plain.move_to(self._trunk)
+        for check in self._checks:
+            self._plain.run(
+                self._past.whole_job(check, self._trunk),
+                ["--collect-only"] * (check in self.pytests),
+            )
+
+    def land(self, step: Step) -> Row:
+        landed, cost = cost_of(partial(self._past.land, self._past.tree_like(step.commit), step))
+        return Row(landed, cost)
+
+    def run_plain(self, row: Row) -> None:
+        commit = self._like(row.landed.commit)
+        self._plain.move_to(commit)
+        for check in self._checks:
+            job = self._past.whole_job(check, commit)
+            passed, row.plain[check.name] = cost_of(partial(self._plain.run, job))
+            row.failed += [] if passed else [check.name]
+
+    def run_testmon(self, commit: str, installed: Path) -> Cost:
+        self._testmon.move_to(commit := self._like(commit))
+        cost = Cost()
+        for check in self.pytests:
+            monitored = check.but(env=check.env | {"PYTHONPATH": str(installed)})
+            job = self._past.whole_job(check, commit).but(check=monitored)
+            cost += cost_of(partial(self._testmon.run, job, _TESTMON))[1]
+        if "testmon: " not in self._testmon.log.read_text(errors="replace"):
+            raise click.ClickException(f"pytest-testmon did not run: see {self._testmon.log}.")
+        return cost
+
+    def undo_code(self, step: Step) -> str:
+        """Submit the commit's code as it was before, with its tests as they are."""
+        past, lane, sound = self._past, self._past.lane, self._trunk
+        paths = classify(lane.repository.changes(step.parent, step.commit), past.policy.paths)
+        code = {
+            p.path
+            for p in paths
+            if p.kind in ("core", "ui", "hot") and not looks_like_testing(p.path)
         }
-        self._git("update-ref", "refs/heads/lane", self._commit(start, start, "Add the policy"))
-        call(LANDING, "init", "--trunk", "lane", "--home", folder / "home", cwd=self._path)
-        self.lane = open_lane(self._path)
-
-    def land(self, step: Step) -> Landed:
-        """After a rejection, the next commit brings the rejected one's changes with it."""
-        commit = self._commit(step.commit, self.lane.trunk.cached(), step.title)
-        started, cpu = time.perf_counter(), _cpu()
-        id = submit(self.lane, commit).id
-        if approved := self._run(id) in _GATES:
-            approve(self.lane, id)
-            self._run(id)
-        seconds, cpu = time.perf_counter() - started, _cpu() - cpu
-        restarted = self._supervise()
-        view = show(self.lane, id)
-        if not view.done:
-            cancel(self.lane, id)
-        checks = view.verification.checks if view.verification else ()
-        ran = [check for check in checks if check.seconds is not None]
-        return Landed(
-            state=f"{view.state} ({view.reason})",
-            succeeded=view.succeeded,
-            seconds=seconds,
-            cpu=cpu,
-            test_files=sum(len(check.tests) for check in ran),
-            test_seconds=sum(check.seconds or 0 for check in ran if check.tests),
-            other_checks=sum(not check.tests for check in ran),
-            restarted=restarted,
-            approved=approved,
+        if not code:
+            return ""
+        back = [
+            each for each in lane.repository.changes(step.commit, step.parent) if each.path in code
+        ]
+        entries = "".join(f"{each.new_mode} {each.new_id}\t{each.path}\0" for each in back)
+        git = lane.repository.git
+        git.run("read-tree", sound)
+        git.run(
+            "update-index", "-z", "--index-info", stdin=entries.encode(errors="surrogateescape")
         )
+        undone = past.land(git.run("write-tree").text, step)
+        if undone.state != "landed":
+            return f"{undone.state} in {undone.seconds:.1f} s"
+        results = past.run_whole(self._trunk, self._checks)
+        red = [check for check in self._checks if results[check.name].outcome != "pass"]
+        before = past.run_whole(sound, red)
+        past.land(lane.repository.tree_of(sound), step)
+        missed = [n for n in before if culprit.blame(results[n], before[n]) == "check-failed"]
+        return f"MISSED by {', '.join(missed)}" if missed else "harmless"
 
-    def _run(self, id: int) -> str | None:
-        with loop_of(self.lane, once=True) as loop:
-            loop.run()
-        return show(self.lane, id).reason
-
-    def _supervise(self) -> bool:
-        if (restart := commands.claim(self.lane)) is None:
-            return False
-        commands.release(self.lane, restart.id)
-        commands.report(self.lane, restart.id, "ready")
-        commands.report(self.lane, restart.id, "live")
-        return True
-
-    def _commit(self, like: str, parent: str, title: str) -> str:
-        self._git("read-tree", like)
-        for name, blob in self._blobs.items():
-            self._git("update-index", "--add", "--cacheinfo", f"100644,{blob},{name}")
-        return self._git("commit-tree", "-p", parent, "-m", title, self._git("write-tree"))
-
-    def _git(self, *arguments: str) -> str:
-        return call("git", *arguments, cwd=self._path)
+    def _like(self, commit: str) -> str:
+        return self._past.lane.merger.commit(self._past.tree_like(commit), "Plain", f"{commit}^")
 
 
-def for_a_clone(policy: Policy, source: Path) -> Policy:
-    """The policy with its interpreter, and with no command that reaches beyond the lane."""
-    named = policy.python.interpreter
-    if not own_interpreter(policy.setup, named):
-        found = python.find_interpreter(named, source, os.environ["PATH"])
-        policy = policy.but(python=policy.python.but(interpreter=str(found) if found else None))
-    return policy.but(
-        affected=policy.affected.but(audit=0),
-        deploy=DeploySettings(probation=0, keep=2),
-        notify=None,
-        repair=None,
-    )
-
-
-def everything_always(policy: Policy) -> Policy:
-    """With no classes every path is core, and with every path a foundation every test runs."""
-    checks = [
-        each.but(tiers=(3,), paths=each.paths if each.per_file else ()) for each in policy.checks
+def report(rows: Sequence[Row], pytests: Sequence[str]) -> None:
+    sampled = [row.plain for row in rows if row.plain]
+    scale = len(rows) / len(sampled)
+    plain = sum((cost for each in sampled for cost in each.values()), Cost()) * scale
+    tests = sum((each[name] for each in sampled for name in pytests), Cost()) * scale
+    lane, times = sum((row.lane for row in rows), Cost()), sorted(row.lane.wall for row in rows)
+    slowest, usual = statistics.mean(times[-_SLOWEST:]), plain.wall / len(rows)
+    in_tests = sum(row.landed.checks.get(name, 0) for row in rows for name in pytests)
+    figures = [
+        ("Time to land, total", lane.wall, plain.wall),
+        ("CPU time, total", lane.cpu, plain.cpu),
+        ("Time to land, median", statistics.median(times), usual),
+        (f"Time to land, mean of the slowest {_SLOWEST}", slowest, usual),
+        ("Time in pytest: the lane", in_tests, tests.wall),
     ]
-    affected = policy.affected.but(foundations=("**",), evidence=False)
+    if monitored := [row.testmon for row in rows if row.testmon]:
+        testmon = sum(monitored, Cost())
+        figures.append(("Time in pytest: pytest-testmon", testmon.wall, tests.wall))
+        figures.append(("CPU time in pytest: pytest-testmon", testmon.cpu, tests.cpu))
+    table = [(name, f"{a:.1f}", f"{b:.1f}", f"{a / b:.0%}") for name, a, b in figures if b]
+    print_table(("", "Seconds", "Plain commands", "Share"), table)
+    print(f"\n{sum(row.landed.state == 'landed' for row in rows)} of {len(rows)} commits landed.")
+    if scale > 1:
+        print(f"The plain commands ran on only {len(sampled)} of them. Their total is scaled up.")
+    if undone := [row.undone.split()[0] for row in rows if row.undone]:
+        counts = (f"{undone.count(fate)} {fate}" for fate in sorted(set(undone)))
+        print(f"With the code undone and the tests kept: {', '.join(counts)}.")
+
+
+def drafted(source: Path, commit: str, folder: Path) -> Path:
+    """The file that `landing init` writes in a clone with the same environment."""
+    call("git", "clone", "-q", "--shared", "--no-checkout", source, folder, cwd=source)
+    call("git", "checkout", "-q", "-B", "drafted", commit, cwd=folder)
+    if (source / ".venv").exists():
+        (folder / ".venv").symlink_to(source / ".venv")
+    call(LANDING, "init", "--trunk", "drafted", "--home", f"{folder}-home", cwd=folder)
+    return folder / POLICY_FILE
+
+
+def without(policy: Policy, folders: Sequence[str]) -> Policy:
     return policy.but(
-        paths=Paths(protected=policy.paths.protected), checks=tuple(checks), affected=affected
+        setup=tuple(step for step in policy.setup if step.cwd not in folders),
+        checks=tuple(check for check in policy.checks if check.cwd not in folders),
     )
 
 
-def as_toml(policy: Policy) -> bytes:
-    def pairs(table: Mapping[str, object]) -> Iterator[str]:
-        return (f"{json.dumps(key)} = {spelled(value)}" for key, value in table.items())
-
-    def spelled(value: object) -> str:
-        if isinstance(value, dict):
-            return f"{{{', '.join(pairs(value))}}}"
-        if isinstance(value, list):
-            return f"[{', '.join(map(spelled, value))}]"
-        return json.dumps(value, ensure_ascii=False)
-
-    return "\n".join(
-        pairs(policy.model_dump(mode="json", by_alias=True, exclude_none=True))
-    ).encode()
-
-
-def race(contenders: Sequence[Contender], steps: Sequence[Step]) -> list[list[Landed]]:
-    """They take turns to go first, so that a busy machine weighs on both alike."""
-    results: dict[Contender, list[Landed]] = {each: [] for each in contenders}
+def _rows(
+    race: Race, steps: Sequence[Step], every: int, testmon: Path | None, safety: bool
+) -> Iterator[Row]:
     for number, step in enumerate(steps):
-        for each in contenders[:: -1 if number % 2 else 1]:
-            results[each].append(each.land(step))
-        told = (
-            f"{last.state}, {last.test_files} test files, {last.seconds:.1f} s, {last.cpu:.1f} CPU"
-            for *_, last in results.values()
-        )
-        click.echo(f"{step.commit[:9]}  {'  |  '.join(told)}", err=True)
-    return list(results.values())
-
-
-def report(ours: Sequence[Landed], theirs: Sequence[Landed]) -> None:
-    measures: dict[str, Callable[[Sequence[Landed]], float]] = {
-        "Commits landed": lambda run: sum(each.succeeded for each in run),
-        "Time to land, median (s)": lambda run: statistics.median(each.seconds for each in run),
-        "Time to land, total (s)": lambda run: sum(each.seconds for each in run),
-        "CPU time, total (s)": lambda run: sum(each.cpu for each in run),
-        "Test files run": lambda run: sum(each.test_files for each in run),
-        "Time in tests, total (s)": lambda run: sum(each.test_seconds for each in run),
-        "Other checks run": lambda run: sum(each.other_checks for each in run),
-        "Approvals": lambda run: sum(each.approved for each in run),
-        "Restarts": lambda run: sum(each.restarted for each in run),
-    }
-    figures = ((name, measure(ours), measure(theirs)) for name, measure in measures.items())
-    rows = [(name, round(a, 1), round(b, 1), f"{a / b:.0%}" if b else "") for name, a, b in figures]
-    print_table(("", "The policy", "Everything, always", "Share"), rows)
-
-
-def _cpu() -> float:
-    return sum(os.times()[:4])
-
-
-def _compare(
-    policy: Policy, source: Path, steps: Sequence[Step], added: dict[str, bytes], keep: Path | None
-) -> int:
-    with ExitStack() as stack:
-        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        contenders = []
-        for name, rules in (("policy", policy), ("everything", everything_always(policy))):
-            files = {**added, POLICY_FILE: as_toml(rules)}
-            contenders.append(Contender(folder / name, source, steps[0].parent, files))
-            stack.enter_context(contenders[-1].lane)
-        started, cpu = time.perf_counter(), _cpu()
-        if any(check.takes_tests for check in policy.checks):
-            audited = audit.record(contenders[0].lane)
-            if red := [each for each in audited.checks if each.outcome != "pass"]:
-                raise click.ClickException(f"{red[0].name} fails before the first commit: {red[0]}")
-        once = f"{time.perf_counter() - started:.0f} s ({_cpu() - cpu:.0f} s of CPU)"
-        ours, theirs = race(contenders, steps)
-    report(ours, theirs)
-    missed = [
-        step.commit[:9]
-        for step, a, b in zip(steps, ours, theirs, strict=True)
-        if a.succeeded and b.state == "rejected (check-failed)"
-    ]
-    print(f"\nNot counted above: `landing record`, once, took {once}.")
-    print(f"Landed by the policy, but failed by the full checks: {', '.join(missed) or 'none'}.")
-    return int(bool(missed))
+        row = race.land(step)
+        if number % every == min(every, len(steps)) // 2:
+            race.run_plain(row)
+        if testmon:
+            row.testmon = race.run_testmon(step.commit, testmon)
+        if safety and row.landed.state == "landed":
+            row.undone = race.undo_code(step)
+        click.echo(row, err=True)
+        yield row
 
 
 _FILE = click.Path(path_type=Path, exists=True, dir_okay=False)
-_NEW = click.Path(path_type=Path, file_okay=False, resolve_path=True)
+_FOLDER = click.Path(path_type=Path, file_okay=False, resolve_path=True)
+_COUNT = click.IntRange(min=1)
 
 
 @click.command(help=__doc__)
-@click.argument("repository", type=click.Path(path_type=Path, exists=True, file_okay=False))
-@click.argument("policy", type=_FILE)
-@click.option("--last", type=click.IntRange(min=1), default=30, help="How many commits.")
+@click.argument("source", metavar="REPOSITORY", type=_FOLDER)
+@click.argument("policy", type=_FILE, required=False)
+@click.option("--last", type=_COUNT, default=30, help="How many commits.")
 @click.option("--until", default="HEAD", help="The newest of them.")
+@click.option("--every", type=_COUNT, default=1, help="Run the baseline on every Nth commit only.")
+@click.option("--testmon", type=_FOLDER, help="Run pytest-testmon too, from this `pip --target`.")
+@click.option("--safety", is_flag=True, help="After each commit, try to land its code undone.")
+@click.option("--without", "left_out", multiple=True, help="Leave out what runs in this folder.")
 @click.option("--add", type=_FILE, multiple=True, help="Put this file at the root of each commit.")
-@click.option("--keep", type=_NEW, help="Leave both lanes in this folder, for `landing show`.")
-def main(
-    repository: Path, policy: Path, last: int, until: str, add: Sequence[Path], keep: Path | None
-) -> None:
-    source = repository.resolve()
-    try:
-        steps = last_steps(Git(source), until, last)[::-1]
-        if not steps:
-            raise click.ClickException("There is no commit to land.")
-        added = {file.name: file.read_bytes() for file in add}
-        raise SystemExit(
-            _compare(for_a_clone(read_policy(policy), source), source, steps, added, keep)
-        )
-    except (*EXPECTED, python.InterpreterError) as error:
-        raise click.ClickException(str(error)) from error
+@click.option("--keep", type=_FOLDER, help="Leave the lane and the logs in this new folder.")
+def main(source: Path, policy: Path | None, keep: Path | None, **options: Any) -> None:
+    with ExitStack() as stack:
+        folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        try:
+            folder.mkdir(parents=True, exist_ok=keep is None)
+            rows = _compare(folder, source, policy, **options)
+        except (*EXPECTED, SetupFailed) as error:
+            raise click.ClickException(str(error)) from error
+    raise SystemExit(any(row.undone.startswith("MISSED") for row in rows))
+
+
+def _compare(
+    folder: Path,
+    source: Path,
+    file: Path | None,
+    last: int,
+    until: str,
+    left_out: Sequence[str],
+    add: Sequence[Path],
+    every: int,
+    testmon: Path | None,
+    safety: bool,
+) -> list[Row]:
+    if not (steps := last_steps(Git(source), until, last)[::-1]):
+        raise click.ClickException("There is no commit to land.")
+    start, added = steps[0].parent, {each.name: each.read_bytes() for each in add}
+    policy = without(read_policy(file or drafted(source, start, folder / "draft")), left_out)
+    with closing(PastLane(folder, source, start, policy, added)) as past:
+        race = Race(folder, source, past)
+        race.warm_up_plain()
+        once = [f"the lane's first run, {cost_of(past.warm_up)[1]}"]
+        once += [f"pytest-testmon's, {race.run_testmon(start, testmon)}"] if testmon else []
+        rows = list(_rows(race, steps, every, testmon, safety))
+    report(rows, [each.name for each in race.pytests])
+    red = [row.landed.commit[:9] for row in rows if row.failed and row.landed.state == "landed"]
+    print(f"Landed, though a plain command fails: {', '.join(red) or 'none'}.")
+    print(f"Checks: {', '.join(each.name for each in past.policy.checks)}.")
+    print(f"Not counted: {'; '.join(once)}.")
+    return rows
 
 
 if __name__ == "__main__":

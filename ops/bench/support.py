@@ -6,7 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from eventstore import Event, Recorded
 from landing.lane.context import Lane
@@ -17,6 +19,7 @@ from landing.policy.classify import ClassifiedPath
 from landing.wiring import open_lane
 
 LANDING = str(Path(sys.executable).with_name("landing"))
+_Result = TypeVar("_Result")
 _QUIET_GIT = {
     "GIT_CONFIG_GLOBAL": os.devnull,
     "GIT_AUTHOR_NAME": "Bench",
@@ -117,6 +120,28 @@ def seconds(work: Callable[[], object]) -> float:
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float = 0
+    cpu: float = 0
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(self.wall + other.wall, self.cpu + other.cpu)
+
+    def __mul__(self, times: float) -> "Cost":
+        return Cost(self.wall * times, self.cpu * times)
+
+    def __str__(self) -> str:
+        return f"{self.wall:.1f} s, CPU {self.cpu:.1f} s"
+
+
+def cost_of(work: Callable[[], _Result]) -> tuple[_Result, Cost]:
+    """CPU time is that of this process, and of all that it has waited for."""
+    wall, cpu = time.perf_counter(), sum(os.times()[:4])
+    result = work()
+    return result, Cost(time.perf_counter() - wall, sum(os.times()[:4]) - cpu)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

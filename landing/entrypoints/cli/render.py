@@ -12,6 +12,7 @@ from deploy.model.text import listed
 from landing.entrypoints.terminal import one_line, printable
 from landing.model.events import FailureReport
 from landing.model.landing import DeployPlan
+from landing.model.prechecks import CheckView
 from landing.model.verification import Choice, PlannedCheck, Verification
 from landing.model.views import LandingView, StoryView
 from landing.policy.classify import TIERS
@@ -43,6 +44,15 @@ def brief(view: LandingView) -> None:
 
 def plans(verification: Verification, deploy: DeployPlan | None) -> None:
     console().print(Group(*_verification(verification, {}), *_deploy(deploy, {})))
+
+
+def checked(view: CheckView) -> None:
+    if view.verification:
+        plans(view.verification, None)
+    parts = [_text(view.message), *(_failure(view.failure) if view.failure else ())]
+    parts += [_line(_text("Log: ", "bold"), log) for log in view.logs]
+    parts += [_line(_text("Warning: ", "yellow"), warning) for warning in view.warnings]
+    console().print(Group("", *parts, _line(_text("Next: ", "bold"), view.next)), soft_wrap=True)
 
 
 def story(view: StoryView) -> None:

@@ -34,6 +34,34 @@ class Cause(Frozen):
     """The restarts that nothing else forced: those that another class for it would avoid."""
 
 
+class TimedCommit(Frozen):
+    """A past commit, landed again."""
+
+    commit: str
+    title: str
+    state: str
+    reason: str | None
+    seconds: float
+    """From its submission to its fate."""
+    checks: dict[str, float]
+    """The seconds of each check that ran."""
+    tests: int
+    """How many test files ran, whole or in part."""
+
+    def __str__(self) -> str:
+        fate = self.state + (f" ({self.reason})" if self.reason else "")
+        return f"{self.commit[:12]}  {self.seconds:6.1f} s  {self.tests:4} test files  {fate}"
+
+
+class Timing(Frozen):
+    commits: tuple[TimedCommit, ...]
+    """The oldest first."""
+    seconds: float
+    """For them all."""
+    whole: float
+    """Seconds for every check in full, on one commit."""
+
+
 class ReplayView(Frozen):
     policy: str
     """Where the policy was read."""
@@ -47,6 +75,8 @@ class ReplayView(Frozen):
     folders: tuple[Cause, ...]
     commits: tuple[ReplayedCommit, ...]
     """The newest first."""
+    timing: Timing | None = None
+    """Given by `--tests`."""
 
 
 def judge(past: PastCommit, classes: Paths, policies: PolicyFiles) -> ReplayedCommit:

@@ -1,7 +1,7 @@
 import os
 
 from landing.git import history
-from tests.support.project import PATHS, SHOP
+from tests.support.project import PATHS, PYTEST, SHOP
 
 DEPLOY = "[deploy]\nprobation = 1\n"
 
@@ -94,3 +94,18 @@ def test_odd_names_and_titles_stay_text(project):
     shown = project.cli("replay", "--each").out
     assert "Clear \\x1b[2J" in shown
     assert "a\\nb" in shown
+
+
+def test_with_tests_it_lands_the_past_again_and_touches_nothing(project):
+    project.commit(SHOP)
+    project.commit({"README.md": "# The shop\n"})
+    broken = project.commit({"shop/tax.py": "RATE = 21\n"})
+    project.write({"landing.toml": PATHS + PYTEST + '[notify]\ncommand = "touch told"\n'})
+    before = project.git("status", "--porcelain"), project.git("for-each-ref")
+
+    timing = project.cli("replay", "--tests", "--json").json["timing"]
+
+    fates = [(each["state"], each["tests"]) for each in timing["commits"]]
+    assert fates == [("landed", 0), ("rejected", 1)]
+    assert (timing["commits"][1]["commit"], timing["whole"] > 0) == (broken, True)
+    assert (project.git("status", "--porcelain"), project.git("for-each-ref")) == before

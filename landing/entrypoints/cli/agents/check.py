@@ -6,8 +6,7 @@ import click
 
 from landing.entrypoints.cli.agents.landings import proposal_option, proposed, timeout_option
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.terminal import emit, json_option, one_line, say
-from landing.model.prechecks import CheckView
+from landing.entrypoints.terminal import emit, json_option
 from landing.queue import precheck
 
 _EXITS = {"pass": 0, "fail": 1, "none": 3}
@@ -35,23 +34,7 @@ def check(
     if as_json:
         emit(view)
     else:
-        _print(view)
+        from landing.entrypoints.cli import render
+
+        render.checked(view)
     return _EXITS[view.verdict]
-
-
-def _print(view: CheckView) -> None:
-    from landing.entrypoints.cli import render
-
-    if view.verification:
-        render.plans(view.verification, None)
-    say(f"\n{one_line(view.message)}")
-    if failure := view.failure:
-        for each in failure.failures:
-            say(one_line(f"  {each.id}  {each.message}"))
-        for line in failure.excerpt.strip("\n").splitlines():
-            say(f"  | {line}")
-        if failure.reproduce:
-            say(one_line(f"Reproduce: {failure.reproduce}"))
-    for label, lines in (("Log", view.logs), ("Warning", view.warnings), ("Next", (view.next,))):
-        for line in lines:
-            say(one_line(f"{label}: {line}"))

@@ -2,16 +2,19 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import click
 
 from deploy.model.text import listed
 from landing.entrypoints.cli.context import Context
-from landing.entrypoints.terminal import json_option, one_line, report
+from landing.entrypoints.terminal import json_option, one_line, report, say
 from landing.errors import SetupError
-from landing.onboarding.replay import Line, replay_of
-from landing.onboarding.rules.replay import Cause, ReplayView
+from landing.git.history import last_steps
+from landing.onboarding.replay import Line, policy_of, replay_of
+from landing.onboarding.rules.replay import Cause, ReplayView, Timing
 from landing.policy.classify import PastCommit
 
 _MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy"}
@@ -22,10 +25,8 @@ _MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy
     "-n",
     "--last",
     type=click.IntRange(1, 1_000_000),
-    default=500,
-    show_default=True,
     metavar="N",
-    help="How many of trunk's commits. A merge counts as one.",
+    help="How many of trunk's commits. A merge counts as one. Default: 500, or 10 with --tests.",
 )
 @click.option(
     "--policy",
@@ -36,16 +37,32 @@ _MEANINGS = {1: "docs and hot files", 2: "the UI", 3: "core, tests or the policy
 )
 @click.option("--committed", is_flag=True, help="Use trunk's policy, not the working copy's.")
 @click.option("--each", is_flag=True, help="List every commit too.")
+@click.option("--tests", is_flag=True, help="Also land them in a throwaway lane, and time that.")
 @json_option
 @click.pass_obj
 def replay(
-    context: Context, last: int, file: Path | None, committed: bool, each: bool, as_json: bool
+    context: Context,
+    last: int | None,
+    file: Path | None,
+    committed: bool,
+    each: bool,
+    tests: bool,
+    as_json: bool,
 ) -> None:
     """Classify past commits by a policy: their tiers, and the restarts that they would need."""
     if file and committed:
         raise click.UsageError("Give --policy or --committed, not both.")
-    view = replay_of(_line(context), last, file, committed, _with_bar)
-    report(view, "\n".join([*(_commits(view) if each else ()), *_summary(view)]), as_json)
+    line, count = _line(context), last or (10 if tests else 500)
+    view = replay_of(line, count, file, committed, _with_bar)
+    if tests and view.total:
+        from landing.entrypoints.history import time_landings
+
+        steps = last_steps(line.repository.git, line.head, count)[::-1]
+        policy = policy_of(line, file, committed)[1]
+        tell = partial(say, err=True)
+        view = view.but(timing=time_landings(line.folder, policy, steps, tell))
+    parts = (_commits(view) if each else ()), _summary(view), _timing(view.timing)
+    report(view, "\n".join(chain(*parts)), as_json)
 
 
 def _line(context: Context) -> Line:
@@ -84,6 +101,17 @@ def _summary(view: ReplayView) -> Iterator[str]:
     yield from _causes("Paths", view.paths)
     if view.restarts:
         yield "\nAlone: restarts that nothing else forced. Another class for it would avoid them."
+
+
+def _timing(timing: Timing | None) -> Iterator[str]:
+    if timing is None:
+        return
+    whole = timing.whole * len(timing.commits)
+    share = f"{timing.seconds / whole:6.0%}" if whole else ""
+    yield f"\n  {'Time to land them':34}{timing.seconds:7.1f} s{share}"
+    yield f"  {'With every check, every time':34}{whole:7.1f} s  ({timing.whole:.1f} s each)"
+    if stopped := [each.commit[:12] for each in timing.commits if each.state != "landed"]:
+        yield f"\nThe checks would have stopped {listed(stopped, 5)}."
 
 
 def _causes(kind: str, causes: Sequence[Cause]) -> Iterator[str]:
