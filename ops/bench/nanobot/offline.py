@@ -1,5 +1,6 @@
 """A pytest plugin. Many of nanobot's tests try a download and then do without: spare the wait."""
 
+import os
 import socket
 import sys
 
@@ -12,3 +13,4 @@ def _refuse_lookups(event: str, arguments: tuple[object, ...]) -> None:
 
 
 sys.addaudithook(_refuse_lookups)
+os.environ["NANOBOT_SKIP_WEBUI_BUILD"] = "1"  # or some tests run `npm install`
