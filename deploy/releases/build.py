@@ -21,22 +21,19 @@ _NO_ROOM = 4 << 20
 
 
 def build(
-    release: Release, source: Source, lock: int, cancel: Flag | None = None, link: bool = False
+    release: Release,
+    source: Source,
+    lock: int,
+    cancel: Flag | None = None,
+    link: bool = False,
+    assembled: bool = False,
 ) -> None:
     """Build afresh, or leave nothing behind. Each step holds `lock` for as long as it lives."""
     try:
         with host_faults("building the release"):
-            discard(release)
-            release.environment.mkdir(parents=True)
-            release.path.mkdir(parents=True)
-            source.check_out(release.commit, release.path)
-            _set_up(release, lock, cancel)
-            for step in release.settings.build:
-                timeout = release.settings.build_timeout
-                ended = release.run(step, "build", timeout, cancel, keep_open=(lock,))
-                if not ended.ok:
-                    detail = f"The build step `{spelled(step)}` {ended.describe()}."
-                    raise _failure(release, detail, ended)
+            if not assembled:
+                discard(release)
+                assemble(release, source, lock, cancel)
             if release.settings.workspace:
                 source.workspace.prepare(release)
             else:
@@ -53,6 +50,20 @@ def build(
             error.fault = in_view_of_the_disk(error.fault, release.folders.home)
         discard(release)
         raise
+
+
+def assemble(release: Release, source: Source, lock: int, cancel: Flag | None) -> None:
+    """The slow part of a build: the files, the set-up and the build steps."""
+    release.environment.mkdir(parents=True)
+    release.path.mkdir(parents=True)
+    source.check_out(release.commit, release.path)
+    _set_up(release, lock, cancel)
+    for step in release.settings.build:
+        timeout = release.settings.build_timeout
+        ended = release.run(step, "build", timeout, cancel, keep_open=(lock,))
+        if not ended.ok:
+            detail = f"The build step `{spelled(step)}` {ended.describe()}."
+            raise _failure(release, detail, ended)
 
 
 def is_built(release: Release) -> bool:

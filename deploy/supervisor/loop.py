@@ -18,6 +18,7 @@ from deploy.releases.release import Release
 from deploy.releases.source import Source
 from deploy.runtime.masking import mask
 from deploy.runtime.steps import Flag
+from deploy.supervisor.ahead import Ahead
 from deploy.supervisor.respawn import Respawner, exited, ready
 from deploy.supervisor.restart import Restart
 from deploy.supervisor.service import Service
@@ -44,6 +45,7 @@ class Supervisor:
         self._now = now
         self._service = Service(folders)
         self._respawner = Respawner(folders, source, log, self._service, stopping)
+        self.ahead = Ahead(folders, source)
         self._stall: ev.Fault | None = None
         self._must_resume = self._old_has_run = False
 
@@ -66,6 +68,7 @@ class Supervisor:
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._service.stop_own()
+            self.ahead.drop()
             self._service.listener.hold(None)
 
     def tick(self, may_claim: Callable[[DeployState], bool]) -> bool:
@@ -107,11 +110,12 @@ class Supervisor:
 
     def _restart(self, state: DeployState, deploy: Deploy) -> None:
         parts = (self._folders, self._source, self._log, self._service, self._respawner)
-        Restart(*parts, self._stopping, self._now, state, deploy).step()
+        Restart(*parts, self.ahead, self._stopping, self._now, state, deploy).step()
         if not self._log.known.busy:
             retention.prune(self._folders, self._log.known, deploy.settings.keep)
 
     def _retreat(self, live: Live, begun: ev.RetreatBegun) -> None:
+        self.ahead.drop()  # The release to return to may need building.
         left = Release.of(self._folders, live)
         stop = self._service.stop_own  # Another owner's process ends with its `restart`.
         with locks.held(self._folders, "hot"):
@@ -154,6 +158,7 @@ class Supervisor:
     def _take_over(self, state: DeployState) -> None:
         """The last supervisor's guardian is ending its process, and is given the time to."""
         stall.note(self._folders, None)
+        self.ahead.drop()
         deploys = [state.open, *(live.deploy for live in (state.live, state.previous) if live)]
         grace = max((each.settings.stop_timeout for each in deploys if each), default=0)
         if state.live and state.health.ready_since:

@@ -22,6 +22,7 @@ from deploy.releases.release import Release
 from deploy.releases.source import Source
 from deploy.runtime.steps import Flag, spelled
 from deploy.supervisor import waits
+from deploy.supervisor.ahead import Ahead
 from deploy.supervisor.respawn import Respawner, exited, ready
 from deploy.supervisor.service import ExitedError, Service
 from eventstore import Event
@@ -50,6 +51,7 @@ class Restart:
     log: DeployLog
     service: Service
     respawner: Respawner
+    ahead: Ahead
     stopping: Flag
     now: Callable[[], datetime]
     state: DeployState
@@ -103,8 +105,8 @@ class Restart:
 
     def _build(self) -> None:
         self._advance(ev.BuildBegun(deploy=self.deploy.id))
-        with locks.held(self.folders, "build") as lock, ThreadPoolExecutor(1) as pool:
-            job = pool.submit(self._build_new, lock.fileno())
+        with ThreadPoolExecutor(1) as pool:
+            job = pool.submit(self._build_new)
             while wait([job], timeout=0.1).not_done:  # The old process may crash meanwhile.
                 if self._old and is_built(self._old) and not self.stopping.is_set():
                     with suppress(Exception):
@@ -112,14 +114,16 @@ class Restart:
             job.result()
         self._advance(ev.ReleaseBuilt(deploy=self.deploy.id, release=self._new.name))
 
-    def _build_new(self, lock: int) -> None:
-        try:
-            build(self._new, self.source, lock, self._cancel)
-        except FaultError as error:
-            if error.fault.reason == "build-failed" and not self._old_builds(lock):
-                detail = f"{error} The live commit does not build either."
-                raise FaultError("host-error", detail, error.fault.output) from error
-            raise
+    def _build_new(self) -> None:
+        assembled = self.ahead.take(self._new, self._cancel)
+        with locks.held(self.folders, "build") as lock:
+            try:
+                build(self._new, self.source, lock.fileno(), self._cancel, assembled=assembled)
+            except FaultError as error:
+                if error.fault.reason == "build-failed" and not self._old_builds(lock.fileno()):
+                    detail = f"{error} The live commit does not build either."
+                    raise FaultError("host-error", detail, error.fault.output) from error
+                raise
 
     def _old_builds(self, lock: int) -> bool:
         """That the old process runs does not show that a registry, say, is up."""

@@ -18,6 +18,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import as_lane_error
 from landing.model.lane_state import lane_state
 from landing.model.lifecycle import LANDINGS
+from landing.rollout.ahead import Lookout
 from landing.rollout.commands import no_deploy_table, operator_step, request
 from landing.rollout.plan import deploy_status, folders_of, plan_deploy, source_of
 
@@ -34,6 +35,7 @@ class Supervision:
     lane: Lane
     supervisor: Supervisor
     log: DeployLog
+    lookout: Lookout
     _planned: float = 0
     _edits_seen_until: float = 0
 
@@ -42,6 +44,7 @@ class Supervision:
         if self.supervisor.tick(self._may_claim):
             return True
         state = self.log.known
+        self.lookout.look(state)
         if state.needs_first_release and is_supervised(self.lane):
             return request(self.lane, by="supervisor") is not None
         return bool(state.skip or (state.search and not state.is_engaged)) and self._plan()
@@ -97,7 +100,7 @@ def supervision(lane: Lane, stopping: Flag, say: Say = _quiet) -> Iterator[Super
         _require_a_process(lane, log)
         lane.store.upgrade()  # Before the lock is ours: its holder counts as an older supervisor.
         with Supervisor(folders_of(lane), source_of(lane), log, stopping, lane.now) as supervisor:
-            yield Supervision(lane, supervisor, log)
+            yield Supervision(lane, supervisor, log, Lookout(lane, supervisor.ahead))
 
 
 def run_supervisor(lane: Lane, stopping: Flag, say: Say = _quiet, narrate: bool = True) -> None:
