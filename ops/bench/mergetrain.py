@@ -1,24 +1,28 @@
-"""The queue beside mergetrain: check runs, and time to land.
+"""The queue beside mergetrain: check runs, and the time that whole commands take.
 
 python -m ops.bench.mergetrain --mergetrain PATH/TO/mergetrain
 """
 
+import compileall
 import json
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import click
 
-from landing.reports.status import wait
-from landing.submit.commands import submit
+from landing_launcher import PACKAGES
 from ops.bench.support import Scratch, call, print_table, resident, seconds
 
 Changes = Mapping[str, Mapping[str, str]]
+Row = tuple[str, ...]
+Times = tuple[list[float], list[float]]
+"""Ours, and mergetrain's."""
 BAD = (6, 15)
 
 
@@ -39,14 +43,16 @@ class Ours:
 
     def __init__(self, folder: Path, files: Mapping[str, str], check: str) -> None:
         python = f"[python]\ninterpreter = {json.dumps(sys.executable)}\n"
-        policy = f'{python}[[check]]\nname = "t"\n{check}\n'
+        policy = f'{python}[affected]\naudit = 0\n[[check]]\nname = "t"\n{check}\n'
         self.scratch = with_origin(folder, {**files, "landing.toml": policy})
-        self.lane = self.scratch.init("--remote", "origin")
+        self.scratch.init("--remote", "origin").close()
 
-    def enqueue(self, changes: Changes) -> None:
+    def make(self, changes: Changes) -> None:
         self.scratch.branches(changes)
-        for branch in changes:
-            submit(self.lane, branch)
+
+    def enqueue(self, branches: Iterable[str], *options: str) -> None:
+        for branch in branches:
+            self.scratch.landing("submit", branch, "--json", *options)
 
     def drain(self) -> None:
         self.scratch.landing("run", "--once")
@@ -61,11 +67,14 @@ class Mergetrain:
             folder, {**files, ".mergetrain.yaml": settings, ".gitignore": ignored}
         )
 
-    def enqueue(self, changes: Changes) -> None:
+    def make(self, changes: Changes) -> None:
         self.scratch.git("pull", "-q", "--ff-only", "origin", "main")
         self.scratch.branches(changes)
         for branch in changes:
             self.scratch.git("worktree", "add", "-q", self.scratch.folder / branch, branch)
+
+    def enqueue(self, branches: Iterable[str]) -> None:
+        for branch in branches:
             self._call("enqueue", "--task", branch, "--branch", branch, "--auto", "--json")
 
     def drain(self) -> None:
@@ -87,7 +96,7 @@ def on_origin(scratch: Scratch, word: str) -> int:
     return len(found.stdout.splitlines())
 
 
-def check_runs(folder: Path, mergetrain: Path, own_tests: bool) -> list[object]:
+def check_runs(folder: Path, mergetrain: Path, own_tests: bool) -> list[Row]:
     numbers = range(1, 21)
     files = {f"m/m{n}.py": "STATE = 'old'\n" for n in numbers}
     changes = {
@@ -107,50 +116,54 @@ def check_runs(folder: Path, mergetrain: Path, own_tests: bool) -> list[object]:
         Mergetrain(mergetrain, folder / "mt", files, script),
     ):
         tally.write_text("")
+        tool.make(changes)
         tool.enqueue(changes)
         tool.drain()
         assert (on_origin(tool.scratch, "new"), on_origin(tool.scratch, "BAD")) == (18, 0)
         runs.append(len(tally.read_text().splitlines()))
     work = "each breaks a test of its own" if own_tests else "one opaque check"
-    return [f"20 branches, 2 bad, {work}", *(f"{n} runs" for n in runs), f"{runs[0] / runs[1]:.2f}"]
+    counts = (f"{n} runs" for n in runs)
+    return [(f"20 branches, 2 bad, {work}", *counts, f"{runs[0] / runs[1]:.2f}")]
 
 
-def twenty_good(folder: Path, mergetrain: Path, rounds: int) -> list[object]:
+def twenty_good(folder: Path, mergetrain: Path, rounds: int) -> list[Row]:
     changes = {f"b{n}": {f"m/m{n}.txt": "new\n"} for n in range(20)}
-    ours, theirs = [], []
+    queued: Times = [], []
+    drained: Times = [], []
     for n in range(rounds):
         lane = Ours(folder / f"ours{n}", filler(200), 'run = "true"')
         train = Mergetrain(mergetrain, folder / f"mt{n}", filler(200), "true")
-        lane.enqueue(changes)
-        train.enqueue(changes)
-        ours.append(seconds(lane.drain))
-        theirs.append(seconds(train.drain))
-        assert on_origin(lane.scratch, "new") == on_origin(train.scratch, "new") == 20
-    return timing("20 good branches, 200 files, `run --once`", ours, theirs)
+        for tool, queuing, draining in zip((lane, train), queued, drained, strict=True):
+            tool.make(changes)
+            queuing.append(seconds(partial(tool.enqueue, changes)))
+            draining.append(seconds(tool.drain))
+            assert on_origin(tool.scratch, "new") == 20
+    return [
+        timing("20 good branches, 200 files: a command to queue each", queued),
+        timing("The same: one command to land them", drained),
+    ]
 
 
-def one_on_a_large_tree(folder: Path, mergetrain: Path, rounds: int) -> list[object]:
+def one_on_a_large_tree(folder: Path, mergetrain: Path, rounds: int) -> list[Row]:
     lane = Ours(folder / "ours", filler(7000), 'run = "true"')
     train = Mergetrain(mergetrain, folder / "mt", filler(7000), "true")
     ours, theirs = [], []
     with resident(lane.scratch):
         for n in range(rounds + 2):
             changes = {f"b{n}": {f"m/m{n}.txt": "new\n"}}
-            train.enqueue(changes)
-            theirs.append(seconds(train.drain))
-            lane.enqueue(changes)
-            landing = wait(lane.lane, n + 1, timeout=120)
-            assert landing.landed_at is not None
-            ours.append((landing.landed_at - landing.submitted_at).total_seconds())
+            train.make(changes)
+            theirs.append(seconds(partial(train.enqueue, changes)) + seconds(train.drain))
+            lane.make(changes)
+            ours.append(seconds(partial(lane.enqueue, changes, "--wait")))
             time.sleep(1)  # whatever the lane tidies afterwards must not slow its peer
     assert on_origin(lane.scratch, "new") == on_origin(train.scratch, "new") == rounds + 2
     # The first two rounds fill each tool's caches.
-    return timing("1 branch, 7,000 files, resident lane", ours[2:], theirs[2:])
+    return [timing("1 branch, 7,000 files: queued and landed", (ours[2:], theirs[2:]))]
 
 
-def timing(work: str, ours: list[float], theirs: list[float]) -> list[object]:
-    one, other = median(ours), median(theirs)
-    return [work, f"{one:.2f} s", f"{other:.2f} s", f"{one / other:.2f}"]
+def timing(work: str, times: Times) -> Row:
+    one, other = map(median, times)
+    return work, f"{one:.2f} s", f"{other:.2f} s", f"{one / other:.2f}"
 
 
 @click.command()
@@ -158,7 +171,9 @@ def timing(work: str, ours: list[float], theirs: list[float]) -> list[object]:
 @click.option("--rounds", default=5, show_default=True, help="Times are the median of these.")
 def main(mergetrain: Path, rounds: int) -> None:
     program = mergetrain.absolute()
-    works: list[Callable[[Path], list[object]]] = [
+    for package in PACKAGES:  # As an installer does. mergetrain has its bytecode too.
+        compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
+    works: list[Callable[[Path], list[Row]]] = [
         lambda folder: check_runs(folder, program, own_tests=False),
         lambda folder: check_runs(folder, program, own_tests=True),
         lambda folder: twenty_good(folder, program, rounds),
@@ -167,7 +182,7 @@ def main(mergetrain: Path, rounds: int) -> None:
     rows = []
     for work in works:
         with tempfile.TemporaryDirectory() as folder:
-            rows.append(work(Path(folder)))
+            rows += work(Path(folder))
             click.echo(rows[-1], err=True)
     print_table(["Work", "Landing Lane", "mergetrain", "Ratio"], rows)
 
