@@ -133,7 +133,8 @@ def twenty_good(folder: Path, mergetrain: Path, rounds: int) -> list[Row]:
     for n in range(rounds):
         lane = Ours(folder / f"ours{n}", filler(200), 'run = "true"')
         train = Mergetrain(mergetrain, folder / f"mt{n}", filler(200), "true")
-        for tool, queuing, draining in zip((lane, train), queued, drained, strict=True):
+        tools: list[Ours | Mergetrain] = [lane, train]
+        for tool, queuing, draining in zip(tools, queued, drained, strict=True):
             tool.make(changes)
             queuing.append(seconds(partial(tool.enqueue, changes)))
             draining.append(seconds(tool.drain))
