@@ -165,7 +165,9 @@ def _apply(release: Release, work: Path, paths: list[str], aside: Path) -> None:
     wanted = {path: _content(new, path) for path in paths}
 
     def judge(taken: Path, path: str) -> None:
-        is_known = _content(taken.parent, taken.name) in (_content(old, path), wanted[path])
+        is_known = _content(taken.parent, taken.name) in {_content(old, path), wanted[path]} - {
+            None
+        }
         if os.path.lexists(taken) and (not is_known or is_being_written(taken)):
             _move_aside(taken, aside / path)
         remove(taken)

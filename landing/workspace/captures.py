@@ -1,9 +1,10 @@
 """The captures that have yet to be deployed: queueing them, and laying them on top of a commit."""
 
 from collections.abc import Collection, Iterable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from landing.git.merger import Conflict
+from landing.git.repository import Repository
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.model.events import Cancelled, Submitted, landing_stream
@@ -16,12 +17,14 @@ from landing.workspace.rules import Capture, Fate, Layout
 
 CODE = {"core", "ui"}
 """The classes of path that a process reads as it starts."""
+_contains = lru_cache(maxsize=4096)(Repository.contains)
+"""It is asked of every capture, at each look."""
 
 
 class Captures:
     def __init__(self, lane: Lane, ledger: Ledger) -> None:
         self._lane, self._ledger = lane, ledger
-        self._contains = lru_cache(lane.repository.contains)
+        self._contains = partial(_contains, lane.repository)
 
     def queue(self, submitted: Submitted, on: Layout) -> Capture:
         landing = enqueue(self._lane, submitted.but(captured=True))

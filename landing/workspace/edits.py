@@ -21,9 +21,9 @@ from landing.git.gateway import Git, GitError
 from landing.git.isolated import borrow
 from landing.git.merger import IDENTITY
 from landing.git.repository import Repository
-from landing.guards.rules.secrets import Secret, secrets_in
 from landing.lane.manifest import Manifest
 from landing.workspace.checkout import Checkout, ignored
+from landing.workspace.leaks import SecretSearch, is_new_env_file
 
 MOST_NEW_FILES = 2000
 LIKELY_SECRET = "a likely secret"
@@ -102,9 +102,11 @@ class Edits:
         if self._objects.merge_base(commit, head) is None:
             return False
         listing = ("rev-list", "--objects", "--no-object-names", head, f"^{commit}", "--")
-        known = self._known(commit, head)
+        search = SecretSearch(self._release, self.directory, self._objects.changes(commit, head))
+        if any(map(is_new_env_file, self._objects.changes_on_the_way(commit, head))):
+            return False
         return not any(
-            content.startswith(TOO_LARGE) or _new_secret(content, known)
+            content.startswith(TOO_LARGE) or search.in_text(content)
             for content in blobs(self.directory, self._objects.git.run(*listing).text.split())
         )
 
@@ -157,18 +159,13 @@ class Edits:
         return git.run("write-tree", "--missing-ok").text
 
     def _leaks(self, commit: str, tree: str) -> Iterator[tuple[str, str]]:
-        files = [c for c in self._objects.changes(commit, tree) if c.new_mode.startswith("100")]
-        known = self._known(commit, tree)
+        changes = self._objects.changes(commit, tree)
+        files = [each for each in changes if each.new_mode.startswith("100")]
+        search = SecretSearch(self._release, self.directory, changes)
         contents = blobs(self.directory, [each.new_id for each in files])
         for file, content in zip(files, contents, strict=True):
-            if secret := _new_secret(content, known):
-                yield file.path, f"{LIKELY_SECRET}: {secret.kind} at line {secret.line}"
-
-    def _known(self, commit: str, changed: str) -> set[bytes]:
-        """The secrets that the changed files had already."""
-        changes = self._objects.changes(commit, changed)
-        before = blobs(self.directory, [c.old_id for c in changes if c.old_mode.startswith("100")])
-        return {secret.digest for content in before for secret in secrets_in(content)}
+            if found := search.in_file(file, content):
+                yield file.path, f"{LIKELY_SECRET}: {found}"
 
     def _file(self, path: str) -> os.stat_result | None:
         """A file or link that git could add: not a folder or a pipe, and not behind a link."""
@@ -185,7 +182,3 @@ class Edits:
             "GIT_INDEX_FILE": str(self.directory / index),
         }
         return Git(self._root, places, isolated=True, keep_open=self._lock)
-
-
-def _new_secret(content: bytes, known: Collection[bytes]) -> Secret | None:
-    return next((each for each in secrets_in(content) if each.digest not in known), None)

@@ -100,6 +100,29 @@ def test_a_likely_secret_never_enters_the_repository(agent, project):
     assert KEY not in agent.problems()["not-captured"]
 
 
+@slow
+def test_the_processs_own_keys_and_a_new_env_file_are_secrets_whatever_their_shape(agent, project):
+    project.write({"data/.env": "MAIL_PASSWORD=correct horse battery\nMODEL=a-long-model-name\n"})
+    agent.start_outside()
+    kept = {".env.example": "PIN=\n", "skills/model.md": "Use a-long-model-name."}
+
+    agent.capture({"notes.db": b"\0correct horse battery", "app/.env": "PIN=1234\n", **kept})
+    project.run()
+
+    assert project.git("diff", "--name-only", "main^", "main").split() == sorted(kept)
+
+
+@slow
+def test_what_was_waited_for_is_undone_by_the_time_of_the_reply(agent, project):
+    agent.start_outside()
+    agent.write({"skills/b.md": "BAD"})
+    project.spawn("run")
+
+    reply = project.cli("capture", "--wait", "--json")
+
+    assert (reply.code, reply.json["state"], agent.read("skills/b.md")) == (1, "rejected", "b")
+
+
 def test_without_a_workspace_steps_see_git_and_nothing_can_be_captured(agent, project):
     steps = '[[setup]]\nrun = "git describe --dirty > set-up"\n'
     agent.create(tables=steps, command=None, workspace=False, build=["git describe > built"])
