@@ -103,8 +103,10 @@ class Verifier:
         job, batch = self._job(planned), self._batch
         if planned.proposed or job.check.score or (job.check.judge and batch.members[1:]):
             return None
-        environment = self._lane.executor.environment(job)
-        return environment and digest(batch.base, batch.tip.tree, environment, planned.name)
+        runs = batch.policy.check(job.check.judge or planned.name)
+        environment = self._lane.executor.environment(job.but(check=runs))
+        change = batch.base, batch.tip.tree
+        return environment and digest(change, batch.policy, environment, planned.name)
 
     def _run_check(self, planned: PlannedCheck) -> tuple[CheckFinished, Failed | None]:
         try:
