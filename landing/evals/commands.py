@@ -7,11 +7,13 @@ from deploy.model.text import listed
 from eventstore import Event, Frozen
 from landing.errors import RefusedError, SetupError
 from landing.evals.rules import marks
+from landing.evals.rules.gauge import Gauge
 from landing.lane.context import Lane
 from landing.lane.lookup import get_landing, view_of
 from landing.model import events
 from landing.model.events import landing_stream
 from landing.model.lifecycle import LANDINGS
+from landing.model.scores import Score
 from landing.model.views import LandingView
 from landing.policy.tables import Scoring
 from landing.submit.commands import pin_again, stated
@@ -55,12 +57,13 @@ def accept(lane: Lane, landing_id: int, reason: str) -> LandingView:
     lane.require_operator("accept a lower score")
     reason = stated(reason, "the lower score is right")
     pin_again(lane, landing_id)
+    settings = {marks.scale_of(c): c.score for c in lane.trunk_with_policy()[1].checks if c.score}
     with lane.store.write() as writer:
         landing, stream = get_landing(writer, landing_id), landing_stream(landing_id)
         plan = view_of(writer, landing).verification
         stopped = landing.reason in ("check-failed", "trunk-red")
         low = [(c, c.score) for c in plan.checks if c.score] if plan and stopped else []
-        low = [(check, score) for check, score in low if score.verdict in ("drop", "trunk-low")]
+        low = [(c, score) for c, score in low if _can_accept(score, settings.get(score.scale))]
         if not low:
             raise RefusedError(
                 "nothing-to-accept",
@@ -93,6 +96,13 @@ def reset(lane: Lane, name: str, reason: str) -> None:
         for held in writer.find(LANDINGS, "state:held"):
             if held.reason == "trunk-red" and held.failure and held.failure.check == name:
                 writer.append(landing_stream(held.id), [events.Retried()])
+
+
+def _can_accept(score: Score, settings: Scoring | None) -> bool:
+    """No acceptance gets a score past the `minimum`, even if trunk is below that too."""
+    if settings and Gauge(settings, mark=None).is_low(score.samples):
+        return False
+    return score.verdict in ("drop", "trunk-low")
 
 
 def _trend(mark: marks.Mark) -> tuple[TrendPoint, ...]:

@@ -136,6 +136,14 @@ def test_an_operator_accepts_a_lower_mark_and_the_other_checks_still_run(
     assert fate(project, "further", prompt(0.4)) == REJECTED
 
 
+def test_no_acceptance_gets_past_the_minimum(project, evals):
+    project.start(evals.policy("minimum = 0.8"), SHOP | prompt(0.5))
+    held = project.land("same", CODE)
+
+    assert (held.state, held.reason) == TRUNK_RED
+    assert project.cli("accept", held.id, "--reason", "x", "--json").error == "nothing-to-accept"
+
+
 def test_what_gets_round_the_check_is_measured_before_the_next_change(project, evals):
     evals.start(project, score=0.7)
     project.land("first", CODE)

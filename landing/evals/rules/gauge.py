@@ -78,14 +78,14 @@ class Gauge:
         return " ".join([f"It scores {score.mean:.4g} in {runs}{trunk}.", *limits])
 
     def _gain(self, score: float, over: float) -> float:
-        """Rounded, so that 0.85 is just 0.05 below 0.9."""
-        return round(over - score if self.settings.lower_is_better else score - over, 12)
+        return _less(over, score) if self.settings.lower_is_better else _less(score, over)
 
     def _room(self, mean: float) -> float:
         """How much worse it could be, and pass."""
         limits = ((self.mark, self.settings.tolerance), (self.settings.minimum, 0))
-        rooms = (self._gain(mean, limit) + slack for limit, slack in limits if limit is not None)
-        return round(min(rooms, default=math.inf), 12)
+        sign = -1 if self.settings.lower_is_better else 1
+        rooms = (self._gain(mean, at - sign * slack) for at, slack in limits if at is not None)
+        return min(rooms, default=math.inf)
 
     def _rises(self, scores: Scores) -> bool:
         return self.mark is None or self._gain(fmean(scores), self.mark) > self._doubt(scores)
@@ -93,9 +93,15 @@ class Gauge:
     def _doubt(self, scores: Scores) -> float:
         """Two standard errors of their mean, from the pooled spread of all measurements."""
         groups = [(each, fmean(each)) for each in (*self.history, scores)]
-        squares = sum((score - mean) ** 2 for each, mean in groups for score in each)
+        squares = sum(_less(score, mean) ** 2 for each, mean in groups for score in each)
         freedom = sum(len(each) - 1 for each, _ in groups)
         return round(2 * math.sqrt(squares / max(freedom, 1) / len(scores)), 12)
+
+
+def _less(one: float, other: float) -> float:
+    """Without the error of floats, which grows with their size: 0.85 is just 0.05 below 0.9."""
+    is_same = math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-12)
+    return 0 if is_same else round(one - other, 12)
 
 
 def _by_case(samples: Sequence[Sample]) -> Mapping[str, float]:

@@ -62,6 +62,15 @@ def test_an_exact_score_is_judged_exactly(settings, own, trunk, verdict):
     assert Gauge(SETTINGS.but(**settings), 0.9).verdict([own] * 3, [trunk] * 3) == verdict
 
 
+@pytest.mark.parametrize("size", [1e-3, 1, 1e3, 1e6, 1e12])
+def test_a_score_that_stays_the_same_passes_in_one_round_whatever_its_size(size):
+    chance, exact = random.Random(0), Scoring(runs=3)
+    for score in (size * chance.random() for _ in range(200)):
+        trunk = [score] * 3
+        gauge = Gauge(exact, Gauge(exact, None).mark_after(trunk), [trunk])
+        assert (gauge.wants_more(trunk), gauge.verdict(trunk * 3, trunk)) == (False, "kept")
+
+
 def test_wild_runs_do_not_buy_a_pass():
     assert Gauge(SETTINGS, 0.9).verdict([1, 0, 1] * 3, [0.9] * 3) == "drop"
 
