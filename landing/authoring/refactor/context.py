@@ -1,19 +1,31 @@
 """What each stage of a refactor is handed."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from affected_tests.globs import matcher
+from eventstore import codec
 from landing.authoring.jobs.asking import Asker
 from landing.authoring.jobs.journal import Journal
 from landing.authoring.jobs.tree import Tree
 from landing.authoring.refactor.gates import Gates
 from landing.authoring.refactor.rules.answers import Reading
-from landing.authoring.refactor.rules.spec import Scope
-from landing.authoring.rules.requests import Ask, BadAnswerError
+from landing.authoring.refactor.rules.spec import Scope, named_in
+from landing.authoring.rules.files import File
+from landing.authoring.rules.requests import LARGEST_REQUEST, Ask, BadAnswerError
 
 _Reading = TypeVar("_Reading", bound=Reading)
 _MOST_LOOKS = 2
+_ROOM = LARGEST_REQUEST * 9 // 10
+"""For an input. The rest is for the prompt and the schema."""
+
+
+def offered(tree: Tree, globs: Sequence[str], may_write: Callable[[str], bool]) -> list[File]:
+    """The files to give an author who may write these globs. None passes for absent that is not."""
+    paths = filter(matcher(globs), dict.fromkeys([*sorted(named_in(globs)), *tree.modes]))
+    files = tree.files(filter(may_write, paths))
+    return [file for file in files if file.content is not None or file.path not in tree.modes]
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,8 @@ class Refactor:
                     raise BadAnswerError("read-enough", "Answer now, with `read` empty.")
                 if not answer.read:
                     ask.check(answer)
+                elif len(codec.dumps(shown(ask, answer.read).input)) > _ROOM:
+                    raise BadAnswerError("read-too-much", "No request could hold those files.")
 
             return replace(ask, check=check, key=ask.key + ", having read" * looks)
 

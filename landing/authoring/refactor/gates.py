@@ -1,6 +1,5 @@
 """Running things on a commit. Each goes through the dispatcher, for its slot and its sandbox."""
 
-import difflib
 import graphlib
 import re
 import threading
@@ -8,30 +7,23 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 
 from affected_tests.globs import matcher
-from deploy.model.text import clipped
 from deploy.runtime.bounded_log import CUT
 from deploy.runtime.process import tail
-from deploy.runtime.steps import Command, argv, spelled
+from deploy.runtime.steps import Command, spelled
+from landing.authoring.refactor.rules import differential
 from landing.authoring.refactor.rules.conversion import Error
 from landing.authoring.refactor.rules.spec import Spec
 from landing.checks.run import CommandCheck, Dispatcher, RunContext
 from landing.checks.slots import StoppedError
 from landing.lane.context import Lane
 from landing.model.jobs import Job, Result, job_for
-from landing.model.verification import PlannedCheck, plan_verification
-from landing.policy.tables import Check
+from landing.model.verification import PlannedCheck, applies, plan_verification
+from landing.policy.classify import Change, classify
+from landing.policy.tables import Check, Paths, Policy
 from landing.queue.kinds import kind_of
 
 _SLOWER, _GRACE = 5, 10
 """A fault may loop for ever, so its run gets this many times the sound run, plus these seconds."""
-_MARK = "landing-differential"
-# Only the log comes back from a sandbox or a worker, so the command's whole result goes there.
-_FRAMED = (
-    f'echo "{_MARK} $PWD"; "$@" 2>"$TMPDIR/{_MARK}"; code=$?; printf "\\n[stderr]\\n"; '
-    f'cat "$TMPDIR/{_MARK}"; printf "\\n[exit %s]\\n" $code'
-)
-_FRAME = re.compile(rf"(?ms)^{_MARK} ([^\n]*)\n(.*\n\[exit \d+\]\n)")
-NO_OUTPUT = "[no output to compare] "
 
 
 class NoVerdictError(Exception):
@@ -40,10 +32,9 @@ class NoVerdictError(Exception):
 
 class Gates:
     def __init__(
-        self, lane: Lane, baseline: str, spec: Spec, logs: Path, stop: threading.Event
+        self, lane: Lane, policy: Policy, spec: Spec, logs: Path, stop: threading.Event
     ) -> None:
-        self._lane, self._spec, self._logs = lane, spec, logs
-        self._policy = policy = lane.policy_at(baseline)
+        self._lane, self._policy, self._spec, self._logs = lane, policy, spec, logs
         self._dispatcher, self._context = Dispatcher(lane), RunContext(policy, stop)
         order = graphlib.TopologicalSorter({check.name: check.after for check in policy.checks})
         # The other kinds weigh a whole change, and do so when the job's landing comes.
@@ -62,7 +53,8 @@ class Gates:
 
     def affected_checks(self, base: str, commit: str) -> list[Error]:
         choose = self._lane.selections.between(self._policy, base, commit)
-        plan = plan_verification(self._policy, self._lane.repository.changes(base, commit), choose)
+        changes = self._lane.repository.changes(base, commit)
+        plan = plan_verification(self._as_core(changes), changes, choose)
         due = {each.name: each for each in plan.checks if each.is_due}
         return self._first_failure([due[c.name] for c in self.checks if c.name in due], commit)
 
@@ -71,7 +63,7 @@ class Gates:
             check = self._spec.check("cheap", command)
             if check.per_file and not files:
                 continue
-            result = self._run(job_for(self._policy, check, commit).but(files=tuple(files)))
+            result = self.try_cheap(command, commit, files)
             if result.outcome == "fail" and result.failures:
                 return [
                     Error(
@@ -85,31 +77,23 @@ class Gates:
                 return [self._error("A cheap command", result, commit, check)]
         return []
 
-    def cannot_start(self, commit: str) -> list[str]:
-        """A cheap command may well fail before the refactor, but it has to be there."""
-        checks = (self._spec.check("cheap", command) for command in self._spec.cheap)
-        results = (self._run(job_for(self._policy, check, commit)) for check in checks)
-        return [result.detail for result in results if result.outcome == "broken"]
+    def try_cheap(self, command: Command, commit: str, files: Sequence[str]) -> Result:
+        job = job_for(self._policy, self._spec.check("cheap", command), commit)
+        return self._run(job.but(files=tuple(files)) if job.check.per_file else job)
 
     def outputs(self, commit: str) -> tuple[str, ...]:
         return tuple(self._output(command, commit) for command in self._spec.differential)
 
     def differences(self, commit: str, expected: Sequence[str]) -> list[Error]:
-        errors = []
-        for command, old in zip(self._spec.differential, expected, strict=True):
-            if (new := self._output(command, commit)) != old:
-                before, after = (side.splitlines(keepends=True) for side in (old, new))
-                diff = clipped(
-                    "".join(difflib.unified_diff(before, after, "baseline", "now", n=1)), 3000
-                )
-                text = f"`{spelled(command)}` differs from the baseline:\n{diff}"
-                errors.append(Error(text=text, outputs=f"[baseline]\n{old}\n[converted]\n{new}"))
-        return errors
+        sides = zip(self._spec.differential, expected, self.outputs(commit), strict=True)
+        return [differential.difference(each, old, new) for each, old, new in sides if old != new]
 
     def catches(self, sound: str, faulty: str, path: str, judges: Callable[[str], bool]) -> bool:
         """Whether tests that pass on one commit fail on the other. Only tests can show that."""
         choose = self._lane.selections.between(self._policy, sound, faulty)
-        plain = [check for check in self.checks if not check.per_file]
+        policy = self._as_core(changes := self._lane.repository.changes(sound, faulty))
+        due = {c.name for c in policy.checks if applies(c, classify(changes, policy.paths))}
+        plain = [c for c in self.checks if c.name in due and not (c.per_file or c.takes_affected)]
         for check in [check for check in plain if check.takes_tests] or plain:
             chosen: Collection[str] = choose(check, [path]).why if check.takes_tests else ()
             job = job_for(self._policy, check, sound, sorted(filter(judges, chosen)))
@@ -124,6 +108,12 @@ class Gates:
                     return True
         return False
 
+    def _as_core(self, changes: Sequence[Change]) -> Policy:
+        """A hot file may land unchecked, but its refactor is held to the tests like any code."""
+        paths = classify(changes, self._policy.paths)
+        checks = (c.but(tiers=(3,)) if applies(c, paths) else c for c in self._policy.checks)
+        return self._policy.but(paths=Paths(), checks=tuple(checks))
+
     def _first_failure(self, planned: Iterable[PlannedCheck], commit: str) -> list[Error]:
         for each in planned:
             check = self._policy.check(each.name)
@@ -136,14 +126,13 @@ class Gates:
         return []
 
     def _output(self, command: Command, commit: str) -> str:
-        check = self._spec.check("differential", ("/bin/sh", "-c", _FRAMED, "sh", *argv(command)))
+        check = self._spec.check("differential", differential.framed(command))
         result = self._run(job_for(self._policy, check, commit))
         if result.outcome != "pass":
-            return f"{NO_OUTPUT}It {result.detail.rpartition('` ')[2]}"
+            return differential.no_output(f"It {result.detail.rpartition('` ')[2]}")
         log = self._log(commit, check).read_bytes()
-        if CUT in log or not (frame := _FRAME.search(log.decode(errors="backslashreplace"))):
-            return f"{NO_OUTPUT}It prints over 2 MiB. Have it print a digest."
-        return frame[2].replace(frame[1], ".")
+        output = None if CUT in log else differential.output_in(log.decode(errors="replace"))
+        return output or differential.no_output("It prints over 2 MiB. Have it print a digest.")
 
     def _run(self, job: Job) -> Result:
         (log := self._log(job.commit, job.check)).unlink(missing_ok=True)

@@ -23,8 +23,10 @@ class _Written(Frozen):
 
 
 def refactor(journal: Journal, asker: Asker) -> None:
-    scope = journal.input(Scope)
-    gates = Gates(journal.lane, scope.baseline, scope.spec, journal.logs, journal.stop)
+    lane, scope = journal.lane, journal.input(Scope)
+    # The checks are the baseline's, and the walls around them today's.
+    policy = lane.policy_at(scope.baseline).but(sandbox=lane.policy_at(journal.trunk).sandbox)
+    gates = Gates(lane, policy, scope.spec, journal.logs, journal.stop)
     try:
         _stages(Refactor(journal, asker, scope, gates))
     except NoVerdictError as error:
@@ -44,7 +46,7 @@ def _stages(job: Refactor) -> None:
     judge = journal.step("tests", Judge, partial(prove_tests, job))
 
     batches = _without_a_plan(job, judge) or _by_a_plan(job, judge)
-    if not any(batch.summaries for batch in batches):
+    if batches[-1].commit == judge.commit:
         message = "The author found nothing to change in any file."
         raise JobStoppedError("failed", "no-change", message, "Look at the goal and the scope.")
 

@@ -1,17 +1,16 @@
 """Looking back, so that the next change to this code starts from what this one found out."""
 
-import re
 from collections.abc import Sequence
 
 from affected_tests.globs import matcher
 from deploy.model.text import clipped
 from landing.authoring.refactor.batch import Batch
-from landing.authoring.refactor.context import Refactor
+from landing.authoring.refactor.context import Refactor, offered
 from landing.authoring.refactor.rules import lessons
 from landing.authoring.refactor.rules.answers import Retrospective
 from landing.authoring.refactor.rules.conversion import require_resolved
 from landing.authoring.refactor.rules.spec import is_notes
-from landing.authoring.rules.files import Contents, check_files, loss
+from landing.authoring.rules.files import Contents, as_file, check_files, loss
 from landing.authoring.rules.requests import Ask
 
 _MOST_LINES = 200
@@ -22,10 +21,8 @@ def look_back(job: Refactor, batches: Sequence[Batch]) -> Contents:
     """Return what to write back."""
     journal, spec = job.journal, job.scope.spec
     tree, declared = journal.tree(batches[-1].commit), matcher(spec.writeback)
-    named = (path.removeprefix("./") for path in spec.writeback if not re.search(r"[*?]", path))
-    notes = tree.files(
-        p for p in dict.fromkeys([*named, *tree.modes]) if declared(p) and is_notes(p)
-    )
+    notes = offered(tree, spec.writeback, is_notes)
+    existing = {file.path for file in notes if file.content is not None}
     needs = [need for batch in batches for need in batch.needs]
 
     def may_write(path: str) -> bool:
@@ -34,6 +31,9 @@ def look_back(job: Refactor, batches: Sequence[Batch]) -> Contents:
     def check(answer: Retrospective) -> None:
         check_files(answer.files, notes, tree.modes, may_write)
         lessons.check_retrospective(answer, notes, tree.modes)
+        contents = lessons.write_back(answer, notes, may_write)[0]
+        new = [as_file(path, None).but(content="") for path in contents.keys() - existing]
+        check_files(new, [], tree.modes, may_write)
         require_resolved(needs, answer.resolved)
 
     given = {"summary": _summary(job, batches), "needs": needs, "files": notes}

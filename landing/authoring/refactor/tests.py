@@ -7,16 +7,16 @@ from affected_tests.globs import matcher
 from deploy.model.text import listed
 from eventstore import Frozen
 from landing.authoring.jobs.tree import Tree
-from landing.authoring.refactor.context import Refactor
+from landing.authoring.refactor.context import Refactor, offered
 from landing.authoring.refactor.rules import tests as rules
 from landing.authoring.refactor.rules.answers import Reading
 from landing.authoring.refactor.rules.spec import is_ours
 from landing.authoring.refactor.scope import selector_at
 from landing.authoring.rules.files import File, check_files, loss, saved_like
+from landing.authoring.rules.judges import is_usual_test
 from landing.authoring.rules.record import JobStoppedError
 from landing.authoring.rules.requests import Ask, BadAnswerError
 from landing.guards.readers.syntax import Syntax
-from landing.guards.rules.suites import is_test_code
 from landing.mutation.mutants import mutants_in
 from landing.mutation.rules import Mutant, choose
 
@@ -69,7 +69,8 @@ def caught_in(job: Refactor, tree: Tree, faults: Sequence[Mutant]) -> Iterator[t
     for fault in faults:
         source = _source(texts[fault.file])
         seeded = source[: fault.start] + fault.replacement.encode() + source[fault.end :]
-        faulty = tree.edited({fault.file: seeded.decode()}, "Seeded fault").commit
+        content = saved_like(texts[fault.file], seeded.decode())
+        faulty = tree.edited({fault.file: content}, "Seeded fault").commit
         is_caught = job.gates.catches(
             tree.commit, faulty, fault.file, lambda test: inside(test) or declared(test)
         )
@@ -86,7 +87,8 @@ def _as_they_are(job: Refactor) -> Judge:
     paths = [*scope.lines, *scope.assembly]
     if scope.is_tests:
         reached = map(selector_at(job.journal.lane, tree.commit).reached_by, paths)
-        paths = sorted({path for each in reached for path in each if not is_test_code(path)})
+        code = {path for each in reached for path in each if not is_usual_test(path)}
+        paths = sorted(code - {*paths, *filter(matcher(spec.tests), code)})
     texts = tree.read(filter(rules.is_program, paths))
     possible = [fault for path, text in texts.items() for fault in _faults_in(path, text)]
     faults = choose(possible, spec.faults, 0)
@@ -113,9 +115,7 @@ def _mended(job: Refactor, judge: Judge, key: str, errors: Sequence[str]) -> Jud
     def may_write(path: str) -> bool:
         return declared(path) and not (rules.is_manifest(path) or is_ours(path))
 
-    named = (path.removeprefix("./") for path in spec.tests if not re.search(r"[*?]|/$", path))
-    existing = (path for path, mode in tree.modes.items() if mode.startswith("100"))
-    tests = tree.files(filter(may_write, dict.fromkeys([*named, *existing])))
+    tests = offered(tree, spec.tests, may_write)
     sources = tree.files(dict.fromkeys(fault.file for fault in judge.missed))
 
     def check(answer: Reading) -> None:

@@ -8,6 +8,7 @@ from affected_tests.globs import matcher
 from deploy.model.text import listed
 from eventstore import Frozen
 from landing.authoring.rules.files import as_text
+from landing.authoring.rules.judges import judges_of
 from landing.guards.rules.suites import is_settings
 from landing.model.events import FailureReport
 from landing.model.landing import Landing
@@ -17,12 +18,6 @@ from landing.policy.tables import Policy
 from landing.submit.rules.proposals import Proposal, digest_of
 
 MOST_TEXT = 1024 * 1024
-
-_usual_test = matcher(
-    [f"**/{folder}/**" for folder in ("test", "tests", "__tests__", "__mocks__", "__snapshots__")]
-    + [f"**/{name}" for name in ("test_*", "tests.py", "*_test.*", "*.test.*", "*.spec.*")]
-    + ["**/sitecustomize.py", "**/usercustomize.py"]
-)
 
 
 class NoRepairError(Exception):
@@ -61,17 +56,12 @@ def implicated(failure: FailureReport) -> list[str]:
 
 def off_limits(policy: Policy, tests: Collection[str]) -> Callable[[str], bool]:
     """A repair must satisfy its judges, not change them. `tests` are those known by name."""
-    declared = (matcher(policy.paths.inert), matcher(policy.affected.guards))
-    scripts = {
-        f"{check.cwd}/{word.removeprefix('./')}".removeprefix("/")
-        for check in policy.checks
-        for word in _programs(check.run)
-    }
+    is_judge, is_inert = judges_of(policy), matcher(policy.paths.inert)
 
     def applies(path: str) -> bool:
-        is_test = path in tests or _usual_test(path.lower()) or any(d(path) for d in declared)
+        is_test = path in tests or is_judge(path) or is_inert(path)
         is_protected = bool(protected([Change(path, "", "", "", "")], policy.paths))
-        return is_test or is_protected or path in scripts or is_settings(path.lower())
+        return is_test or is_protected or is_settings(path.lower())
 
     return applies
 
@@ -110,10 +100,3 @@ def require_latest(landing: Landing, later: Sequence[Landing]) -> None:
         same_author = other.agent == landing.agent or None in (other.agent, landing.agent)
         if landing.branch is not None and other.branch == landing.branch and same_author:
             raise NoRepairError("superseded", f"Landing {other.id} is newer work on its branch.")
-
-
-def _programs(command: str | tuple[str, ...] | None) -> list[str]:
-    """The program, and what may be its script. Later words may well be the files it checks."""
-    words = command.split() if isinstance(command, str) else list(command or ())
-    is_interpreter = words and words[0] in ("python", "python3", "node", "sh", "bash")
-    return words[:2] if is_interpreter else words[:1]

@@ -6,20 +6,10 @@ import pytest
 
 from tests.landing.authoring import scripted
 from tests.landing.authoring.scripted import STATUS
-from tests.landing.authoring.trial import AUTO, LARGER, LIBRARY, in_turn, report
+from tests.landing.authoring.trial import AUTO, LARGER, LIBRARY, in_turn, report, writes
 from tests.support.project import PYTEST
 
 DUMP = [["python", "-S", "-c", "import lib.c; print(lib.c.LABEL)"]]
-
-
-def writes(change):
-    """A `generate` that also does this to the text."""
-
-    def generate(given):
-        files = scripted.converted(given["file"])
-        return {"files": [file | {"content": change(file["content"])} for file in files]}
-
-    return generate
 
 
 def test_every_stage_in_order_ends_in_one_ordinary_landing(trial, project):

@@ -7,7 +7,9 @@ from landing.authoring.refactor.rules.plan import BATCH, batches_of
 from landing.authoring.refactor.rules.spec import divide, parse_spec
 from landing.authoring.refactor.rules.tests import packages_in, token_faults
 from landing.authoring.rules.files import as_file, check_files, loss
+from landing.authoring.rules.judges import is_usual_test, judges_of
 from landing.authoring.rules.requests import BadAnswerError
+from landing.policy.tables import Check, Policy
 from tests.landing.authoring.scripted import STATUS
 
 OLD = as_file("a.py", "x = 1  # TODO: old\n")
@@ -73,7 +75,8 @@ def test_losing_most_of_a_file_is_flagged():
         ("y = 1\nREFACTOR STATUS: confidence=high todos=0\n", "bad-status"),
         ("y = 1  " + STATUS, "bad-status"),
         ("y = 1\n" + STATUS * 2, "bad-status"),
-        ("y = 1  # TODO: new\n" + STATUS, "wrong-todos"),
+        (OLD.content + "y = 1  # TODO: new\n" + STATUS, "wrong-todos"),
+        ("y = 1  # TODO: reworded\n" + STATUS, None),
         ("y = 1\n" + STATUS.replace("0", "1"), "wrong-todos"),
         ("y = 1  # TODO: old\n" + STATUS, None),
         ("/* REFACTOR STATUS: confidence=medium todos=0 */\ny = 1\n", None),
@@ -128,11 +131,29 @@ def test_independent_units_share_batches_of_a_bounded_size():
 
 def test_the_judges_in_a_scope_are_frozen_and_none_may_be_added():
     spec = parse_spec(b'\xef\xbb\xbfgoal = "g"\r\nscope = ["**"]\r\nassembly = ["index.py"]\r\n')
-    scope, frozen = divide(spec, "", dict.fromkeys(["a.py", "test_a.py", "landing.toml"], ""))
+    judges = ["test_a.py", "a_test.go", "landing.toml"]
+    scope, frozen = divide(spec, "", dict.fromkeys(["a.go", *judges], ""), is_usual_test)
 
-    assert (list(scope.lines), frozen) == (["a.py"], ["test_a.py", "landing.toml"])
+    assert (list(scope.lines), frozen) == (["a.go"], judges)
     new = ["b.py", "conftest.py", "pytest.ini", "index.py", ".landing/rules/x.md"]
     assert list(filter(scope.may_add, new)) == ["b.py"]
+
+
+@pytest.mark.parametrize(
+    ("run", "scripts"),
+    [
+        (("python3.12", "-S", "-X", "dev", "check.py", "app.py"), ["check.py"]),
+        (("uv", "run", "--with", "rich", "python", "my check.py"), ["my check.py"]),
+        ("A=1 ./check.py app.py && cd qa; node 'run.js' | tail", ["check.py", "qa/run.js"]),
+        (("bash", "-c", "timeout 9 sh check.py"), ["check.py"]),
+        ("make test", ["Makefile"]),
+        ("python -m py_compile app.py; ruff check app.py", []),
+    ],
+)
+def test_the_scripts_that_a_check_starts_are_judges(run, scripts):
+    is_judge = judges_of(Policy(check=[Check(name="c", run=run)]))
+    files = ["app.py", "check.py", "my check.py", "qa/run.js", "Makefile"]
+    assert list(filter(is_judge, files)) == scripts
 
 
 def test_other_languages_get_faults_outside_strings_and_comments():
@@ -163,3 +184,20 @@ def test_notes_gain_lines_and_lose_none():
     assert refusal(lessons.check_retrospective, shorter, notes, ["a.py"]) == "loses-lines"
     with pytest.raises(ValueError, match="at most 3"):
         Retrospective(lessons=[lesson] * 4)
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        "## Conventions\n{}## Next\n",
+        "\ufeff## Conventions \nBe brief.  \n{}\n\n",
+        "## Conventions\n\n```sh\n# Run it\nmake\n```\n#1 rule\n{}\n# Next\n",
+    ],
+)
+def test_an_entry_goes_at_the_end_of_its_section_and_splits_nothing(notes):
+    convention = {"path": "AGENTS.md", "text": "Use Path.", "evidence": "a.py"}
+    answer = Retrospective(lessons=[], conventions=[convention])
+
+    written, _ = lessons.write_back(answer, [as_file("AGENTS.md", notes.format(""))], bool)
+
+    assert written == {"AGENTS.md": notes.format("- Use Path. (See `a.py`.)\n")}

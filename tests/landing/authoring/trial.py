@@ -82,6 +82,16 @@ class Trial:
         return self.project.lane.repository.read(job["branch"], path).decode()
 
 
+def writes(change):
+    """A `generate` that also does this to the text."""
+
+    def generate(given):
+        files = scripted.converted(given["file"])
+        return {"files": [file | {"content": change(file["content"])} for file in files]}
+
+    return generate
+
+
 def in_turn(*steps):
     """A step that behaves as each of these in turn, and then as the last."""
     left = list(steps)

@@ -54,7 +54,9 @@ def read_conversion(files: Sequence[File], given: Iterable[File], needs_status: 
         if claim is None and needs_status:
             example = "REFACTOR STATUS: confidence=high todos=0"
             raise BadAnswerError("no-status", f"{file.path} needs a comment line such as {example}")
-        if claim and int(claim[2]) != len(added):
+        # One that takes the place of another may be the same one, reworded.
+        fewest = len(added) - (_todos(source) - _todos(text)).total()
+        if claim and not fewest <= int(claim[2]) <= len(added):
             why = f"{file.path} says todos={claim[2]}, and adds {len(added)}."
             raise BadAnswerError("wrong-todos", why)
         contents[file.path] = new

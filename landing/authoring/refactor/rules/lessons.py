@@ -11,6 +11,7 @@ from landing.authoring.rules.files import Contents, File, saved_like
 from landing.authoring.rules.requests import BadAnswerError
 
 _LESSONS, _CONVENTIONS = "## Lessons from refactors", "## Conventions"
+_FENCE_OR_HEADING = re.compile(r"(?ms)^(`{3,}|~{3,}).*?^\1|^(#+\s)")
 
 
 def check_retrospective(
@@ -59,7 +60,8 @@ def lessons_in(answer: Retrospective) -> list[str]:
 
 
 def _cited(text: str, evidence: Sequence[str]) -> str:
-    return " ".join(f"{text} (See {', '.join(f'`{path}`' for path in evidence)}.)".split())
+    paths = ", ".join(f"`{path}`" for path in evidence)
+    return " ".join(f"{text} (See {paths}.)".replace("\0", "").split())
 
 
 def _with_entry(text: str, heading: str, entry: str) -> str:
@@ -68,7 +70,10 @@ def _with_entry(text: str, heading: str, entry: str) -> str:
         return text
     end = "\r\n" if "\r\n" in text else "\n"
     text += end * bool(text and not text.endswith("\n"))
-    section = re.search(rf"(?ms)^{heading}\r?\n.*?(?=[\r\n]*(?:^#|\Z))", text)
-    if section is None:
+    start = re.search(rf"(?m)^\ufeff?{heading}[ \t]*\r?\n", text)
+    if start is None:
         return f"{text}{end * bool(text)}{heading}{end}{end}- {entry}{end}"
-    return f"{text[: section.end()]}{end}- {entry}{text[section.end() :] or end}"
+    marks = _FENCE_OR_HEADING.finditer(text, start.end())
+    stop = next((mark.start() for mark in marks if mark[2]), len(text))
+    at = text.index("\n", len(text[:stop].rstrip())) + 1
+    return f"{text[:at]}- {entry}{end}{text[at:]}"

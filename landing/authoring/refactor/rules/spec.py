@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import combinations
 from typing import Self
@@ -14,8 +14,10 @@ from affected_tests.paths import parent
 from deploy.model.text import listed
 from deploy.runtime.steps import Command, argv
 from eventstore import Frozen
+from landing.authoring.refactor.rules.tests import is_program
+from landing.authoring.rules.judges import is_usual_test
 from landing.errors import SetupError
-from landing.guards.rules.suites import is_code, is_settings, is_test_code
+from landing.guards.rules.suites import is_settings
 from landing.policy.tables import POLICY_FILE, Check, Globs, Seconds, Table
 from landing.policy.validation import describe
 
@@ -80,7 +82,8 @@ class Scope(Frozen):
         inside, *others = map(matcher, (spec.scope, spec.assembly, spec.tests, spec.writeback))
 
         def applies(path: str) -> bool:
-            fits = is_test_code(path) if self.is_tests else not _judges(path)
+            is_test = is_usual_test(path)
+            fits = is_test if self.is_tests else not (is_test or is_settings(path))
             return fits and inside(path) and not (is_ours(path) or any(m(path) for m in others))
 
         return applies
@@ -117,22 +120,31 @@ def require_apart(spec: Spec, paths: Collection[str]) -> None:
         raise _bad("assembly-outside-scope", f"`assembly` has {listed(outside)}, and `scope` not.")
 
 
-def divide(spec: Spec, baseline: str, texts: Mapping[str, str]) -> tuple[Scope, list[str]]:
-    """Give each text in scope its role. The list has those that are frozen, as judges."""
-    code = [path for path in texts if is_code(path)] or list(texts)
-    is_tests = all(map(is_test_code, code))
-    frozen = [path for path in texts if is_ours(path) or (not is_tests and is_test_code(path))]
+def divide(
+    spec: Spec, baseline: str, files: Mapping[str, str | None], is_judge: Callable[[str], bool]
+) -> tuple[Scope, list[str]]:
+    """Give each file in scope its role, if it is text. The list has those that are frozen."""
+    texts = {path: text for path, text in files.items() if text is not None}
+    is_tests = all(map(is_judge, [path for path in texts if is_program(path)] or texts))
+    frozen = [path for path in texts if is_ours(path) or (not is_tests and is_judge(path))]
     is_assembly, free = matcher(spec.assembly), texts.keys() - frozen
     lines = {p: len(texts[p].splitlines()) for p in sorted(free) if not is_assembly(p)}
     if not lines:
         how = 'Give globs from the root of the repository, such as "src/**". Only commits count.'
         raise _bad("empty-scope", "`scope` has no text file on trunk that could be converted.", how)
-    to_come = {
-        path.removeprefix("./") for path in spec.assembly if not re.search(r"^!|[*?]|/$", path)
-    }
-    assembly = tuple(sorted(filter(is_assembly, {*free, *to_come} - set(frozen))))
+    assembly = tuple(sorted(filter(is_assembly, free | (named_in(spec.assembly) - files.keys()))))
     scope = Scope(spec=spec, baseline=baseline, lines=lines, assembly=assembly, is_tests=is_tests)
     return scope, frozen
+
+
+def named_in(globs: Sequence[str]) -> set[str]:
+    """The globs that are one file's path. That file may be yet to come."""
+    return {glob.removeprefix("./") for glob in globs if not re.search(r"^!|[*?]|/$", glob)}
+
+
+def fits_an_answer(path: str) -> bool:
+    """An answer is UTF-8, and its paths have no backslash."""
+    return re.search(r"[\\\ud800-\udfff]", path) is None
 
 
 def is_notes(path: str) -> bool:
@@ -141,10 +153,6 @@ def is_notes(path: str) -> bool:
 
 def is_ours(path: str) -> bool:
     return path.lower() == POLICY_FILE or path.startswith(".landing/")
-
-
-def _judges(path: str) -> bool:
-    return is_test_code(path) or is_settings(path)
 
 
 def _bad(code: str, problem: str, next_step: str = "Correct the spec.") -> SetupError:

@@ -24,8 +24,8 @@ _TOKEN = re.compile(
     re.MULTILINE,
 )
 _MANIFEST = re.compile(
-    r"pyproject\.toml|setup\.(?:py|cfg)|package\.json|(?:requirements|constraints).*|Pipfile|.*lock.*"
-    r"|go\.mod|Cargo\.toml|Gemfile"
+    r"pyproject\.toml|setup\.(?:py|cfg)|package\.json|(?:requirements|constraints).*\.(?:txt|in)"
+    r"|Pipfile|.*[-.]lock(?:\.json|\.yaml)?|go\.mod|Cargo\.toml|Gemfile"
 )
 _PYTHON_IMPORT = re.compile(r"(?m)^\s*(?:from\s+(\w+)[\w.]*\s+import\b|import\s+([\w., ]+))")
 _SCRIPT_IMPORT = re.compile(
@@ -57,7 +57,7 @@ def token_faults(path: str, source: bytes) -> Iterator[Mutant]:
 
 
 def is_manifest(path: str) -> bool:
-    return not is_program(path) and _MANIFEST.fullmatch(name_of(path)) is not None
+    return _MANIFEST.fullmatch(name_of(path)) is not None
 
 
 def packages_in(path: str, text: str, paths: Collection[str]) -> set[str]:
