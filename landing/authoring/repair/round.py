@@ -20,7 +20,7 @@ from landing.model.landing import Landing
 from landing.model.lifecycle import LANDINGS
 from landing.model.lifecycle_repair import RepairProposed, RepairStarted
 from landing.policy.tables import Check
-from landing.submit.commands import record
+from landing.submit.commands import record, with_paths
 from landing.submit.proposals import commit_proposal
 from landing.submit.rules.proposals import Proposal, parse_proposal
 
@@ -121,7 +121,7 @@ class Round:
         tree = lane.repository.tree_of(commit)
         _require_new(self._chain, lambda earlier: lane.repository.tree_of(earlier.commit) == tree)
         lane.repository.pin(PINS, commit)
-        return Submitted(
+        submitted = Submitted(
             commit=commit,
             trunk=self._trunk,
             title=proposal.title,
@@ -132,6 +132,7 @@ class Round:
             proposal=name,
             repairs=landing.id,
         )
+        return with_paths(lane, submitted)
 
     def _tell(self, writer: Writer, event: Event) -> Event:
         writer.append(self._rejection.stream, [event])
