@@ -1,9 +1,10 @@
 """Runs a command in bubblewrap, with the machine read-only and parts of it hidden."""
 
 import os
+import shlex
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Unpack
@@ -53,7 +54,8 @@ class Sandbox:
         """As `process.run`. bubblewrap's own failure is exit 1 too, so a start must be shown."""
         limits = (("-d", self.memory, 1024), ("-f", self.file_size, 512))
         steps = [f"ulimit {flag} {size // unit}" for flag, size, unit in limits if size]
-        script = " && ".join([*steps, f"echo >{_STARTED}", 'exec "$@"'])
+        options["env"], restoring = _past_the_shell(options["env"])
+        script = " && ".join([*steps, *restoring, f"echo >{_STARTED}", 'exec "$@"'])
         with tempfile.NamedTemporaryFile(prefix="landing-") as started:
             inner = ("--bind", started.name, _STARTED, "--", "/bin/sh", "-c", script, "sh")
             wrapped = (*self.prefix(options["cwd"]), *inner, *argv(command))
@@ -108,6 +110,15 @@ def obstacle() -> str | None:
         except SandboxError as error:
             return str(error)
     return None if ended.ok else f"the sandbox {ended.describe()}"
+
+
+def _past_the_shell(env: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """sh drops a variable named like `a.b`, so it travels under an alias that steps then undo."""
+    odd = (name for name in env if not (name.isascii() and name.isidentifier()))
+    aliases = {name: f"LANDING_ALIAS_{number}" for number, name in enumerate(odd)}
+    settings = " ".join(f'{shlex.quote(name)}="${alias}"' for name, alias in aliases.items())
+    steps = [f'set -- /usr/bin/env -- {settings} "$@"', f"unset {' '.join(aliases.values())}"]
+    return {aliases.get(name, name): text for name, text in env.items()}, steps if aliases else []
 
 
 def _around(path: str, made: dict[str, _Access]) -> _Access:

@@ -167,6 +167,11 @@ def test_what_a_step_leaves_in_the_tree_is_not_run_outside(bench, home):
     assert not (home / "escaped").exists()
 
 
+def test_a_variable_arrives_whatever_its_name(bench):
+    env = {"npm_config_//host/:a-b": "it's $HOME", "é'": ""}
+    assert bench.output(["printenv", *env], sandbox=ON, env=env).endswith("\nit's $HOME")
+
+
 def test_each_outcome_is_what_it_would_be_outside(bench):
     bench.commit({"test_a.py": "def test_a(): pass\n"})
     recorded = bench.run(**PYTEST, tests=["test_a.py"], record=True, sandbox=ON)
