@@ -12,6 +12,8 @@ _Grade = Annotated[_Number, BeforeValidator(lambda v: float(v) if isinstance(v, 
 
 
 def _by_name(cases: object) -> object:
+    if cases is None:
+        return {}
     if isinstance(cases, list) and all(isinstance(each, dict) for each in cases):
         cases = {str(each.get("name", at)): each.get("score") for at, each in enumerate(cases, 1)}
     return dict([*cases.items()][:_MOST_CASES]) if isinstance(cases, dict) else cases

@@ -6,6 +6,7 @@ import pytest
 
 from landing.evals.rules.exposure import eval_files
 from landing.evals.rules.gauge import Gauge
+from landing.model.scores import Sample
 from landing.policy.tables import Check, InvalidPolicyError, Scoring, parse_policy
 
 SETTINGS = Scoring(tolerance=0.05, runs=3)
@@ -69,6 +70,11 @@ def test_a_score_that_stays_the_same_passes_in_one_round_whatever_its_size(size)
         trunk = [score] * 3
         gauge = Gauge(exact, Gauge(exact, None).mark_after(trunk), [trunk])
         assert (gauge.wants_more(trunk), gauge.verdict(trunk * 3, trunk)) == (False, "kept")
+
+
+@pytest.mark.parametrize("cases", ["null", "[]", "{}"])
+def test_a_score_stands_without_cases(cases):
+    assert Sample.model_validate_json(f'{{"score": 1, "cases": {cases}}}') == Sample(score=1)
 
 
 def test_wild_runs_do_not_buy_a_pass():
