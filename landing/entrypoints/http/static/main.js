@@ -1,118 +1,114 @@
 // The page keeps nothing: the address says which view, and the server says what is in it.
 
 import { Refusal, get, listen } from "./api.js";
-import * as deploys from "./deploys.js";
+import { inPlace, moving } from "./bearings.js";
 import { h, show } from "./dom.js";
-import { errors, locked, masthead } from "./frame.js";
-import * as jobs from "./jobs.js";
-import * as landing from "./landing.js";
-import * as landings from "./landings.js";
-import { countNeeds } from "./needs.js";
-import * as overview from "./overview.js";
-import { advanceAges } from "./parts.js";
-import { loadSession, session, takeTokenFromLink } from "./session.js";
+import { progress } from "./frame/actions.js";
+import { locked, masthead } from "./frame/masthead.js";
+import { leave, notices } from "./frame/notices.js";
+import { loadSession, session, takeTokenFromLink } from "./frame/session.js";
+import { advanceAges } from "./parts/parts.js";
+import { currentRoute } from "./route.js";
+import * as deploys from "./views/deploys.js";
+import * as jobs from "./views/jobs.js";
+import * as landing from "./views/landing/landing.js";
+import * as landings from "./views/landings.js";
+import { countNeeds } from "./views/overview/needs.js";
+import * as overview from "./views/overview/overview.js";
 
-const CALM = 300; // the least time between two refreshes, in a burst of events
+const CALM = 300; // the least time between two looks, in a burst of events
 const LOOK_EVERY = 4000; // for what makes no event, such as a lane that has died
 const RETRY = 1000;
+const SLOW = 1000;
 
 const main = document.getElementById("view");
-let shown = { route: currentRoute(), status: null, data: null };
-let trouble = null;
+let shown = { route: currentRoute(), status: null, data: null, trouble: null };
 let drawn = null;
+let looking = null; // the latest look, until it ends
+let nextLook = 0;
 let stream = null;
-let due = false;
-let wake = () => {};
-
-function currentRoute() {
-  takeTokenFromLink();
-  const address = location.hash;
-  const [, section = "", id, search] =
-    /^#\/(landings|deploys|jobs)(?:\/(\d+))?(?:\?(.*))?$/.exec(address) ?? [];
-  const query = Object.fromEntries(new URLSearchParams(search));
-  return { address, section, id, query, place: `${section}/${id}` };
-}
 
 const viewOf = ({ section, id }) =>
   ({ landings: id ? landing : landings, deploys, jobs })[section] ?? overview;
 
-async function refresh() {
-  const route = currentRoute();
-  const moved = route.place !== shown.route.place;
-  const earlier = moved ? null : shown.data;
-  let next = { route, status: shown.status, data: earlier };
+async function load(route) {
+  const earlier = route.place === shown.route.place ? shown.data : null;
   try {
     await loadSession();
     const status = session.may_read ? await get("status") : null;
-    next = {
-      route,
-      status,
-      data: status && (await viewOf(route).load({ route, status, earlier })),
-    };
-    trouble = null;
+    const data = status && (await viewOf(route).load({ route, status, earlier }));
+    return { route, status, data, trouble: null };
   } catch (error) {
     if (!(error instanceof Refusal)) reportError(error);
-    trouble = error;
-  }
-  if (route.address !== location.hash) return; // They have gone elsewhere, and that is due.
-  shown = next;
-  draw();
-  if (moved) {
-    scrollTo(0, 0);
-    main.focus({ preventScroll: true });
+    const { code, message, next } = error;
+    return { route, status: shown.status, data: earlier, trouble: { code, message, next } };
   }
 }
 
-function draw() {
-  const { route, status, data } = shown;
+/** A newer look takes the place of this one, so one that hangs holds nobody up. */
+async function look() {
+  takeTokenFromLink();
+  const own = { isSlow: false };
+  [looking, nextLook] = [own, Infinity];
+  const slow = setTimeout(() => {
+    own.isSlow = true;
+    drawFrame();
+  }, SLOW);
+  const found = await load(currentRoute());
+  clearTimeout(slow);
+  if (looking !== own) return;
+  const from = shown.route;
+  [shown, looking] = [found, null];
+  nextLook = Math.min(nextLook, Date.now() + (isOffline() ? RETRY : LOOK_EVERY));
+  if (from.place !== found.route.place) leave(from.place);
+  if (from.visit === found.route.visit) inPlace(draw);
+  else moving(from, found.route, draw);
+  follow();
+}
+
+const isOffline = () => shown.trouble?.code === "no-answer";
+const readable = () => (session.may_read ? shown : { ...shown, status: null, data: null });
+
+function drawFrame() {
+  const { route, status, data, trouble } = readable();
   const needed = status ? countNeeds(status) : 0;
   const name = [viewOf(route).title(route), session.repository, "Landing Lane"].filter(Boolean);
+  const connection = isOffline() ? "offline" : looking?.isSlow ? "slow" : "connected";
   document.title = `${needed ? `(${needed}) ` : ""}${name.join(" · ")}`;
-  show(document.getElementById("masthead"), masthead(route, status, trouble?.code !== "no-answer"));
-  show(document.getElementById("notices"), errors(trouble, Boolean(data)));
+  show(document.getElementById("masthead"), masthead(route, status, needed, connection));
+  show(document.getElementById("notices"), notices(trouble, Boolean(data)), progress());
   main.classList.toggle("stale", Boolean(trouble));
-  const content = JSON.stringify([shown, Boolean(trouble)]);
+}
+
+function draw() {
+  drawFrame();
+  const now = readable();
+  const content = JSON.stringify([now, session.may_read]);
   if (content === drawn) return;
   drawn = content;
-  show(
-    main,
-    data ? h("div.stack", { key: route.place }, viewOf(route).draw(shown)) : !trouble && locked(),
-  );
+  const view = now.data && h("div.stack", { key: now.route.place }, viewOf(now.route).draw(now));
+  show(main, view ?? (session.may_read === false && locked()));
 }
 
 // A browser allows six connections to a server, so a hidden tab gives up its stream.
 function follow() {
   if (document.hidden || !session.may_read) return stream?.abort();
-  if (stream || trouble) return;
+  if (stream || shown.trouble) return;
+  const soon = () => (nextLook = 0);
   stream = new AbortController();
-  listen(() => (due = true), stream.signal).then(() => {
+  listen(soon, stream.signal).then(() => {
     stream = null;
-    due = true;
+    soon();
   });
 }
 
-function refreshNow() {
-  due = true;
-  wake();
-}
-
-const rest = (time) =>
-  new Promise((resolve) => {
-    wake = resolve;
-    setTimeout(resolve, time);
-  });
-
-addEventListener("hashchange", refreshNow);
-addEventListener("lane-changed", refreshNow);
-document.addEventListener("visibilitychange", refreshNow);
+for (const type of ["hashchange", "storage", "look-again"]) addEventListener(type, look);
+document.addEventListener("visibilitychange", look);
+addEventListener("redraw", () => {
+  drawn = null;
+  inPlace(draw);
+});
+setInterval(() => !looking && Date.now() >= nextLook && look(), CALM);
 setInterval(advanceAges, 1000);
-
-for (;;) {
-  due = false;
-  await refresh().catch(reportError);
-  follow();
-  const until = Date.now() + (trouble?.code === "no-answer" ? RETRY : LOOK_EVERY);
-  if (location.hash !== shown.route.address) continue;
-  do await rest(CALM);
-  while (!due && Date.now() < until);
-}
+shown.route.visit = null; // The first view is arrived at like any other.
+look();

@@ -1,8 +1,7 @@
-"""The page, in real Chromium. Any console error, failed reply or outside request fails a test."""
+"""Reading the page: what it shows, and how it keeps one's place."""
 
 import os
 import re
-import shutil
 import threading
 from contextlib import closing
 from functools import partial
@@ -10,64 +9,20 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from landing.rollout.commands import claim, release, report
+from landing.submit.commands import cancel
+from ops.bench.support import fill
 from tests.landing.checks.workers.fleet import Fleet
+from tests.landing.entrypoints.http.page.reader import IN_CHROMIUM, SAFETY, button, link, region
 from tests.landing.entrypoints.http.site import OUTSIDE_SUPERVISOR
 from tests.support.evals import Eval, prompt
 from tests.support.project import PYTEST, SHOP, until
 
-pytestmark = [pytest.mark.needs("chromium"), pytest.mark.slow]
+pytestmark = IN_CHROMIUM
 
 MARKUP = "<img src=x onerror=alert(1)><b>bold"
-SAFETY = {"SAFETY.md": "Ask first.\n"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser, serve):
-    """It closes before the servers do. A test names the errors that it means to cause."""
-    context = browser.new_context(reduced_motion="reduce")
-    page, faults = context.new_page(), []
-    page.expected = []
-    page.on("console", lambda said: said.type == "error" and faults.append(said.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("response", lambda got: got.status >= 400 and faults.append(f"{got.status} {got.url}"))
-    page.on("request", lambda sent: "//127.0.0.1:" in sent.url or faults.append(sent.url))
-    yield page
-    context.close()
-    assert [each for each in faults if not any(part in each for part in page.expected)] == []
-
-
-def region(page, name):
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def open_as_operator(page, site, landing):
-    page.goto(site.server.link(site.token("operator")))
-    page.get_by_role("link", name=f"Review landing {landing}").click()
-    expect(region(page, "Changes")).to_be_visible()
-
-
-def tab_to(page, control):
-    for _ in range(40):
-        page.keyboard.press("Tab")
-        if control.evaluate("control => control === document.activeElement"):
-            return
-    raise AssertionError("the keyboard cannot reach it")
 
 
 def test_the_overview_follows_the_lane_and_a_landing_shows_its_reasons(project, serve, page):
@@ -101,68 +56,9 @@ def test_the_overview_follows_the_lane_and_a_landing_shows_its_reasons(project, 
     expect(region(page, "Timeline")).to_contain_text("Landed on trunk")
     expect(region(page, "Logs")).to_contain_text("2 passed")
 
-    page.get_by_role("link", name="Deploys").click()
-    page.get_by_role("link", name="Deploy 1").click()
+    link(page, "Deploys").click()
+    link(region(page, "Restarts"), "Deploy 1").click()
     expect(region(page, "Restart")).to_contain_text("It carries #1")
-
-
-def test_an_operator_signs_in_and_approves_by_keyboard_alone(project, site, page):
-    project.land("rules", SAFETY)
-    page.goto(site.url)
-    expect(page).to_have_title(re.compile(r"^\(2\) Overview"))
-
-    tab_to(page, page.get_by_role("link", name="Review landing 1"))
-    page.keyboard.press("Enter")
-    expect(region(page, "Changes").locator(".added")).to_contain_text("+Ask first.")
-    tab_to(page, button(page, "Approve"))
-    page.keyboard.press("Enter")
-    page.keyboard.type("wrong\n")
-    expect(page.get_by_role("dialog")).to_contain_text("That token is not this lane's.")
-    page.keyboard.press("ControlOrMeta+a")
-    page.keyboard.type(f"{site.token('operator')}\n")
-    expect(button(page, "Sign out")).to_be_visible()
-    assert project.fate(1) == ("held", "protected-path")
-    page.keyboard.press("Enter")
-
-    expect(region(page, "State")).to_contain_text("An operator approved it.")
-    project.run()
-    expect(region(page, "State")).to_contain_text("It is on trunk.")
-
-
-def test_a_half_typed_rejection_survives_news(project, site, page):
-    page.clock.set_fixed_time(0)  # The page's timed look never falls due: only events reach it.
-    project.land("rules", SAFETY)
-    open_as_operator(page, site, 1)
-    assert "token" not in page.url
-    page.get_by_role("textbox").fill("Not ")
-
-    site.post("/api/pause", "operator")
-    expect(page).to_have_title(re.compile(r"^\(3\)"))
-    page.keyboard.type("today.\n")
-
-    expect(region(page, "State")).to_contain_text("An operator rejected it: Not today.")
-
-
-def test_a_diff_that_has_changed_is_not_approved_and_the_error_stays(project, site, page):
-    page.expected += ["409"]
-    lines = "".join(f"{n}\n" for n in range(9))
-    project.commit({"SAFETY.md": f"Top\n{lines}"})
-    project.land("rules", {"SAFETY.md": f"Top\n{lines}Ask first.\n"})
-    open_as_operator(page, site, 1)
-    project.commit({"SAFETY.md": f"Other\n{lines}"})
-    project.run()
-
-    button(page, "Approve").click()
-    notice = page.locator("#notices")
-    expect(notice).to_contain_text("no longer what you looked at")
-    expect(region(page, "Changes")).to_contain_text(project.trunk()[:8])
-    page.reload()
-    expect(region(page, "Changes")).to_be_visible()
-    expect(notice).to_contain_text("Approve landing 1: failed")
-    assert project.fate(1) == ("held", "protected-path")
-
-    button(page, "Dismiss").click()
-    expect(notice).to_be_empty()
 
 
 def test_markup_stays_text_and_nothing_overflows_a_phone(project, serve, page):
@@ -203,12 +99,12 @@ def test_a_reload_or_a_dropped_connection_returns_to_the_same_view(project, serv
     for agent in ("ada", "bo"):
         project.submit(f"by-{agent}", {f"docs/{agent}.md": ""}, agent=agent)
     page.goto(f"{site.url}/#/landings")
-    page.get_by_label("Agent").fill("bo")
+    page.get_by_label("Search").fill("BO")
     button(page, "Filter").click()
     titles = page.locator(".row .title")
     expect(titles).to_have_text(["by-bo"])
     page.reload()
-    expect(page.get_by_label("Agent")).to_have_value("bo")
+    expect(page.get_by_label("Search")).to_have_value("BO")
 
     site.close()
     expect(page.locator("#notices")).to_contain_text("What you see is out of date")
@@ -236,7 +132,7 @@ def test_the_overview_says_who_is_running_what(project, serve, page, tmp_path):
         lane.wait(30)
 
 
-def test_a_long_log_is_read_in_pages(project, serve, page):
+def test_a_long_log_is_read_in_pages_and_downloads_whole(project, serve, page):
     project.start('[[check]]\nname = "count"\nrun = "seq 30000"')
     project.land("tax", {"shop/tax.py": "RATE = 21\n"})
     page.goto(f"{serve().url}/#/landings/1")
@@ -245,6 +141,9 @@ def test_a_long_log_is_read_in_pages(project, serve, page):
     page.get_by_role("link", name="End", exact=True).click()
 
     expect(page.locator("pre")).to_contain_text("29999 30000")
+    with page.expect_download() as download:
+        button(page, "Download").click()
+    assert "".join(f"{n}\n" for n in range(1, 30001)) in download.value.path().read_text()
 
 
 def test_a_private_lane_shows_nothing_until_a_token_is_given(project, serve, page):
@@ -331,3 +230,51 @@ def test_a_score_is_shown_with_its_trend(page, project, serve):
     expect(page.get_by_role("heading", level=1)).to_contain_text(f"#{ids[1]}")
     expect(region(page, "Verification plan")).to_contain_text("score 0.9 in 2 runs · mark 0.86")
     expect(trend.locator(".own")).to_have_count(1)
+
+
+def test_a_list_has_a_count_and_newer_and_keeps_its_place_on_back(project, site, page):
+    fill(project.lane, 120)
+    page.goto(f"{site.url}/#/landings")
+    link(page, "Older").click()
+    expect(page.locator(".pages")).to_contain_text("51 to 100 of 120")
+    link(page, "Older").click()
+    expect(page.locator(".pages")).to_contain_text("101 to 120 of 120")
+    link(page, "Newer").click()
+    row = page.locator('a[href="#/landings/30"]')
+    row.scroll_into_view_if_needed()
+    place = page.evaluate("scrollY")
+    assert place > 0
+
+    row.click()
+    expect(region(page, "State")).to_be_visible()
+    page.go_back()
+
+    expect(row).to_be_focused()
+    assert page.evaluate("scrollY") == place
+
+
+def test_the_focus_follows_a_row_to_another_list(project, site, page):
+    for name in "ab":
+        project.submit(name, {f"docs/{name}.md": ""})
+    page.goto(site.url)
+    region(page, "Queue").get_by_role("link").first.focus()
+
+    cancel(project.lane, 1)
+
+    expect(region(page, "Finished").locator(".row")).to_be_focused()
+
+
+def test_titles_stay_as_written_links_look_like_links_and_terms_explain(project, site, page):
+    title = "תיקון `landing up` 12"
+    project.branch("kind", {"prompts/system.md": "Be kind."}, title=title)
+    project.land("kind")
+    page.goto(f"{site.url}/#/landings/1")
+
+    for place in (page.locator("h1"), region(page, "Timeline")):
+        expect(place.locator("bdi").first).to_have_text(title)
+    expect(link(page, "prompts/system.md")).to_have_css("text-decoration-line", "underline")
+    for term, meaning in {"hot": "no restart", "Tier 1": "How much a change must prove"}.items():
+        button(page, term).click()
+        expect(page.locator("#meaning")).to_be_visible()
+        expect(page.locator("#meaning")).to_contain_text(meaning)
+        page.keyboard.press("Escape")

@@ -1,9 +1,10 @@
 // The trend of each scored check on trunk, over the least that could land.
 
-import { Refusal, get } from "./api.js";
-import { h, svg } from "./dom.js";
-import { count, figure } from "./format.js";
+import { Refusal, get } from "../api.js";
+import { h, svg } from "../dom.js";
+import { count, figure } from "../format.js";
 import { empty, panel } from "./parts.js";
+import { term } from "./terms.js";
 
 /** Trunk's policy names the checks. While that is broken, the rest of the page must still show. */
 export const loadScores = () =>
@@ -52,7 +53,7 @@ function trend({ check, settings, mark, trend: points }, landing) {
     svg("path.line", { d: `M${scores.map(at).join("L")}` }),
   );
   const caption = [
-    mark === null ? "on trunk" : `on trunk; the mark is ${figure(mark)}`,
+    mark === null ? "on trunk" : ["on trunk; the ", term("mark"), ` is ${figure(mark)}`],
     settings.lower_is_better && "; lower is better",
   ];
   const axis = [h("span", figure(high)), h("span", figure(low))];

@@ -1,8 +1,8 @@
 // Time to land, tests avoided and restarts avoided. Each chart is 100 by 100, and stretched.
 
-import { h, svg } from "./dom.js";
-import { count, duration, listed, number, percent } from "./format.js";
-import { empty, panel } from "./parts.js";
+import { h, svg } from "../../dom.js";
+import { count, duration, listed, number, percent } from "../../format.js";
+import { empty, panel } from "../../parts/parts.js";
 
 const FEWEST_COLUMNS = 12;
 
@@ -54,12 +54,13 @@ function restartsAvoided({ deploys }) {
   if (!deploys.length)
     return panel("Restarts avoided", null, empty("No landing has been deployed yet."));
   const ways = { skip: "no restart", restart: "a restart", "shared-restart": "shared a restart" };
+  const failures = deploys.filter((each) => each.failed).length;
   let restarts = 0;
-  const columns = deploys.map(({ landing, by }, index) => {
+  const columns = deploys.map(({ landing, by, failed }, index) => {
     restarts += by === "restart";
     return {
       landing,
-      tip: `#${landing}: ${ways[by]}`,
+      tip: `#${landing}: ${failed ? "restarted, and rolled back" : ways[by]}`,
       bars: [
         ["saved", (index + 1) / deploys.length],
         ["spent", restarts / deploys.length],
@@ -68,7 +69,10 @@ function restartsAvoided({ deploys }) {
   });
   return chart("Restarts avoided", `last ${count(deploys.length, "landing")}`, {
     figure: percent(deploys.length - restarts, deploys.length),
-    caption: `${count(restarts, "restart")} for ${count(deploys.length, "landing")}`,
+    caption: [
+      `${count(restarts, "restart")} for ${count(deploys.length, "landing")}`,
+      failures > 0 && `; ${failures} rolled back`,
+    ],
     top: number(deploys.length),
     columns,
     legend: { spent: "restarts so far", saved: "avoided so far" },
