@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from deploy.model.text import listed
+from deploy.runtime.setup import own_interpreter
 from deploy.runtime.steps import Command
 from landing.errors import SetupError
 from landing.lane.context import Lane
@@ -17,6 +18,7 @@ from landing.onboarding.doctor_deploy import TrialOptions, of_deploy, of_draft
 from landing.onboarding.doctor_sandbox import of_sandbox
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
+from landing.onboarding.rules.drafting.installs import LOCKS
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.policy.tables import POLICY_FILE, Check, Policy
 from landing.reports.status import status_of
@@ -177,7 +179,13 @@ def _checks(
     tell: Callable[[str], None],
 ) -> Iterator[Finding]:
     trunk = lane.trunk.cached()
-    yield from findings.of_policy(policy, lane.repository.files(trunk))
+    files = lane.repository.files(trunk)
+    yield from findings.of_policy(policy, files)
+    lock = next((name for name in LOCKS if name in files), None)
+    if lock and not own_interpreter(policy.setup, policy.python.interpreter):
+        message = f"No [[setup]] step installs {lock}, so a change cannot add a package."
+        next_step = "Add one whose output is .venv, such as `uv sync --frozen`."
+        yield warning("policy", "packages-shared", message, next_step)
     for name, hook in (("notify", policy.notify), ("repair", policy.repair)):
         if hook and hook.command and (program := _absent(hook.command)):
             message = f"The {name} command, {program}, is not on PATH."

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.onboarding.rules.amending import amended
 from landing.onboarding.rules.drafting.sections import put_in_force
@@ -22,7 +23,7 @@ class TrialOptions:
 def of_draft(lane: Lane, policy: Policy) -> Iterator[Finding]:
     if policy.deploy is None and put_in_force(text := _text(lane), "[deploy]") != text:
         message = "[deploy] is commented out, so changes land and nothing is restarted."
-        next_step = "Run `landing doctor --deploy --write`."
+        next_step = "Run `landing doctor --deploy --write`. For a plain merge queue, delete it."
         yield warning("deploy", "deploy-drafted", message, next_step)
 
 
@@ -71,6 +72,9 @@ def _text(lane: Lane) -> str:
 
 def _write(lane: Lane, text: str) -> None:
     parse_policy(text.encode())  # One that the lane would refuse is never written.
-    file = lane.manifest.folder / POLICY_FILE
+    if lane.manifest.checkout is None:
+        message = f"This repository is bare, so there is no {POLICY_FILE} to write."
+        raise SetupError("checkout-missing", message, "Leave out --write, and edit it in a clone.")
+    file = lane.manifest.checkout / POLICY_FILE
     is_windows = file.is_file() and b"\r\n" in file.read_bytes()
     file.write_text(text, "utf-8", newline="\r\n" if is_windows else "\n")

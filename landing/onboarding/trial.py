@@ -49,7 +49,7 @@ def try_out(
             tell("Building a throwaway release...")
             _build(lane, release)
         except FaultError as error:
-            return Trial(log=str(release.log("build")), fault=error.fault)
+            return Trial(log=str(release.log("build").resolve()), fault=error.fault)
         tell(f"Starting `{spelled(spec.settings.command)}`...")
         return _Run(release, seconds, tell).observe()
 
@@ -109,7 +109,7 @@ class _Run:
     def observe(self) -> Trial:
         release, service = self._release, self._service
         self._open_up()
-        before, trial = self._listing(), Trial(log=str(release.log("process")))
+        before, trial = self._listing(), Trial(log=str(release.log("process").resolve()))
         folders = ["", *(path.rstrip("/") for path in before if path.endswith("/"))]
         try:
             first = opened_by(self._start, release.path, folders, ())

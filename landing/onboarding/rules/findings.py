@@ -46,7 +46,7 @@ def _next_step(findings: Sequence[Finding]) -> str:
         return "Run `landing doctor --deploy --write`, which starts the agent once."
     if codes & {"policy-uncommitted", "policy-differs", "policy-written"}:
         commit = f"git add {POLICY_FILE} && git commit -m 'Set the policy'"
-        return f"Put the policy on trunk, with `{commit}`, and run `landing up`."
+        return f"Run `{commit}` on trunk, push if that is remote, and run `landing up`."
     return "Run `landing up`, unless it is running."
 
 
@@ -67,6 +67,12 @@ def of_class(policy: Policy, files: Sequence[str], kind: str) -> list[str]:
     return [each.path for each in classify(unchanged, policy.paths) if each.kind == kind]
 
 
+def never_read(policy: Policy, files: Sequence[str]) -> list[str]:
+    """Those that the policy says the process has no use for. Git reads .gitignore afresh."""
+    paths = (path for kind in ("docs", "inert") for path in of_class(policy, files, kind))
+    return [path for path in paths if path != ".gitignore"]
+
+
 def of_policy(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
     """What is allowed, but seldom meant."""
     yield from _unchecked(policy)
@@ -84,10 +90,9 @@ def of_policy(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
 
 def of_usage(policy: Policy, sources: Sources) -> Iterator[Finding]:
     """Files that the policy says the process never reads, and that its code names."""
-    unread = [p for kind in ("docs", "inert") for p in of_class(policy, sources.nameable, kind)]
+    unread = never_read(policy, sources.nameable)
     process = usage.of_process(sources, set(unread).__contains__)
-    used = {path: user for path in unread if (user := process.user_of(path))}
-    if named := [f"{path} ({user})" for path, user in used.items() if path != ".gitignore"]:
+    if named := [f"{path} ({user})" for path in unread if (user := process.user_of(path))]:
         yield warning(
             "policy",
             "misclassed",

@@ -10,7 +10,7 @@ from deploy.model.text import clipped, listed
 from landing.onboarding.rules.amending import Amendment
 from landing.onboarding.rules.drafting.state import is_generated
 from landing.onboarding.rules.drafting.usage import is_code
-from landing.onboarding.rules.findings import Finding, of_class, problem, sound, warning
+from landing.onboarding.rules.findings import Finding, never_read, of_class, problem, sound, warning
 from landing.policy.tables import Policy
 
 _CURES = {
@@ -120,7 +120,7 @@ def _of_reads(
         yield warning("deploy", "reads-unknown", message, next_step), None
         return
     hot = [] if settings.reload else of_class(policy, files, "hot")
-    unread = [*of_class(policy, files, "docs"), *of_class(policy, files, "inert")]
+    unread = never_read(policy, files)
     once = [path for path in (*hot, *unread) if path in first and path not in later]
     again = [path for path in unread if path in later]
     if once:

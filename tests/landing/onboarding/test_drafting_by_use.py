@@ -169,6 +169,15 @@ def test_ignored_state_is_shared(files, ignored, shared):
             },
             "bot gateway",
         ),
+        (
+            {"chat_bot.py": "", "Dockerfile": "CMD python chat_bot.py -l INFO"},
+            "python chat_bot.py -l INFO",
+        ),
+        ({"app.py": "", "README.md": "`uvicorn app:app --reload`"}, "uvicorn app:app"),
+        (
+            {"package.json": package(fmt="x", start="y"), "README.md": "`npm run fmt`"},
+            "npm run start",
+        ),
         ({"package.json": package(dev="x", gateway="y")}, "npm run gateway"),
         ({"package.json": package(), "Dockerfile": "CMD node dist/a.js"}, "node dist/a.js"),
         (

@@ -2,6 +2,7 @@
 
 import socket
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -85,8 +86,19 @@ def test_a_command_that_fails_is_quoted_and_is_not_put_in_force(project):
     code, found = doctor(project, *TRIAL, "--write")
 
     assert code == 1
+    assert "no key" in Path(found["crashed"]["log"]).read_text()
     assert found["crashed"]["message"].endswith("exited with 3 before it was ready. no key")
     assert project.git("status", "--porcelain") == ""
+
+
+def test_in_a_workspace_git_works_and_what_it_looks_at_is_not_taken_for_read(project):
+    deploy = "[deploy]\nworkspace = true\nready = { run = 'test -e .git/up' }\n"
+    command = "command = 'git status && touch .git/up && exec sleep 600'\n"
+    project.start(deploy + command, {**SHOP, "uv.lock": ""})
+
+    code, found = doctor(project, *TRIAL)
+
+    assert (code, found.keys() - {"idle-glob", "unchecked"}) == (0, {"packages-shared"})
 
 
 def test_no_second_agent_is_started_and_write_needs_deploy(project):

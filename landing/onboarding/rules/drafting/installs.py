@@ -9,7 +9,7 @@ from affected_tests.documents import table
 from landing.onboarding.rules.drafting.sections import Section
 from landing.onboarding.rules.drafting.survey import Interpreter, Survey, inside
 
-_LOCKS = {
+LOCKS = {
     "uv.lock": ("uv", "uv sync --frozen"),
     "poetry.lock": ("poetry", "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install"),
     "pdm.lock": ("pdm", "pdm sync"),
@@ -51,7 +51,7 @@ def install_of(survey: Survey, home: str) -> Install | None:
     needs = dependencies(survey, home)
     usable = next((each for each in survey.interpreters if _serves(each, needs)), None)
     instead = f"checks and releases share the packages of {usable.place}" if usable else None
-    for name, (program, run) in _LOCKS.items():
+    for name, (program, run) in LOCKS.items():
         if (lock := inside(home, name)) in survey.files and (manifest or program == "pipenv"):
             names = survey.text(lock)
             if program == "uv":

@@ -124,15 +124,13 @@ def _watched(survey: Survey, package: Package) -> Sequence[str]:
 
 
 def _type_check(package: Package) -> Sequence[str] | None:
-    """Only one that the package's own scripts vouch for, and that its build does not run."""
-    scripts = dict(package.scripts)
-    if package.builds_for_browsers and _CHECKS_TYPES.match(scripts.pop("build")):
-        scripts = {name: line for name, line in scripts.items() if name in _TYPE_SCRIPTS}
-    steps = {name: [x.strip() for x in line.split("&&")] for name, line in scripts.items()}
-    named = [name for name in scripts if name in _TYPE_SCRIPTS]
-    pure = [name for name in scripts if all(map(_CHECKS_TYPES.fullmatch, steps[name]))]
-    compiles = [name for name in scripts if name == "build" and scripts[name].startswith("tsc")]
-    for name in (*named, *sorted(pure, key="build".__eq__), *compiles):
+    """Only one that the package's own scripts vouch for. A UI's build is a check already."""
+    steps = {name: re.split(r" *&& *", line.strip()) for name, line in package.scripts.items()}
+    build = steps.pop("build", [""])
+    pure = (name for name in steps if all(map(_CHECKS_TYPES.fullmatch, steps[name])))
+    for name in (*filter(steps.__contains__, _TYPE_SCRIPTS), *pure):
         return package.run(name)
+    if _CHECKS_TYPES.fullmatch(build[0]):
+        return None if package.builds_for_browsers else package.run("build")
     mixed = (step for line in steps.values() for step in line if _CHECKS_TYPES.fullmatch(step))
     return next((step.split() for step in mixed), None)

@@ -6,6 +6,7 @@ import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from affected_tests import places
 from affected_tests.documents import table
@@ -26,10 +27,14 @@ _LAUNCHER = re.compile(
     r"(?:(?:\$|exec|env|sudo|\w+=\S*|\S*(?:tini|dumb-init)(?: --)?|(?:\S*/)?(?:ba)?sh(?= \S+\.sh)"
     r"|\S*(?:uv|poetry|pdm|pipenv) run(?: --[\w-]+)*) +)*"
 )
-_CHORE = re.compile(
-    r"(?:^|[\W_])(?:init|setup|install|onboard\w*|login|config(?:ure)?(?![=.])|tests?|lint|build"
-    r"|status|stop|restart|logs|help|version|migrate|update|release|deploy|doctor|list|demo|bench"
-    r"|eval|chat|repl|tui|dev|reload|watch|background|detach)(?:$|[\W_])"
+_UPKEEP = (
+    r"init|setup|install|onboard\w*|login|configure|tests?|lint|build|migrate|update|release"
+    r"|deploy|doctor|demo|bench|eval"
+)
+_CHORE_PROGRAM = re.compile(rf"(?:^|[\W_])(?:{_UPKEEP}|^dev$)(?:$|[\W_])")
+_CHORE_ARGUMENT = re.compile(
+    rf"-*(?:{_UPKEEP}|status|stop|restart|logs|help|version|list|chat|repl|tui|dev|watch"
+    r"|background|detach)(?::.*)?|config|.*:watch|.* .*"
 )
 _SERVES = re.compile(
     r"(?:^|[\W_])(?:serve|server|gateway|start|daemon|run|up|bot|launch\w*)(?:$|[\W_])"
@@ -58,14 +63,12 @@ def start_of(survey: Survey, home: str | None, root: Package | None) -> Start | 
     votes = Counter(start.command for _, start in shown)
 
     def doubt(rank: int, command: Words) -> tuple[int, ...]:
-        serves = _SERVES.search(" ".join(word for word in command[1:] if word != "run"))
-        return _is_a_tool(rank, command), rank, not serves, -votes[command], len(command)
+        return rank, not _serves(command), -votes[command], len(command)
 
-    best = min(shown, key=lambda each: doubt(each[0], each[1].command), default=None)
+    shown.sort(key=lambda each: doubt(each[0], each[1].command))
+    stated = (start for rank, start in shown if not _may_be_a_tool(rank, start.command))
     likely = (start for start in programs.likely() if not _is_chore(start.command))
-    if best and not _is_a_tool(best[0], best[1].command):
-        return best[1]
-    return next(likely, best[1] if best else None)
+    return next(stated, None) or next(likely, None)
 
 
 def health_url(survey: Survey) -> str | None:
@@ -73,15 +76,23 @@ def health_url(survey: Survey) -> str | None:
     return next((f"http://127.0.0.1{each[1]}" for each in found if each), None)
 
 
-def _is_a_tool(rank: int, command: Words) -> bool:
+def _serves(command: Words) -> bool:
+    return any(_SERVES.search(word) for word in command[1:] if word != "run")
+
+
+def _may_be_a_tool(rank: int, command: Words) -> bool:
     """A manual also shows the scripts with which people look after the project."""
-    return rank > 0 and any(places.is_aside(word) or "tools/" in word for word in command[:2])
+    is_apart = any(places.is_aside(word) or "tools/" in word for word in command[:2])
+    is_doubtful = rank > 1 or command[0] in ("npm", "bun")
+    return rank > 0 and (is_apart or (is_doubtful and not _serves(command)))
 
 
 def _is_chore(command: Words) -> bool:
     """Whether it ends by itself, leaves the foreground, or needs a person."""
-    plain = [word for word in command if not word.startswith("--config")]
-    return any(" " in word or word.isupper() or _CHORE.search(word) for word in plain)
+    programs = [command[0], *(word for word in command[1:2] if "." in word)]
+    blanks = (word for before, word in pairwise(command) if word.isupper() and before[:1] != "-")
+    is_chore = any(map(_CHORE_PROGRAM.search, programs)) or any(blanks)
+    return is_chore or any(map(_CHORE_ARGUMENT.fullmatch, command[1:]))
 
 
 def _lines(survey: Survey) -> Iterator[tuple[int, str, str]]:
@@ -123,6 +134,7 @@ def _words(line: str) -> list[str]:
         words = shlex.split(_LAUNCHER.sub("", line.strip(), count=1), comments=True)
     except ValueError:
         return []
+    words = [word for word in words if word != "--reload"]  # The lane does the restarting.
     for index, word in enumerate(words):
         if re.search(r"[$<>|&;\[]|\.\.\.", word) or not word.isprintable():
             return words[: index - (words[index - 1].startswith("-") and word[0] in "$<")]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from affected_tests.globs import matcher
-from affected_tests.paths import ancestors, join, name_of, parent, suffix_of, within
+from affected_tests.paths import join, name_of, parent, suffix_of, within
+from deploy.model.spec import is_under
 from landing.onboarding.rules.drafting.survey import Survey, is_aside
 from landing.onboarding.rules.drafting.usage import Usage, is_code
 
@@ -47,21 +48,22 @@ def shared(survey: Survey, process: Usage) -> list[str]:
         within_it = re.compile(rf"""["'`](?:\./)?{re.escape(path)}/\w""")
         return not is_code(path) and bool(process.naming(path) or process.first_with(within_it))
 
-    found = {entry for entry in {*_declared(survey), *present} if is_state(entry)}
-    return sorted(
-        entry
-        for entry in found
-        if f"{entry}/" not in found
-        if not any(f"{up}/" in found for up in ancestors(entry.rstrip("/")))
-    )
+    found: list[str] = []
+    candidates = {*_declared(survey), *present}
+    for entry in sorted(candidates):  # A folder comes before what it holds.
+        is_covered = f"{entry}/" in candidates or any(is_under(entry, each) for each in found)
+        if not is_covered and is_state(entry):
+            found.append(entry)
+    return found
 
 
 def _present(survey: Survey) -> Iterator[str]:
     """Git also lists a folder that holds nothing but ignored files, such as bytecode."""
     for entry in survey.ignored:
-        if entry.isprintable() and "*" not in entry:
-            inner = [each for each in survey.ignored if each != entry and each.startswith(entry)]
-            if not (entry.endswith("/") and inner and all(map(is_generated, inner))):
+        if entry.isprintable() and "*" not in entry and not is_generated(entry):
+            below = survey.ignored if entry.endswith("/") else ()
+            inner = [each for each in below if each != entry and each.startswith(entry)]
+            if not (inner and all(map(is_generated, inner))):
                 yield entry
 
 
