@@ -1,5 +1,6 @@
-"""Choose pytest files from what they were seen to use, and leave the rest to the graph.
+"""Choose pytest tests from what they were seen to use, and leave the rest to the graph.
 
-`recording` runs beside pytest, `cache` keeps what it saw, and `choice` selects from that.
+`recording` runs beside pytest, `cache` keeps what it saw, `changes` holds that against another
+tree with the help of `impact`, and `choice` selects.
 Nothing is imported here, so a worker that only records loads no parser.
 """

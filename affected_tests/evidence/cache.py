@@ -2,128 +2,131 @@
 
 import json
 import os
+import sys
 import tempfile
 import zlib
-from collections.abc import Collection, Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import reduce
-from itertools import compress
-from operator import or_
+from functools import cached_property
 from pathlib import Path
+from typing import TypeVar
 
-from affected_tests.evidence.contents import Contents
-from affected_tests.evidence.outline import Outline, digest
-from affected_tests.evidence.recording import Recording
-from affected_tests.trees import Tree
+from affected_tests.evidence.outline import Outline
+from affected_tests.evidence.startup._landing_recorder.graph import pack, unpack
+from affected_tests.evidence.words import digest
 
-_FORMAT = 1
-_RECORDS_PER_TEST = 6  # trunk's, and those of candidates that passed but have not landed
-_SETTINGS_KEPT = 12
+_FORMAT = 2
+_TREES_KEPT = 24
+_DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, zlib.error)
+_Reason = TypeVar("_Reason")
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """What test files used when they passed, in one environment with one set of settings.
+    """What each test uses in one tree, in one environment with one set of settings."""
 
-    A record names no commit. It holds in any tree in which all that the test file used is as it
-    was, so it outlives the landings that do not concern it.
-    """
-
-    table: tuple[tuple[str, str], ...] = ()
-    """Facts, each with the fingerprint that it had."""
-    records: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
-    """For each test file, newest first: sets of rows of the table, as bit masks."""
-    outlines: Mapping[str, Outline] = field(default_factory=dict)
+    uses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The facts of each subject, as the recorder's package describes them."""
+    fingerprints: Mapping[str, str] = field(default_factory=dict)
+    """How the tree looks to each fact that is not about a module's names."""
+    modules: Mapping[str, Outline] = field(default_factory=dict)
+    tree: frozenset[str] = frozenset()
+    """As `Contents.tree`."""
     python: tuple[int, int] = (0, 0)
 
-    def holding_in(self, contents: Contents) -> dict[str, frozenset[str]]:
-        """The facts of each test file that has a record which holds in these contents."""
-        facts = [fact for fact, _ in self.table]
-        now = contents.fingerprints(facts)
-        stale = _mask(row for row, (fact, then) in enumerate(self.table) if now[fact] != then)
-        holding = {}
-        for test, records in self.records.items():
-            if rows := reduce(or_, (record for record in records if not record & stale), 0):
-                holding[test] = frozenset(compress(facts, _bits(rows)))
-        return holding
+    @cached_property
+    def facts(self) -> set[str]:
+        return set().union(*self.uses.values())
 
-    def learning(self, recording: Recording, tree: Tree) -> "Evidence":
-        """Add a recording of a run that passed in `tree`."""
-        outlines, files = dict(self.outlines), tree.files()
-        now = Contents(tree, outlines).fingerprints(set().union(*recording.facts.values()))
-        rows = {entry: row for row, entry in enumerate(dict.fromkeys([*self.table, *now.items()]))}
-        records = dict(self.records)
-        for test, facts in recording.facts.items():
-            record = _mask(rows[fact, now[fact]] for fact in facts)
-            older = (each for each in records.get(test, ()) if each != record)
-            records[test] = (record, *older)[:_RECORDS_PER_TEST]
-        current = set(files.values())
-        outlines = {content: each for content, each in outlines.items() if content in current}
-        return Evidence(tuple(rows), records, outlines, recording.python)._compacted(files)
+    @cached_property
+    def tests(self) -> dict[str, list[str]]:
+        """The subjects of each file's tests."""
+        found = defaultdict(list)
+        for subject in sorted(each for each in self.uses if each.startswith("test:")):
+            found[subject[len("test:") :].partition("::")[0]].append(subject)
+        return dict(found)
 
-    def _compacted(self, files: Collection[str]) -> "Evidence":
-        """Once half of the table is of no use, drop that half, and the tests that are gone."""
-        kept = {test: records for test, records in self.records.items() if test in files}
-        used = reduce(or_, (record for records in kept.values() for record in records), 0)
-        if 2 * used.bit_count() >= len(self.table):
-            return self
-        wanted = _bits(used)
-        records = {
-            test: tuple(
-                _mask(row for row, bit in enumerate(compress(_bits(record), wanted)) if bit)
-                for record in records
-            )
-            for test, records in kept.items()
-        }
-        return Evidence(tuple(compress(self.table, wanted)), records, self.outlines, self.python)
+    def resting_on(
+        self, facts: Mapping[str, _Reason], by_collection: bool = False
+    ) -> dict[str, _Reason]:
+        """These facts and the subjects above them, each with the reason of the nearest one."""
+        users = self._collectors if by_collection else self._users
+        found, pending = dict(facts), list(facts)
+        for fact in pending:
+            fresh = [user for user in users.get(fact, ()) if user not in found]
+            found.update(dict.fromkeys(fresh, found[fact]))
+            pending += fresh
+        return found
+
+    @cached_property
+    def _users(self) -> dict[str, list[str]]:
+        return _inverted({s: facts for s, facts in self.uses.items() if not s.startswith("left:")})
+
+    @cached_property
+    def _collectors(self) -> dict[str, list[str]]:
+        kinds = ("file:", "collect:", "session:", "load:")
+        return _inverted({s: facts for s, facts in self.uses.items() if s.startswith(kinds)})
 
 
 class EvidenceCache:
-    """`settings` stands for all outside the tree that a run depends on."""
+    """One file for each tree. `settings` stands for all outside the tree that a run depends on."""
 
     def __init__(self, folder: Path, settings: str) -> None:
-        self._key = digest((_FORMAT, settings))
-        self._file = folder / self._key
+        self._folder, self._key = folder, digest((_FORMAT, sys.version_info[:2], settings))
 
-    def read(self) -> Evidence:
-        try:
-            key, table, records, outlines, (major, minor) = json.loads(
-                zlib.decompress(self._file.read_bytes())  # zlib checks a sum
-            )
-            evidence = Evidence(
-                tuple((fact, fingerprint) for fact, fingerprint in table),
-                {test: tuple(int(mask, 16) for mask in masks) for test, masks in records.items()},
-                {content: Outline(*each) for content, each in outlines.items()},
-                (major, minor),
-            )
-        except (OSError, ValueError, TypeError, AttributeError, zlib.error):
-            return Evidence()
-        return evidence if key == self._key else Evidence()
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, EvidenceCache) and vars(self) == vars(other)
+
+    def has(self, tree: frozenset[str]) -> bool:
+        return self._file(tree).exists()
+
+    def read(self, near: frozenset[str], without: frozenset[str] | None = None) -> Evidence:
+        """That of the tree which is most like `near`, but for the tree `without`."""
+        found = []
+        exact = [self._file(near)] if self.has(near) else []
+        for file in exact or sorted(self._folder.glob(f"{self._key}-*")):
+            with suppress(*_DAMAGE):
+                stream = zlib.decompressobj()  # zlib checks a sum
+                tree = frozenset(json.loads(stream.decompress(file.read_bytes())))
+                if file == self._file(tree) and (exact or tree != without):
+                    found.append((_distance(tree, near), tree, stream.unused_data))
+        with suppress(*_DAMAGE):
+            _, tree, body = min(found, key=lambda each: each[0])
+            packed, fingerprints, modules, (major, minor) = json.loads(zlib.decompress(body))
+            outlines = {path: Outline.from_json(each) for path, each in modules.items()}
+            return Evidence(unpack(packed), fingerprints, outlines, tree, (major, minor))
+        return Evidence()
 
     def write(self, evidence: Evidence) -> bool:
         """Say whether it could be kept. Of two writers at once, the later one wins whole."""
-        records = {test: list(map(hex, masks)) for test, masks in evidence.records.items()}
-        document = [self._key, evidence.table, records, evidence.outlines, evidence.python]
-        folder = self._file.parent
+        body = [pack(evidence.uses), evidence.fingerprints, evidence.modules, evidence.python]
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, delete=False) as aside:
-                aside.write(zlib.compress(json.dumps(document).encode()))
-            os.replace(aside.name, self._file)
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as aside:
+                for document in (sorted(evidence.tree), body):
+                    aside.write(zlib.compress(json.dumps(document).encode(), 1))
+            os.replace(aside.name, self._file(evidence.tree))
         except OSError:
             return False
         with suppress(OSError):
-            for old in sorted(folder.iterdir(), key=os.path.getmtime)[:-_SETTINGS_KEPT]:
+            for old in sorted(self._folder.iterdir(), key=os.path.getmtime)[:-_TREES_KEPT]:
                 old.unlink()
         return True
 
-
-def _mask(rows: Iterable[int]) -> int:
-    chosen = set(rows)
-    digits = ("01"[row in chosen] for row in range(max(chosen, default=0), -1, -1))
-    return int("".join(digits), 2)
+    def _file(self, tree: frozenset[str]) -> Path:
+        return self._folder / f"{self._key}-{digest(sorted(tree))}"
 
 
-def _bits(mask: int) -> list[bool]:
-    return [digit == "1" for digit in reversed(f"{mask:b}")]
+def _distance(one: frozenset[str], other: frozenset[str]) -> tuple[int, int]:
+    differing = one ^ other
+    return sum(entry.endswith(".py") for entry in differing), len(differing)
+
+
+def _inverted(uses: Mapping[str, tuple[str, ...]]) -> dict[str, list[str]]:
+    users = defaultdict(list)
+    for subject, facts in uses.items():
+        for fact in facts:
+            users[fact].append(subject)
+    return users

@@ -1,4 +1,4 @@
-"""Selects test files from evidence, and asks the graph wherever evidence cannot speak."""
+"""Selects tests from evidence, and asks the graph wherever evidence cannot speak."""
 
 import sys
 from collections.abc import Collection, Iterable, Mapping
@@ -6,29 +6,25 @@ from dataclasses import dataclass
 from typing import Literal
 
 from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.changes import carried, concerned, impact_of
 from affected_tests.evidence.contents import Contents, parts_of
+from affected_tests.evidence.impact import Cause, Impact
+from affected_tests.evidence.recording import Recording
+from affected_tests.evidence.startup._landing_recorder import FAILED, STALE
+from affected_tests.evidence.surprises import surprised
 from affected_tests.globs import matcher
-from affected_tests.paths import parent
+from affected_tests.paths import parent, stem_of
 from affected_tests.places import is_named_as_test
 from affected_tests.selection import Selection, Settings
 from affected_tests.selector import Selector
 from affected_tests.trees import Tree, changed_paths
 
 _DEFAULTS = Settings()
-# In the order in which they best explain a choice.
-_USES = {
-    "ran": "it ran {function} in {path}",
-    "load": "it loads {path}, which changed outside its function bodies",
-    "whole": "it runs {path}",
-    "open": "it read {path}",
-    "borrow": "it read {path}",
-    "config": "pytest read {path}",
-    "list": "it listed a folder that holds {path}",
-    "stat": "it looked for {path}",
-    "name": "it imports a name that {path} could answer to",
-}
 # Other assets may be read by C code, which the recorder does not see.
-_SCRIPTS_AND_PROSE = (".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".md", ".rst")
+_SCRIPTS_AND_PROSE = (
+    *(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte", ".css"),
+    *(".sh", ".ps1", ".bat", ".md", ".mdx", ".rst"),
+)
 _UNTOUCHED = "nothing that it used has changed"
 
 
@@ -48,8 +44,15 @@ class Explained:
     selection: Selection
     grounds: Mapping[str, Grounds]
     """For every test file in scope, whether it is selected or left out."""
-    spared: tuple[str, ...]
-    """Left out, though the graph alone would select them."""
+    left_out: tuple[str, ...]
+    """Test files that the graph alone would select."""
+    spared: Mapping[str, tuple[str, ...]]
+    """For a file, the tests in it that need not run. If it is not selected, it is still to be
+    collected, since that imports a changed module."""
+    ids: tuple[str, ...]
+    """The selected test functions. A file's name stands for all of its tests."""
+    together: tuple[str, ...]
+    """Selected files that share state which the change concerns."""
 
 
 _Picks = dict[str, tuple[tuple[str, ...], Grounds]]
@@ -65,25 +68,25 @@ class EvidenceSelector:
         base: Tree,
         head: Tree,
         is_built: bool = False,
+        tolerates: bool = False,
     ) -> None:
         """With None, evidence is not in use, and the graph decides alone.
 
         `is_built` means that before each run, some step may make files out of any of the code.
+        If the check `tolerates` known failures, a test that failed is left out like any other.
         """
-        self._is_built = is_built
-        self._is_off, evidence = evidence is None, evidence or Evidence()
-        self._evidence, self._graph, self._base, self._head = evidence, graph, base, head
-        outlines = dict(evidence.outlines)
-        self._before, self._after = Contents(base, outlines), Contents(head, outlines)
-        self._facts = evidence.holding_in(self._before)
-        every: set[str] = set().union(*self._facts.values())
-        before, after = self._before.grounds(every), self._after.grounds(every)
-        self._broken = {
+        self._is_off, self._is_built, self._tolerates = evidence is None, is_built, tolerates
+        self._graph, self._base, self._head = graph, base, head
+        self._before, self._after = Contents(base), Contents(head)
+        self.evidence = carried(evidence or Evidence(), self._before)
+        """As it holds in the base."""
+        self._after.remember(self.evidence.modules.values())
+        before, after = (c.grounds(self.evidence.fingerprints) for c in (self._before, self._after))
+        self._differing = {
             fact: {path for path, _ in before[fact] ^ after[fact]}
-            for fact in every
+            for fact in before
             if before[fact] != after[fact]
         }
-        self._seen = {parts_of(fact)[:2] for fact in every}
 
     def select(
         self,
@@ -94,90 +97,155 @@ class EvidenceSelector:
         """`known_escapes` gives, for a test file, paths that are known to matter to it."""
         paths = changed_paths(self._base, self._head) if changed is None else sorted(changed)
         tests, wide = self._graph.tests(settings), self._graph.select(paths, settings)
-        doubts = {test: doubt for test in tests if (doubt := self._doubt(test))}
-        unseen = self._graph.select(self._unseen(paths, settings) if self._facts else (), settings)
-        is_guard = matcher(settings.guards)
+        unseen = self._graph.select(self._unseen(paths, settings), settings)
+        impact, doubts = self._impact(paths), self._doubts(tests)
+        causes = concerned(self.evidence, impact)
 
-        picks = _from_known_escapes(known_escapes or {}, paths, tests)
-        picks |= _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
-        picks |= _from_graph(wide, filter(is_guard, wide.tests), "it is a guard")
-        picks |= _from_graph(wide, {*wide.tests} - {*tests}, "a plugin of the runner inspects it")
-        for test in doubts.keys() & wide.tests:
-            picks[test] = wide.why.get(test, (test,)), Grounds("graph", doubts[test])
-        picks |= self._from_evidence(paths, tests)
-        picks |= self._syntax_checks(paths, tests, picks)
+        whole = _from_known_escapes(known_escapes or {}, paths, tests)
+        whole |= _from_graph(unseen, unseen.tests, unseen.reason or "no recorded run saw {path}")
+        whole |= _from_graph(wide, filter(matcher(settings.guards), wide.tests), "it is a guard")
+        whole |= _from_graph(wide, {*wide.tests} - {*tests}, "a plugin of the runner inspects it")
+        picks, chosen, grounds = dict(whole), set(), {}
+        for file in tests:
+            subjects = self._subjects(file)
+            doubted = [each for each in subjects if each in doubts]
+            grounds[file] = _left_out(doubts[doubted[0]] if doubted else None)
+            if doubted and file in wide.why:
+                picks[file] = wide.why[file], Grounds("graph", doubts[doubted[0]])
+                chosen.update(doubted)
+            if hit := [each for each in subjects if each in causes]:
+                picks[file] = _explain(causes[hit[0]], file)
+                chosen.update(hit)
+            chosen.update(subjects if file in whole else ())
+        importers = self._importers(impact, paths, tests, picks, chosen)
 
-        grounds = {test: _left_out(doubts.get(test)) for test in tests}
         grounds |= {test: each for test, (_, each) in picks.items()}
         why = {test: chain for test, (chain, _) in sorted(picks.items())}
-        decisive = wide if doubts.keys() & wide.tests else unseen
-        is_all = decisive.all and len(why) == wide.total
-        selection = Selection(is_all, decisive.reason, tuple(why), why, wide.total)
-        return Explained(selection, grounds, tuple(test for test in wide.tests if test not in why))
+        spared = {file: self.spared(file, chosen) for file in sorted({*why, *importers})}
+        spared = {file: names for file, names in spared.items() if names or file not in why}
+        decisive = wide if any(each.by == "graph" for _, each in picks.values()) else unseen
+        is_all = decisive.all and len(why) == wide.total and not spared
+        return Explained(
+            Selection(is_all, decisive.reason, tuple(why), why, wide.total),
+            grounds,
+            left_out=tuple(test for test in wide.tests if test not in why),
+            spared=spared,
+            ids=tuple(each for file in why for each in self._ids(file, spared.get(file))),
+            together=tuple(why) if impact.shares_state else self._sharing(causes, why),
+        )
 
-    def _doubt(self, test: str) -> str | None:
-        """Why evidence cannot leave this test file out."""
-        if self._is_off:
-            return "evidence is not in use"
-        if test not in self._facts:
-            is_stale = test in self._evidence.records
-            return "its evidence is stale" if is_stale else "it has no evidence"
-        blind = min((fact for fact in self._facts[test] if fact.startswith("blind:")), default="")
-        return f"its evidence is blind, as {parts_of(blind)[1]}" if blind else None
+    def surprises(self, recording: Recording) -> set[str]:
+        """The tests that a recorded run of the head shows to be concerned after all."""
+        impact = self._impact(changed_paths(self._base, self._head))
+        return surprised(self.evidence, impact, recording)
+
+    def spared(self, file: str, chosen: Collection[str]) -> tuple[str, ...]:
+        known = self.evidence.tests.get(file, ())
+        return tuple(parts_of(test)[2] for test in known if test not in chosen)
+
+    def _subjects(self, file: str) -> list[str]:
+        return [*self.evidence.tests.get(file, ()), f"file:{file}"]
+
+    def _impact(self, paths: list[str]) -> Impact:
+        others = {}
+        for fact, differing in self._differing.items():
+            beneath = tuple(f"{folder}/" for folder in differing)
+            if cause := next((p for p in paths if p in differing or p.startswith(beneath)), None):
+                others[fact] = cause
+        return impact_of(self.evidence, self._after, others, self._before, set(paths))
+
+    def _doubts(self, files: Iterable[str]) -> dict[str, str]:
+        """For each test or file, why evidence cannot leave it out."""
+        blind = sorted(fact for fact in self.evidence.facts if fact.startswith("blind:"))
+        reasons = {STALE: "its evidence is stale"}
+        reasons |= {} if self._tolerates else {FAILED: "it failed when it last ran"}
+        reasons |= {fact: f"its evidence is blind, as {parts_of(fact)[1]}" for fact in blind}
+        unknown = (each for file in files if (each := f"file:{file}") not in self.evidence.uses)
+        lack = "evidence is not in use" if self._is_off else "it has no evidence"
+        return self.evidence.resting_on(reasons) | dict.fromkeys(unknown, lack)
 
     def _unseen(self, paths: list[str], settings: Settings) -> list[str]:
         """The changed paths whose effect evidence does not cover."""
-        self._before.outline_all(paths)
-        self._after.outline_all(paths)
+        if not self.evidence.uses:
+            return []
         foundations = set(self._graph.foundations(paths, settings))
         return [path for path in paths if path in foundations or not self._is_covered(path)]
 
     def _is_covered(self, path: str) -> bool:
+        seen, is_new = self.evidence.facts, path not in self._base.files()
         if path.endswith(".py"):
-            is_cosmetic = self._before.meaning(path) == self._after.meaning(path)
-            is_loaded = not self._seen.isdisjoint({("load", path), ("whole", path)})
-            return is_cosmetic or is_loaded or self._is_idle(path)
-        if ("borrow", path) in self._seen:
+            is_loaded = f"load:{path}" in seen or f"whole:{path}" in seen
+            is_cosmetic = not is_loaded and self._before.meaning(path) == self._after.meaning(path)
+            return is_loaded or is_cosmetic or self._is_idle(path)
+        if f"borrow:{path}" in seen:
             return False  # the library may have kept it for later tests
-        is_listed = ("list", parent(path)) in self._seen
-        is_found = ("open", path) in self._seen or (is_listed and path not in self._base.files())
-        return is_found or (path.endswith(_SCRIPTS_AND_PROSE) and self._is_idle(path))
+        if f"open:{path}" in seen or (is_new and f"list:{parent(path)}" in seen):
+            return True
+        return (is_new or path.endswith(_SCRIPTS_AND_PROSE)) and self._is_idle(path)
 
     def _is_idle(self, path: str) -> bool:
-        """Whether it follows, from no run's having used this edited file, that none needs it."""
-        if self._is_built or path not in self._base.files() or path not in self._head.files():
+        """Whether it follows, from no run's having used this file, that none needs it."""
+        if self._is_built:
             return False
         parts = path.removesuffix(".py").split("/")
-        is_installable = path.endswith(".py") and not is_named_as_test(path)
-        for depth, part in enumerate(parts if is_installable else (), start=1):
-            if ("load", "/".join([*parts[:depth], "__init__.py"])) in self._seen:
+        is_shipped = path.endswith(".py") or path not in self._base.files()
+        for depth, part in enumerate(parts if is_shipped and not is_named_as_test(path) else (), 1):
+            if f"load:{'/'.join(parts[:depth])}/__init__.py" in self.evidence.facts:
                 return True  # its package is used in place
-            if ("name", part) in self._seen:
+            if f"name:{part}" in self.evidence.facts:
                 return False  # tests may import an installed copy
         return True
 
-    def _from_evidence(self, paths: list[str], tests: Collection[str]) -> _Picks:
-        causes = {}
-        for fact, differing in self._broken.items():
-            beneath = tuple(f"{folder}/" for folder in differing)
-            if cause := next((p for p in paths if p in differing or p.startswith(beneath)), None):
-                causes[fact] = cause
-        picks: _Picks = {}
-        for test in tests:
-            if facts := causes.keys() & self._facts.get(test, ()):
-                fact = min(facts, key=lambda each: (list(_USES).index(parts_of(each)[0]), each))
-                picks[test] = _explain(fact, causes[fact], test)
-        return picks
+    def _importers(
+        self,
+        impact: Impact,
+        paths: list[str],
+        files: Collection[str],
+        picks: _Picks,
+        chosen: set[str],
+    ) -> set[str]:
+        """Files to collect, so that each redefined module is imported. May choose a test for it."""
+        # What compiles here may not under the project's older Python.
+        is_older = self.evidence.python < sys.version_info[:2]
+        edited = self.evidence.modules.keys() & paths if is_older else set()
+        importers: set[str] = set()
+        for path in sorted(impact.redefined | edited):
+            fact = {f"load:{path}": None}
+            collectors = self.evidence.resting_on(fact, by_collection=True)
+            able = [file for file in files if f"file:{file}" in collectors]
+            if able and {*picks, *importers}.isdisjoint(able):
+                importers.add(min(able, key=lambda file: stem_of(path) not in file))
+            if able or not chosen.isdisjoint(loaders := self.evidence.resting_on(fact)):
+                continue
+            tests = (t for file in files for t in self._subjects(file) if t in loaders)
+            if test := min(tests, key=lambda each: len(self.evidence.uses[each]), default=None):
+                cause = Cause(path, f"one test must import {path}")
+                picks.setdefault(parts_of(test)[1], _explain(cause, parts_of(test)[1]))
+                chosen.add(test)
+        return importers
 
-    def _syntax_checks(self, paths: list[str], tests: Collection[str], picks: _Picks) -> _Picks:
-        """What compiles here may not under the project's older Python, so someone must load it."""
-        extra: _Picks = {}
-        for path in paths if self._evidence.python < sys.version_info[:2] else ():
-            loaders = [test for test in tests if f"load:{path}" in self._facts.get(test, ())]
-            if loaders and {*picks, *extra}.isdisjoint(loaders):
-                reason = f"one test must load {path} in the project's older Python"
-                extra[loaders[0]] = _chain(path, loaders[0]), Grounds("evidence", reason)
-        return extra
+    def _ids(self, file: str, spared: Collection[str] | None) -> list[str]:
+        if spared is None:
+            return [file]
+        known = {parts_of(test)[2] for test in self.evidence.tests[file]}
+        defined = (each.name.split(".") for each in self._after.outline(file).definitions)
+        written = {"::".join(parts) for parts in defined if parts[-1].startswith("test")}
+        names = {_function(name) for name in known.difference(spared)}
+        names |= written - {_function(name) for name in known}
+        return [f"{file}::{name}" for name in sorted(names)]
+
+    def _sharing(self, causes: Collection[str], files: Collection[str]) -> tuple[str, ...]:
+        """The files that leave or find some state whose making is concerned."""
+        shared = [each for each in causes if each.startswith(("work:", "setting:"))]
+        writers = (f for each in shared for f in self.evidence.uses[each] if f.startswith("by:"))
+        readers = self.evidence.resting_on(dict.fromkeys(shared))
+        involved = {parts_of(each)[1] for each in (*writers, *readers)}
+        return tuple(file for file in files if file in involved)
+
+
+def _function(name: str) -> str:
+    """Parameters are left out: they may be many, and may hold secrets."""
+    return name.partition("[")[0]
 
 
 def _from_graph(selection: Selection, tests: Iterable[str], reason: str) -> _Picks:
@@ -195,18 +263,14 @@ def _from_known_escapes(
     for test in known_escapes.keys() & tests:
         if path := min(set(paths).intersection(known_escapes[test]), default=None):
             reason = f"an audit found that a change to {path} broke it"
-            picks[test] = _chain(path, test), Grounds("evidence", reason)
+            picks[test] = (path, test)[path == test :], Grounds("evidence", reason)
     return picks
 
 
-def _explain(fact: str, path: str, test: str) -> tuple[tuple[str, ...], Grounds]:
-    kind, _, function = parts_of(fact)
-    reason = "it changed" if path == test else _USES[kind].format(path=path, function=function)
-    return _chain(path, test), Grounds("evidence", reason)
-
-
-def _chain(path: str, test: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((path, test)))
+def _explain(cause: Cause, test: str) -> tuple[tuple[str, ...], Grounds]:
+    if cause.path == test:
+        return (test,), Grounds("evidence", "it changed")
+    return (cause.path, test), Grounds("evidence", cause.reason)
 
 
 def _left_out(doubt: str | None) -> Grounds:

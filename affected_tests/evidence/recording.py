@@ -4,20 +4,22 @@ import base64
 import json
 import os
 import re
+import secrets
 import tempfile
 import zlib
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from affected_tests.evidence.startup._landing_recorder import INSIDE, INTO, ROOT
+from affected_tests.evidence.startup._landing_recorder import INSIDE, INTO, LOCAL, ROOT, STALE
+from affected_tests.evidence.startup._landing_recorder.graph import pack, unpack
 
 _STARTUP = Path(__file__).with_name("startup")
 _TROUBLE = re.compile(
     r"_landing_recorder|unmarshallable|numba|dynamo|co_consts|co_code|co_names|\bdis\.py"
     r"|_Lookup\b|RecursionError|LANDING_RECORD|evidence/startup|frozen importlib.*in __import__"
+    r"|pickle 'module'"
 )
 
 
@@ -25,29 +27,25 @@ _TROUBLE = re.compile(
 class Recording:
     python: tuple[int, int]
     """The version of the Python that ran the tests."""
-    facts: Mapping[str, frozenset[str]]
-    """What each test file was seen to use. Only files whose every test ran are here."""
+    uses: Mapping[str, tuple[str, ...]]
+    """The facts of each subject, as the recorder's package describes them."""
 
     def encode(self) -> str:
-        every = sorted(set().union(*self.facts.values()))
-        number = {fact: index for index, fact in enumerate(every)}
-        tests = {test: sorted(map(number.__getitem__, facts)) for test, facts in self.facts.items()}
-        document = json.dumps([self.python, every, tests], separators=(",", ":"))
-        return base64.b64encode(zlib.compress(document.encode())).decode()
+        document = json.dumps([self.python, pack(self.uses)], separators=(",", ":"))
+        return base64.b64encode(zlib.compress(document.encode(), 1)).decode()
 
     @classmethod
     def decode(cls, text: str) -> Self | None:
         """None if the text is damaged."""
         try:
-            (major, minor), every, tests = json.loads(zlib.decompress(base64.b64decode(text)))
-            facts = {test: frozenset(every[n] for n in numbers) for test, numbers in tests.items()}
+            (major, minor), packed = json.loads(zlib.decompress(base64.b64decode(text)))
+            return cls((int(major), int(minor)), unpack(packed))
         except (ValueError, TypeError, LookupError, AttributeError, zlib.error):
             return None
-        return cls((major, minor), facts)
 
 
 class Recorder:
-    """Run pytest with `environment(...)` in the tree at `root`; if it passes, keep `finish()`."""
+    """Run pytest with `environment(...)` in the tree at `root`, then keep `finish()`."""
 
     def __init__(self, root: Path, temp: Path | None = None) -> None:
         self._root = os.path.abspath(root)
@@ -74,7 +72,7 @@ class Recorder:
         try:
             parts = [json.loads(file.read_bytes()) for file in (self._folder / "records").iterdir()]
             return _merge(parts).encode() if parts else None
-        except (OSError, ValueError, TypeError, LookupError):
+        except (OSError, ValueError, TypeError, LookupError, AttributeError):
             return None
 
     def suspected(self, output: str) -> bool:
@@ -84,19 +82,19 @@ class Recorder:
 
 def _merge(parts: list[dict[str, Any]]) -> Recording:
     """Under xdist every worker collects each file, and runs some of its tests."""
-    facts: dict[str, set[str]] = {}
-    collected: Counter[str] = Counter()
-    finished: Counter[str] = Counter()
+    uses: dict[str, tuple[str, ...]] = {}
+    sessions = []
     for part in parts:
-        for test, seen in part["tests"].items():
-            facts.setdefault(test, set()).update(seen["facts"])
-            collected[test] = max(collected[test], seen["collected"])
-            finished[test] += seen["finished"]
-    session = facts.pop("")
-    complete = {
-        test: frozenset(used | session)
-        for test, used in facts.items()
-        if finished[test] >= collected[test]
-    }
+        mark, (facts, subjects) = secrets.token_hex(4), part["uses"]
+        marked = {_marked(subject, mark): numbers for subject, numbers in subjects.items()}
+        for subject, own in unpack([[_marked(fact, mark) for fact in facts], marked]).items():
+            uses[subject] = tuple({*uses[subject], *own}) if subject in uses else own
+        sessions.append(_marked("session:", mark))
+    uses |= {session: (*uses[session], *sessions) for session in sessions}
+    uses |= {test: (STALE,) for part in parts for test in part["collected"] if test not in uses}
     major, minor = min(part["python"] for part in parts)
-    return Recording((major, minor), complete)
+    return Recording((major, minor), uses)
+
+
+def _marked(fact: str, mark: str) -> str:
+    return f"{fact}#{mark}" if fact.startswith(LOCAL) else fact

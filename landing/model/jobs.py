@@ -33,6 +33,8 @@ class Job(Frozen):
 
     If it is neither in `tests` nor left out, it is there to import a changed module.
     """
+    since: str = ""
+    """The commit whose evidence chose the tests. If the run belies it, a wider one follows."""
     together: tuple[str, ...] = ()
     """Test files that share state with the change, and so must share a process."""
     bail: bool = False
@@ -63,7 +65,7 @@ class Job(Frozen):
         if self.check.runner is None:
             return self
         tests = tuple(sorted({*self.tests, *self.spared, *(self.left_out or ())}))
-        return self.but(tests=tests, left_out=(), spared={}, first=())
+        return self.but(tests=tests, left_out=(), spared={}, first=(), since="")
 
 
 class Failure(Frozen):
@@ -147,6 +149,7 @@ def narrowed(job: Job, commit: str, has: Collection[str]) -> Job:
     """The same job on another commit, with only the tests and files that it has."""
     return job.but(
         commit=commit,
+        since="",
         tests=tuple(test for test in job.tests if test in has),
         files=tuple(file for file in job.files if file in has),
     )

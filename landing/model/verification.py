@@ -35,9 +35,10 @@ class Choice(Frozen):
     """The known test files that need not run. A runner runs all else that it finds."""
     ids: tuple[str, ...] = Field((), exclude=True)
     spared: dict[str, tuple[str, ...]] = Field({}, exclude=True)
+    since: str = Field("", exclude=True)
     together: tuple[str, ...] = Field((), exclude=True)
     first: tuple[str, ...] = Field((), exclude=True)
-    """These four are as in `PlannedCheck` and `Job`."""
+    """These five are as in `PlannedCheck` and `Job`."""
     may_have_more: bool = Field(False, exclude=True)
     """None is chosen, but the runner has yet to show that it has nothing to add."""
 
@@ -70,7 +71,11 @@ class PlannedCheck(Frozen):
         if (choice := self.choice) is None or check.runner is None:
             return job
         return job.but(
-            left_out=choice.rest, spared=choice.spared, together=choice.together, first=choice.first
+            left_out=choice.rest,
+            spared=choice.spared,
+            since=choice.since,
+            together=choice.together,
+            first=choice.first,
         )
 
     def as_run(self, job: Job, result: Result) -> "PlannedCheck":
@@ -78,7 +83,7 @@ class PlannedCheck(Frozen):
         tests = tuple(sorted({*self.tests, *job.tests, *result.durations}))
         total = self.total_tests if self.total_tests is None else max(self.total_tests, len(tests))
         ids = [each for each in self.ids if each.partition("::")[0] in job.spared]
-        whole = {*tests} - {each.partition("::")[0] for each in ids} if self.ids else ()
+        whole = {*tests} - job.spared.keys() if job.since else ()
         return self.but(tests=tests, ids=tuple(sorted({*ids, *whole})), total_tests=total)
 
     def skipped(self, reason: str) -> "PlannedCheck":

@@ -179,7 +179,9 @@ class Audit:
         job = job_for(self._policy, check, self._trunk, sorted(choose(check, None).why)).whole()
         self._progress(f"{check.name}: running {len(job.tests)} test files")
         log = next(self._logs)
-        result, recorded = self._run_and_learn(job, log)
+        result, recorded = self._lane.selections.recording(
+            self._policy, job, lambda job: self._run(job, log)
+        )
         job = job.but(
             tests=tuple(sorted({*job.tests, *self._files.intersection(result.durations)}))
         )
@@ -204,10 +206,6 @@ class Audit:
         again = self._run(probe)
         if again.outcome == "pass" and probe != job:  # it may need the others' company to fail
             probe, again = job, self._run(job)
-        sound = tuple(test for test in job.tests if test not in failing)
-        if sound and sound != job.tests:
-            recorded = self._run_and_learn(job.but(tests=sound, left_out=None), None)[1]
-            audited = audited.but(recorded=recorded)
         if again.outcome == "pass":
             self._note_known_failures(job.check, again)
             detail = "It failed once, then passed unrecorded: a test is flaky, or minds recording."
@@ -254,9 +252,6 @@ class Audit:
         if result.outcome == "unavailable":
             raise StoppedError
         return () if result.outcome in ("pass", "empty") else _failing(result, job) or job.tests
-
-    def _run_and_learn(self, job: Job, log: str | None) -> tuple[Result, int]:
-        return self._lane.selections.recording(self._policy, job, lambda job: self._run(job, log))
 
     def _run(self, job: Job, log: str | None = None) -> Result:
         path = self._lane.manifest.logs / (log or next(self._logs))

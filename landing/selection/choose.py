@@ -1,9 +1,9 @@
-"""The lane's one way to choose tests, and to learn from the runs that pass."""
+"""The lane's one way to choose tests, and to learn from their runs."""
 
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from landing.lane.context import Lane
@@ -29,33 +29,27 @@ class LaneSelections:
     def recording(
         self, policy: Policy, job: Job, execute: Callable[[Job], Result]
     ) -> tuple[Result, int]:
-        environment = self._environment_of(policy, job)
-        result = execute(job.but(record=bool(job.tests and environment and not job.only)))
-        has_recorded = result.outcome == "pass" and result.recording
-        has_collected = job.left_out is not None and not job.only
-        if not (has_recorded or has_collected):
-            return result, 0
+        has_tests = job.tests or job.spared
+        is_recorded = has_tests and not job.only and self._environment_of(policy, job)
+        if not is_recorded and (job.left_out is None or job.only):
+            return execute(job), 0
         from affected_tests import GitTree
         from landing.selection.collected import Collections
 
-        tree = GitTree(self.lane.manifest.repository, job.commit)
-        with self._writing:
-            if has_collected:
+        check, tree = job.check, GitTree(self.lane.manifest.repository, job.commit)
+        if is_recorded:
+            from landing.selection.runs import RecordedRun
+
+            chooser = self.between(policy, job.since or job.commit, tree)
+            cache = partial(self.evidence, policy, check, tree)
+            run = RecordedRun(job, tree, execute, cache, partial(chooser.selector, check))
+            job, result, count = run.run()
+        else:
+            result, count = execute(job), 0
+        if job.left_out is not None:
+            with self._writing:
                 Collections(self.lane, job, tree).learn(result)
-            # A package may have been installed while it ran.
-            is_sound = has_recorded and self._environment_of(policy, job) == environment
-            return result, self._keep(policy, job, tree, result.recording or "") if is_sound else 0
-
-    def _keep(self, policy: Policy, job: Job, tree: "Tree", recorded: str) -> int:
-        from affected_tests.evidence.recording import Recording
-
-        recording, cache = Recording.decode(recorded), self.evidence(policy, job.check, tree)
-        if recording is None or cache is None:
-            return 0
-        # The runner may have looked into a file whose tests were left out.
-        facts = {test: recording.facts[test] for test in job.tests if test in recording.facts}
-        is_kept = cache.write(cache.read().learning(replace(recording, facts=facts), tree))
-        return len(facts) if is_kept else 0
+        return result, count
 
     def evidence(self, policy: Policy, check: Check, tree: "Tree") -> "EvidenceCache | None":
         """Where evidence is kept for a run of `check` as it would be set up in `tree`."""
@@ -117,8 +111,16 @@ class Chooser:
                 total=selection.total,
                 widened=selection.reason,
                 by={test: str(grounds[test]) for test in selection.tests},
-                left_out={test: str(grounds[test]) for test in explained.spared},
+                left_out={test: str(grounds[test]) for test in explained.left_out},
             )
+            if self.selector(check).evidence.uses and isinstance(base := self._sides[0], str):
+                choice = choice.but(
+                    since=base,
+                    ids=explained.ids,
+                    spared=dict(explained.spared),
+                    together=explained.together,
+                    first=_likely_to_fail(changed, explained),
+                )
         return self._for_runner(check, choice, known) if check.runner else choice
 
     def _widens(self, check: Check, changed: Sequence[str]) -> str | None:
@@ -137,19 +139,21 @@ class Chooser:
         old, new = (tree.files() for tree in self._trees)
         collections = Collections(self._lane, job_for(self._policy, check, ""), self._trees[1])
         others = sorted(collections.others - {*known, *choice.why})
+        needed = {*choice.why, *choice.spared}
         return choice.but(
             why=choice.why | {test: (test,) for test in others},
             by=choice.by | dict.fromkeys(others, "runner: the selector knows nothing of it"),
+            ids=(*choice.ids, *others) if choice.since else (),
             total=choice.total + len(others),
             # A test that changed runs, even if its class of path chooses nothing.
-            rest=tuple(t for t in known if t not in choice.why and old.get(t) == new[t]),
-            may_have_more=not choice.why and (bool(choice.widened) or collections.may_have_more),
+            rest=tuple(t for t in known if t not in needed and old.get(t) == new[t]),
+            may_have_more=not needed and (bool(choice.widened) or collections.may_have_more),
         )
 
     def narrow(
         self, changed: Sequence[str], tests: Sequence[str], by_graph: "Selection"
-    ) -> "tuple[Selection, dict[str, Grounds]]":
-        """Keep the test files that any check would run. Those of no check stay the graph's."""
+    ) -> "tuple[Selection, dict[str, Grounds], list[str]]":
+        """Keep the tests that any check would run, with their ids. Others stay the graph's."""
         answers = [self._explain(check, changed) for check in self._policy.checks if check.runner]
         grounds = {test: each for answer in answers for test, each in answer.grounds.items()}
         why = {test: chain for test, chain in by_graph.why.items() if test not in grounds}
@@ -158,12 +162,14 @@ class Chooser:
                 why[test], grounds[test] = answer.selection.why[test], answer.grounds[test]
         if not why.keys() >= by_graph.why.keys():
             by_graph = replace(by_graph, all=False, reason=None)
-        return replace(by_graph, tests=tuple(sorted(why)), why=why), grounds
+        ids = {each for answer in answers for each in answer.ids if each.partition("::")[0] in why}
+        ids |= why.keys() - grounds.keys()
+        return replace(by_graph, tests=tuple(sorted(why)), why=why), grounds, sorted(ids)
 
     def _explain(self, check: Check, changed: Sequence[str]) -> "Explained":
         with self._lane.store.read() as reader:
             known_escapes = audits_of(reader).known_escapes.get(check.name, {})
-        return self._by_evidence(check).select(changed, self._settings(check), known_escapes)
+        return self.selector(check).select(changed, self._settings(check), known_escapes)
 
     def _settings(self, check: Check) -> "Settings":
         from affected_tests import Settings
@@ -171,15 +177,18 @@ class Chooser:
         affected = self._policy.affected
         return Settings(affected.guards, affected.foundations, check.runner, check.cwd)
 
-    def _by_evidence(self, check: Check) -> "EvidenceSelector":
+    def selector(self, check: Check) -> "EvidenceSelector":
         from affected_tests.evidence.choice import EvidenceSelector
+        from affected_tests.evidence.contents import Contents
 
         if check.name not in self._by_check:
             cache = self._selections.evidence(self._policy, check, self._trees[1])
-            evidence = cache.read() if cache else None
+            base, head = (Contents(tree).tree for tree in self._trees)
+            # Without the head's own, a change that has been checked is given the same tests again.
+            evidence = cache.read(base, without=head) if cache else None
             is_built = isinstance(check.run, str) or any(not s.inputs for s in self._policy.setup)
             self._by_check[check.name] = EvidenceSelector(
-                evidence, self._selector, *self._trees, is_built
+                evidence, self._selector, *self._trees, is_built, check.tolerates
             )
         return self._by_check[check.name]
 
@@ -196,6 +205,16 @@ class Chooser:
         from affected_tests import Selector
 
         return Selector(*self._trees, self._lane.manifest.cache / "selection")
+
+
+def _likely_to_fail(changed: Sequence[str], explained: "Explained") -> tuple[str, ...]:
+    """The test files that changed, then those named after a changed file, if any may go first."""
+    from affected_tests.paths import stem_of
+
+    free = [test for test in explained.selection.tests if test not in explained.together]
+    stems = {stem_of(path).strip("_") for path in changed} - {""}
+    named = (test for test in free if any(stem in stem_of(test) for stem in stems))
+    return tuple(sorted(named, key=lambda test: test not in changed))
 
 
 def _named_by(check: Check) -> set[str]:

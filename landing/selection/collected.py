@@ -41,7 +41,7 @@ class Collections:
         known, fails_as_a_whole = self._known, result.outcome == "fail" and not result.failures
         is_more = extent.found_more or extent.has_threshold or fails_as_a_whole
         learnt = Collected(
-            others=known.others | (result.durations.keys() - set(self._job.tests)),
+            others=known.others | (result.durations.keys() - {*self._job.tests, *self._job.spared}),
             has_more=known.has_more or is_more,
             seen=tuple(dict.fromkeys([self._situation(), *known.seen]))[:_MOST_SEEN],
         )

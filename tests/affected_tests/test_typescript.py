@@ -159,6 +159,19 @@ def test_what_the_settings_load_counts_for_every_test(files):
     assert chosen(files, TAX) == {"tests/other.test.ts"}
 
 
+def test_an_alias_for_the_packages_own_name_beats_its_unbuilt_exports():
+    alias = "{find: /^z(.*)$/, replacement: resolve('./src/$1.ts')}"
+    files = {
+        "package.json": json.dumps({"name": "z", "exports": {"./*": "./esm/*.mjs"}}),
+        "vitest.config.ts": f"export default {{resolve: {{alias: [{alias}]}}}}",
+        TEST: "import 'z/lib/tax'",
+        "tests/other.test.ts": "import 'z/other'",
+        "src/other.ts": "",
+    }
+
+    assert chosen(files, TAX) == {TEST}
+
+
 def test_a_build_entry_in_the_settings_does_not_count_for_tests():
     config = "x({build: {lib: {entry: 'src/lib/tax.ts'}}, resolve: {alias: {'@': './src/lib'}}})"
 

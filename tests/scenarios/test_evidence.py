@@ -67,6 +67,77 @@ def test_after_record_only_the_tests_that_ran_a_changed_function_run(project):
     assert planned(project, cart("120", "121")).tests == BOTH
 
 
+def recorded(project, files):
+    project.start(PYTEST, FILES | files)
+    assert project.cli("record").code == 0
+
+
+def test_single_tests_run_and_a_new_name_only_has_its_module_imported(project, tmp_path):
+    notes = f"def test_{{0}}():\n    print('{{0}}', file=open({str(tmp_path / 'ran')!r}, 'a'))\n"
+    both = "import shop\n" + "".join(
+        f"{notes.format(name)}    assert shop.cart.{name}()\n" for name in ("total", "title")
+    )
+    recorded(project, {"tests/test_both.py": both})
+    (tmp_path / "ran").unlink()
+
+    [edited] = project.land("edit", cart("120", "121")).verification.checks
+    grown = CART.replace("120", "121") + "LIMIT = 3\n"
+    [added] = project.land("add", {"shop/cart.py": grown}).verification.checks
+
+    assert edited.ids == ("tests/test_both.py::test_total", "tests/test_total.py")
+    assert (added.outcome, added.tests) == ("pass", ())
+    assert (tmp_path / "ran").read_text() == "total\n"
+    assert project.land("typo", {"shop/cart.py": grown + "MORE = LIMT\n"}).reason == "check-failed"
+
+
+def test_a_change_that_begins_to_alter_shared_state_is_held_against_its_readers(project):
+    options = """\
+DEFAULTS = {"size": 1}
+def defaults():
+    return DEFAULTS
+def merged(own):
+    every = dict(defaults())
+    every.update(own)
+    return every
+"""
+    files = {
+        "shop/options.py": options,
+        "tests/test_a.py": "from shop.options import merged\ndef test_it(): merged({'size': 2})\n",
+        "tests/test_b.py": "from shop.options import DEFAULTS\n"
+        "def test_it(): assert DEFAULTS['size'] == 1\n",
+    }
+    recorded(project, files)
+    change = {"shop/options.py": options.replace("dict(defaults())", "defaults()")}
+    assert planned(project, change).tests == ("tests/test_a.py",)
+
+    for name, note in (("first", ""), ("again", "# again\n")):
+        landing = project.land(name, {path: text + note for path, text in change.items()})
+        assert landing.verification.checks[0].failures == ("tests/test_b.py::test_it",)
+
+
+def test_an_import_that_fails_quietly_runs_all_that_load_the_module(project):
+    files = {
+        "shop/extra.py": "ON = True\n",
+        "tests/test_extra.py": "try:\n    from shop import extra\nexcept ImportError:\n"
+        "    extra = None\ndef test_it(): assert extra\n",
+    }
+    recorded(project, files)
+
+    landing = project.land("bad", {"shop/extra.py": "ON = True\nfrom os import nothing\n"})
+
+    assert landing.verification.checks[0].failures == ("tests/test_extra.py::test_it",)
+
+
+def test_a_test_that_needs_the_one_before_it_is_not_blamed_for_running_alone(project):
+    pair = (
+        "import shop, string\ndef test_1(): string.ready = True\n"
+        "def test_2(): assert string.ready and shop.cart.total()\n"
+    )
+    recorded(project, {"tests/test_pair.py": pair})
+
+    assert project.land("edit", cart("120", "121")).succeeded
+
+
 def test_landings_alone_make_evidence_and_keep_it_fresh(project):
     project.start(PYTEST, FILES)
     first = project.land("first", cart("120", "121"))

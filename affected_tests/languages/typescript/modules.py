@@ -95,7 +95,10 @@ class Modules:
 
     def _resolve(self, path: str, specifier: str) -> Link:
         files = {file for target in self._targets(path, specifier) for file in self.probe(target)}
-        for name in (specifier, *self._renamed(path, specifier)):
+        # The runner's alias comes before a package of that name, which may not even be built.
+        aliases = (it.place(to) for it in self.configs(path) for to in it.aliased(specifier))
+        is_aliased = any(map(self.probe, aliases))
+        for name in (*[specifier] * (not is_aliased), *self._renamed(path, specifier)):
             for package in self._packages.by_name.get(split(name)[0], ()):
                 files.update(self._from_package(package, split(name)[1]))
         if files:

@@ -114,12 +114,11 @@ class Invocation:
         with Recorder(self.origin.tree, self.temp) as recorder:
             result, _ = replace(self, env=recorder.environment(self.env))._run_suite(runner, job)
             recording = recorder.finish()
-            if result.outcome == "pass":
-                return result.but(recording=recording)
-            suspected = recorder.suspected(process.tail(self.log, LOG_LIMIT))
-        # The recorder must never be what fails a candidate.
-        again = suspected and result.outcome != "unavailable"
-        return self._run_suite(runner, job)[0] if again else result
+            is_doubted = result.outcome not in ("pass", "unavailable")
+            suspected = is_doubted and recorder.suspected(process.tail(self.log, LOG_LIMIT))
+        if suspected:  # The recorder must never be what fails a candidate.
+            result = self._run_suite(runner, job)[0]
+        return result.but(recording=recording) if result.outcome in ("pass", "fail") else result
 
     def _run_suite(self, runner: Runner, job: Job) -> tuple[Result, Report | None]:
         folder = Path(tempfile.mkdtemp(dir=self.temp))

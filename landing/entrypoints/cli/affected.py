@@ -58,15 +58,17 @@ def affected(
         gc.freeze()
         gc.enable()
     grounds: Mapping[str, object] = {}
+    ids: Sequence[str] = selection.tests
     if policy is not None and _has_evidence(context.directory):
         from landing.selection.choose import LaneSelections
 
         chooser = LaneSelections(context.lane).between(policy, old, new)
-        selection, grounds = chooser.narrow(changed, selector.tests(settings), selection)
+        selection, grounds, ids = chooser.narrow(changed, selector.tests(settings), selection)
     if why is not None:
         why = _test_named(why, selector.tests(settings))
     if as_json:
-        emit(_document(selection, why) | _by(grounds, selection.tests if why is None else [why]))
+        by = _by(grounds, selection.tests if why is None else [why])
+        emit(_document(selection, ids, why) | by)
     elif why is None:
         _print(selection.tests, null)
         say(_summary(selection), err=True)
@@ -136,10 +138,17 @@ def _test_named(name: str, tests: Sequence[str]) -> str:
     )
 
 
-def _document(selection: Selection, only: str | None) -> dict[str, object]:
+def _document(selection: Selection, ids: Sequence[str], only: str | None) -> dict[str, object]:
     tests = [test for test in selection.tests if only in (None, test)]
     why = {test: selection.why[test] for test in tests}
-    return {"all": selection.all, "reason": selection.reason, "tests": tests, "why": why}
+    ids = [each for each in ids if each in why or each.partition("::")[0] in why]
+    return {
+        "all": selection.all,
+        "reason": selection.reason,
+        "tests": tests,
+        "ids": ids,
+        "why": why,
+    }
 
 
 def _print(paths: Sequence[str], null: bool) -> None:

@@ -1,27 +1,24 @@
 """Each command prints a Markdown table on stdout, and its progress on stderr."""
 
-import re
 import resource
 import subprocess
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
 from statistics import mean, median
 from typing import NamedTuple
 
 import click
 
-from affected_tests import GitTree, Selector, WorkingTree
-from affected_tests.evidence.cache import Evidence
-from affected_tests.evidence.choice import EvidenceSelector
+from affected_tests import GitTree
 from ops.bench.evidence.mutations import Change, Mutator
-from ops.bench.selection.contenders import record
+from ops.bench.selection.contenders import evidence, record
+from ops.bench.selection.faults import Outcomes, failures, missed, share
 from ops.bench.selection.projects import DATA, Project, restore, work_option
 from ops.bench.support import print_table
 
-_FAILED = re.compile(r"^(?:FAILED|ERROR) (\S+?\.py)\b", re.MULTILINE)
 _LONG_SUITES = Path(__file__).parent / "data"
 _descriptions = click.argument(
     "descriptions", nargs=-1, type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -32,7 +29,7 @@ class Trial(NamedTuple):
     failing: int
     missed: int
     share: float
-    """Of the test files."""
+    """Of the suite's time."""
 
 
 @click.group()
@@ -56,9 +53,9 @@ def fresh(work: Path, each: int, seed: int, descriptions: Sequence[Path]) -> Non
     trials["all"] = [trial for of_kind in list(trials.values()) for trial in of_kind]
     rows = []
     for kind, some in trials.items():
-        missed = f"{sum(t.missed for t in some)} of {sum(t.failing for t in some)}"
-        rows.append((kind, len(some), missed, f"{mean(t.share for t in some):.0%}"))
-    print_table(("Fault", "Faults", "Failing files missed", "Test files chosen"), rows)
+        lost = f"{sum(t.missed for t in some)} of {sum(t.failing for t in some)}"
+        rows.append((kind, len(some), lost, f"{mean(t.share for t in some):.0%}"))
+    print_table(("Fault", "Faults", "Failing tests missed", "Suite time chosen"), rows)
 
 
 @main.command()
@@ -94,7 +91,7 @@ def _timed(run: Callable[[], object]) -> tuple[float, float]:
 
 def _trials(project: Project, each: int, seed: int) -> Iterator[tuple[str, Trial]]:
     base = GitTree(project.checkout, "HEAD")
-    evidence = Evidence().learning(record(project), base)
+    choose, sound = evidence(project), project.outcomes()
     files = base.files()
     package = [path for path in files if path.removeprefix("src/").startswith(f"{project.name}/")]
     data = [path for path in files if path.startswith("tests/") or path in package]
@@ -104,7 +101,8 @@ def _trials(project: Project, each: int, seed: int) -> Iterator[tuple[str, Trial
         for change in filter(None, (mutate() for _ in range(each))):
             try:
                 _apply(project, change)
-                yield kind, _judge(project, evidence, base, f"{kind} in {', '.join(change)}")
+                title = f"{kind} in {', '.join(change)}"
+                yield kind, _judge(project, sound, choose(change), title)
             except subprocess.TimeoutExpired:
                 print(f"{project.name}: {kind}: the suite hangs; left out", file=sys.stderr)
             finally:
@@ -118,21 +116,12 @@ def _apply(project: Project, change: Change) -> None:
         file.unlink() if content is None else file.write_bytes(content)
 
 
-def _judge(project: Project, evidence: Evidence, base: GitTree, title: str) -> Trial:
-    head = WorkingTree(project.checkout)
-    selector = Selector(base, head)
-    chosen, tests = (
-        EvidenceSelector(evidence, selector, base, head).select().selection,
-        selector.tests(),
-    )
-    options = ("-rfE", "--tb=no", "--continue-on-collection-errors")
-    run = project.pytest(project.python(), *options)
-    # A conftest that cannot be imported stops pytest before any test.
-    failing = set(_FAILED.findall(run.stdout)) or set(tests if run.returncode else ())
-    missed = sorted(failing - set(chosen.tests))
-    counts = f"{len(chosen.tests)} of {len(tests)} chosen, {len(failing)} fail, missed {missed}"
-    print(f"{project.name}: {title}: {counts}", file=sys.stderr)
-    return Trial(len(failing), len(missed), len(chosen.tests) / len(tests))
+def _judge(project: Project, sound: Outcomes, chosen: Collection[str], title: str) -> Trial:
+    failing = failures(project.outcomes()) - failures(sound)
+    lost, part = missed(failing, chosen), share(project, sound, chosen)
+    told = f"{part:.0%} chosen, {len(failing)} fail, missed {sorted(lost)[:5]}"
+    print(f"{project.name}: {title}: {told}", file=sys.stderr)
+    return Trial(len(failing), len(lost), part)
 
 
 def _projects(descriptions: Sequence[Path], work: Path) -> Iterator[Project]:

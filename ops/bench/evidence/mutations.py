@@ -1,6 +1,7 @@
 """Random faults of the kinds that trip a selector. Each maps paths to new content, or to None."""
 
 import ast
+import copy
 import random
 from collections.abc import Callable, Mapping
 
@@ -26,6 +27,9 @@ class Mutator:
             ),
             "decorator": lambda: self._edit(lambda _, f: any(f.decorator_list), _drop_decorator),
             "deleted function": lambda: self._edit(lambda _, __: True, _rename),
+            "constant": lambda: self._edit_statement(ast.Module, _spoil_value),
+            "field": lambda: self._edit_statement(ast.ClassDef, _spoil_value),
+            "deleted import": lambda: self._edit_statement(ast.Module, _drop_import),
             "deleted module": lambda: {self._chance.choice(sorted(modules)): None},
             "asset": self._damage_asset,
         }
@@ -40,6 +44,24 @@ class Mutator:
             return {}
         path, function = self._chance.choice(places)
         spoil(function)
+        return {path: ast.unparse(ast.fix_missing_locations(trees[path])).encode()}
+
+    def _edit_statement(
+        self, holder: type[ast.Module | ast.ClassDef], spoil: Callable[[ast.stmt], ast.stmt | None]
+    ) -> Change:
+        """`spoil` gives what is to stand in a statement's place, or None if it does not suit."""
+        trees = {path: ast.parse(source) for path, source in sorted(self._modules.items())}
+        blocks = [(p, n.body) for p in trees for n in ast.walk(trees[p]) if isinstance(n, holder)]
+        places = [
+            (path, block, index, spoilt)
+            for path, block in blocks
+            for index, statement in enumerate(block)
+            if (spoilt := spoil(statement))
+        ]
+        if not places:
+            return {}
+        path, block, index, spoilt = self._chance.choice(places)
+        block[index] = spoilt
         return {path: ast.unparse(ast.fix_missing_locations(trees[path])).encode()}
 
     def _damage_asset(self) -> Change:
@@ -64,6 +86,18 @@ def _keeps(function: Function) -> bool:
         or (isinstance(node, ast.Subscript) and "cache" in ast.unparse(node.value))
         for node in ast.walk(function)
     )
+
+
+def _spoil_value(statement: ast.stmt) -> ast.stmt | None:
+    if not isinstance(statement, ast.Assign | ast.AnnAssign) or statement.value is None:
+        return None
+    spoilt = copy.copy(statement)
+    spoilt.value = ast.Constant("seeded")
+    return spoilt
+
+
+def _drop_import(statement: ast.stmt) -> ast.stmt | None:
+    return ast.Pass() if isinstance(statement, ast.Import | ast.ImportFrom) else None
 
 
 def _break_body(function: Function) -> None:

@@ -1,7 +1,8 @@
 """The selectors under comparison.
 
 A contender is given the sound project once, to learn from it. It returns a function that is
-called while a fault is in the working tree, and that names the test files it would run.
+called while a fault is in the working tree, and that names what it would run: the ids of
+tests, or whole files.
 """
 
 import json
@@ -15,13 +16,15 @@ import networkx
 
 from affected_tests import GitTree, Selector, WorkingTree, select
 from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.changes import learning
 from affected_tests.evidence.choice import EvidenceSelector
+from affected_tests.evidence.contents import Contents, parts_of
 from affected_tests.evidence.recording import Recorder, Recording
 from ops.bench.selection.projects import Fault, Project
 
 Choose = Callable[[Fault], Collection[str]]
 RUFF = [sys.executable, "-m", "ruff", "analyze", "graph", "--quiet"]
-_TEST_FILE = re.compile(r"^(?:ERROR )?(\S+\.py)(?:::| |$)", re.MULTILINE)
+_TEST = re.compile(r"^(?:ERROR )?(\S+?\.py(?:::.*)?)(?: - .*)?$", re.MULTILINE)
 
 
 class CannotRunError(Exception):
@@ -33,13 +36,18 @@ def import_graph(project: Project) -> Choose:
     return lambda _: select(base, WorkingTree(project.checkout)).tests
 
 
-def evidence(project: Project) -> Choose:
+def evidence(project: Project) -> Callable[[object], Collection[str]]:
     base = GitTree(project.checkout, "HEAD")
-    known = Evidence().learning(record(project), base)
+    known = learning(Evidence(), record(project), Contents(base))
 
-    def choose(_: Fault) -> Collection[str]:
+    def choose(_: object) -> Collection[str]:
         head = WorkingTree(project.checkout)
-        return EvidenceSelector(known, Selector(base, head), base, head).select().selection.tests
+        explained = EvidenceSelector(known, Selector(base, head), base, head).select()
+        chosen = {*explained.selection.tests} - explained.spared.keys()
+        for file, spared in explained.spared.items():
+            names = {parts_of(test)[2] for test in known.tests.get(file, ())}.difference(spared)
+            chosen.update(f"{file}::{name}" for name in ("", *names))  # "": it is collected
+        return chosen
 
     return choose
 
@@ -93,7 +101,7 @@ def impacted(project: Project) -> Choose:
 
 def _collected(project: Project, python: Path, *options: str) -> Collection[str]:
     run = project.pytest(python, *options, "--collect-only", "--verbosity=-1")
-    return _files(project, run, _TEST_FILE)
+    return _files(project, run, _TEST)
 
 
 def _files(

@@ -81,7 +81,7 @@ class Project:
     ) -> subprocess.CompletedProcess[str]:
         with tempfile.TemporaryDirectory() as home:  # some suites write to the home folder
             # Without bytecode, a quick edit of the same size cannot run stale code.
-            ours = {"HOME": home, "PYTHONDONTWRITEBYTECODE": "1"}
+            ours = {"HOME": home, "PYTEST_DEBUG_TEMPROOT": home, "PYTHONDONTWRITEBYTECODE": "1"}
             return subprocess.run(
                 [python, "-m", "pytest", *self.pytest_args, *arguments],
                 cwd=self.checkout,
@@ -90,6 +90,18 @@ class Project:
                 text=True,
                 timeout=1800,
             )
+
+    def outcomes(self) -> dict[str, tuple[float, bool]]:
+        """Run the whole suite: each test's seconds, and whether it failed.
+
+        A file that cannot be collected has its own name for an id, and the whole suite "".
+        """
+        with tempfile.NamedTemporaryFile("r") as report:
+            env = {"PYTHONPATH": str(DATA), "BENCH_REPORT": report.name}
+            options = ("-p", "bench_report", "--tb=no", "--continue-on-collection-errors")
+            self.pytest(self.python(), *options, env=env)
+            found = json.loads(report.read() or '{"": [0, true]}')
+        return {test: (seconds, failed) for test, (seconds, failed) in found.items()}
 
     @contextmanager
     def seeded(self, fault: Fault) -> Iterator[None]:

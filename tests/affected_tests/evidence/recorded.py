@@ -10,8 +10,11 @@ from textwrap import dedent
 
 from affected_tests import Selector, Settings
 from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.changes import learning
 from affected_tests.evidence.choice import EvidenceSelector
+from affected_tests.evidence.contents import Contents
 from affected_tests.evidence.recording import Recorder, Recording
+from affected_tests.evidence.startup._landing_recorder.graph import reachable
 from tests.affected_tests.support import MemoryTree, write
 
 PYTHON = os.environ.get("RECORDED_PYTHON", sys.executable)
@@ -19,6 +22,7 @@ PYTHON = os.environ.get("RECORDED_PYTHON", sys.executable)
 
 def run_pytest(folder, *arguments, recorder=None, **variables):
     env = {"PATH": os.environ["PATH"], "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **variables}
+    env["PYTEST_DEBUG_TEMPROOT"] = str(folder.parent)  # or it may stop to clear out /tmp
     return subprocess.run(
         [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments],
         cwd=folder,
@@ -44,7 +48,7 @@ class Recorded:
         self.files = {"pytest.ini": "[pytest]\n"} | {p: dedent(text) for p, text in files.items()}
         write(folder, self.files)
         self.recording = record(folder, *arguments)
-        self.evidence = Evidence().learning(self.recording, MemoryTree(self.files))
+        self.evidence = learning(Evidence(), self.recording, Contents(MemoryTree(self.files)))
 
     def edit(self, path, old, new):
         assert self.files[path].count(old) == 1
@@ -65,11 +69,27 @@ class Recorded:
         """The selected test files, each by what stands between `test_` and `.py`."""
         return {name_of(test) for test in self.explain(change, **options).selection.tests}
 
+    def functions(self, change):
+        """The selected tests that the evidence knows, each by what follows its last `test_`."""
+        explained = self.explain(change)
+        return {
+            test.rpartition("::test_")[2]
+            for file in explained.selection.tests
+            for test in self.evidence.tests.get(file, ())
+            if test.partition("::")[2] not in explained.spared.get(file, ())
+        }
+
     def by_evidence(self, change):
         """Those of them that evidence chose, with no help from the graph."""
         explained = self.explain(change)
         tests = explained.selection.tests
         return {name_of(test) for test in tests if explained.grounds[test].by == "evidence"}
+
+
+def facts_of(recording, file):
+    """All that the tests of a file rest on."""
+    tests = [each for each in recording.uses if each.startswith(f"test:{file}::")]
+    return {fact for each in reachable(recording.uses, tests) for fact in recording.uses[each]}
 
 
 def name_of(test):

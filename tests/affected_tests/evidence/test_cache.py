@@ -6,41 +6,48 @@ import pytest
 
 from affected_tests import GitTree
 from affected_tests.evidence.cache import Evidence, EvidenceCache
+from affected_tests.evidence.changes import carried, learning
 from affected_tests.evidence.contents import Contents
 from affected_tests.evidence.recording import Recording
 from tests.affected_tests.support import MemoryTree
 
 TEST = "tests/test_tax.py"
 FILES = {TEST: "", "tax.py": "def rate():\n    return 20\n", "caf\udce9.txt": "not UTF-8"}
-FACTS = frozenset({"ran:tax.py:rate", "load:tax.py", "open:caf\udce9.txt"})
+FACTS = ("load:tax.py", "open:caf\udce9.txt", "ran:tax.py:rate")
+SUBJECT = f"test:{TEST}::test_it"
 
 
-def learned(tree, facts=FACTS, evidence=None):
-    travelled = Recording.decode(Recording((3, 11), {TEST: frozenset(facts)}).encode())
-    return (evidence or Evidence()).learning(travelled, tree)
+def learned(tree, facts=FACTS):
+    recording = Recording((3, 11), {f"file:{TEST}": (), SUBJECT: tuple(facts)})
+    return learning(Evidence(), Recording.decode(recording.encode()), Contents(tree))
 
 
 def holds(evidence, tree):
-    return evidence.holding_in(Contents(tree, {})).get(TEST)
+    return carried(evidence, Contents(tree)).uses[SUBJECT] != ("stale:",)
+
+
+def with_rate(rate):
+    return MemoryTree(FILES | {"tax.py": f"def rate():\n    return {rate}\n"})
 
 
 def test_evidence_counts_only_for_the_settings_that_it_was_kept_under(tmp_path):
-    EvidenceCache(tmp_path, "these").write(learned(MemoryTree(FILES)))
+    evidence = learned(MemoryTree(FILES))
+    EvidenceCache(tmp_path, "these").write(evidence)
 
-    assert holds(EvidenceCache(tmp_path, "these").read(), MemoryTree(FILES)) == FACTS
-    assert EvidenceCache(tmp_path, "those").read() == Evidence()
+    assert EvidenceCache(tmp_path, "these").read(evidence.tree).uses[SUBJECT] == FACTS
+    assert EvidenceCache(tmp_path, "those").read(evidence.tree) == Evidence()
 
 
 def test_damage_loses_the_evidence_and_never_alters_it(tmp_path):
     cache, evidence = EvidenceCache(tmp_path, ""), learned(MemoryTree(FILES))
     cache.write(evidence)
     [file] = tmp_path.iterdir()
-    sound, chance = file.read_bytes(), random.Random(1)
+    sound, chance, kept = file.read_bytes(), random.Random(1), cache.read(evidence.tree)
 
     for _ in range(200):
         at = chance.randrange(len(sound))
         file.write_bytes(sound[:at] + chance.choice([b"", chance.randbytes(1) + sound[at + 1 :]]))
-        assert cache.read() in (Evidence(), evidence)
+        assert cache.read(evidence.tree) in (Evidence(), kept)
 
 
 def test_a_cache_that_cannot_be_written_says_so(tmp_path):
@@ -49,14 +56,16 @@ def test_a_cache_that_cannot_be_written_says_so(tmp_path):
     assert not EvidenceCache(tmp_path / "file", "").write(Evidence())
 
 
-def test_a_long_history_keeps_the_latest_records_in_a_small_table():
-    trees = [MemoryTree(FILES | {"tax.py": f"def rate():\n    return {n}\n"}) for n in range(60)]
-    evidence = None
-    for tree in trees:
-        evidence = learned(tree, evidence=evidence)
+def test_a_tree_gets_the_evidence_of_the_one_most_like_it(tmp_path):
+    cache = EvidenceCache(tmp_path, "")
+    trunk, rejected = learned(with_rate(1)), learned(with_rate(2))
+    for each in (trunk, rejected):
+        cache.write(each)
+    later = trunk.tree | {"1 None README.md"}
 
-    assert [bool(holds(evidence, tree)) for tree in trees] == [False] * 54 + [True] * 6
-    assert len(evidence.table) < 20
+    assert cache.read(later).tree == trunk.tree
+    assert cache.read(later, without=trunk.tree).tree == rejected.tree
+    assert not holds(rejected, with_rate(1))
 
 
 @pytest.mark.parametrize(

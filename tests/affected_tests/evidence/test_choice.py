@@ -1,9 +1,12 @@
 """What each kind of change selects, from a real recording."""
 
+from dataclasses import replace
+
 import pytest
 
-from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.changes import learning
 from affected_tests.evidence.choice import Grounds
+from affected_tests.evidence.contents import Contents
 from tests.affected_tests.evidence.recorded import Recorded, record
 from tests.affected_tests.support import MemoryTree, write
 
@@ -106,7 +109,7 @@ def test_a_change_in_a_body_selects_the_files_that_ran_it(shop):
     assert str(explained.grounds["tests/test_title.py"]) == (
         "evidence: nothing that it used has changed"
     )
-    assert "tests/test_title.py" in explained.spared
+    assert "tests/test_title.py" in explained.left_out
 
 
 def test_an_inner_function_has_a_body_of_its_own(shop):
@@ -122,17 +125,14 @@ def test_changes_in_several_files_add_up(shop):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        pytest.param("RATE = 20", "RATE = 21", id="constant"),
-        pytest.param("rounding=0", "rounding=1", id="default"),
+        pytest.param("RATE = 20", "RATE = 20\nprint()", id="bare statement"),
+        pytest.param("rounding=0", "rounding=1", id="a decorated function's default"),
         pytest.param("@logged\n", "", id="decorator"),
-        pytest.param("The price", "A price", id="docstring"),
-        pytest.param('yield "line"', 'return ["line"]', id="no longer a generator"),
-        pytest.param('def unused():\n    return "nobody calls this"\n', "", id="deleted function"),
         pytest.param('return "nobody calls this"', "return (", id="syntax error"),
         pytest.param('return "nobody calls this"', "await this", id="error found by compiling"),
     ],
 )
-def test_any_other_change_in_a_module_selects_the_files_that_load_it(shop, old, new):
+def test_a_change_in_what_runs_at_import_selects_the_files_that_load_the_module(shop, old, new):
     assert shop.by_evidence(shop.edit("shop/cart.py", old, new)) == LOADERS
 
 
@@ -144,7 +144,7 @@ def test_comments_and_formatting_select_only_guards(shop):
     reformatted = "\ufeff# Prices.\n" + CART.replace('"Receipt"', "(\n'Receipt')").replace(
         "\n", "\r\n"
     )
-    evidence = Evidence(shop.evidence.table, shop.evidence.records, python=(99, 0))
+    evidence = replace(shop.evidence, python=(99, 0))
     change = {"shop/cart.py": reformatted}
 
     assert shop.names(change, evidence=evidence) == set()
@@ -156,10 +156,10 @@ def test_a_comment_selects_a_file_that_reads_the_source(shop):
 
 
 def test_under_an_older_python_one_file_loads_each_changed_module(shop):
-    evidence = Evidence(shop.evidence.table, shop.evidence.records, python=(3, 8))
+    evidence = replace(shop.evidence, python=(3, 8))
     change = shop.edit("shop/cart.py", 'return "nobody calls this"', "match 1:\n        case _: 1")
 
-    assert len(shop.names(change, evidence=evidence) & LOADERS) == 1
+    assert len(shop.explain(change, evidence=evidence).spared) == 1
 
 
 @pytest.mark.parametrize(
@@ -185,9 +185,9 @@ def test_a_new_file_selects_those_that_looked_for_it_in_vain(shop, added, expect
 def test_a_conftest_counts_for_its_folder_and_a_fixture_for_its_users(shop):
     conftest = "tests/deep/conftest.py"
 
-    assert shop.names(shop.edit(conftest, "LIMIT = 3", "LIMIT = 4")) == {"basket", "plain"}
+    assert shop.names(shop.edit(conftest, "LIMIT = 3", "print(4)")) == {"basket", "plain"}
     assert shop.names(shop.edit(conftest, '"full"', '""')) == {"basket"}
-    assert len(shop.by_evidence({"conftest.py": ""})) == len(shop.recording.facts)
+    assert len(shop.by_evidence({"conftest.py": ""})) == len(shop.evidence.tests)
 
 
 def test_a_changed_or_new_test_file_runs_alone(shop):
@@ -242,7 +242,7 @@ def test_evidence_outlives_a_landing_that_reran_only_some_files(shop, tmp_path):
     since = shop.edit("shop/cart.py", 'return "Receipt"', "return unused()")
     write(tmp_path, shop.files | since)
     rerun = record(tmp_path, "tests/test_title.py")
-    evidence = shop.evidence.learning(rerun, MemoryTree(shop.files | since))
+    evidence = learning(shop.evidence, rerun, Contents(MemoryTree(shop.files | since)))
 
     def after(old, new):
         change = {"shop/cart.py": since["shop/cart.py"].replace(old, new)}
@@ -250,8 +250,6 @@ def test_evidence_outlives_a_landing_that_reran_only_some_files(shop, tmp_path):
 
     assert after("net + net", "net - net") == {"total"}
     assert after("nobody calls", "somebody calls") == {"title"}
-    # Had that candidate not landed, the older record would still be the one that holds.
-    assert shop.names(shop.edit("shop/cart.py", "Receipt", "Bill"), evidence=evidence) == {"title"}
 
 
 def test_a_lesson_adds_its_test_file(shop):

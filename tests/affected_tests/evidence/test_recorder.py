@@ -5,7 +5,7 @@ import json
 import pytest
 
 from affected_tests.evidence.recording import Recorder, Recording
-from tests.affected_tests.evidence.recorded import Recorded, record, run_pytest
+from tests.affected_tests.evidence.recorded import Recorded, facts_of, record, run_pytest
 from tests.affected_tests.support import write
 
 SHAPES = '''\
@@ -97,19 +97,27 @@ def test_coverage_is_the_same_with_and_without_it(tmp_path):
 
     assert run_pytest(tmp_path, *options).returncode == 0
     plain = report()
-    facts = record(tmp_path, *options).facts["tests/test_shapes.py"]
+    facts = facts_of(record(tmp_path, *options), "tests/test_shapes.py")
 
     assert report() == plain
     assert "ran:shapes.py:later" in facts
     assert "ran:shapes.py:never" not in facts
 
 
-def test_it_leaves_no_probed_bytecode_behind(tmp_path):
-    write(tmp_path, PROJECT)
-
+def test_probed_bytecode_is_used_again_by_the_recorder_alone_and_for_that_source_alone(tmp_path):
+    write(tmp_path, TWO_FILES)
     record(tmp_path)
+    made = {file: file.stat().st_ino for file in tmp_path.rglob("*.pyc")}
 
-    assert not list(tmp_path.rglob("*.pyc"))
+    write(tmp_path, {"gebühr.py": TWO_FILES["gebühr.py"].replace("return 1", "two()   ")})
+    again = record(tmp_path)
+
+    assert len(made) == 3
+    assert all("-landing" in file.name for file in made)
+    assert [f.name[:6] for f in made if f.stat().st_ino != made[f]] == ["gebühr"]
+    assert {"ran:gebühr.py:two", "ran:tests/test_a.py:test_1"} <= {
+        *again.uses["test:tests/test_a.py::test_1"]
+    }
 
 
 def test_the_parts_of_xdist_workers_are_put_together(tmp_path):
@@ -129,7 +137,7 @@ def test_it_runs_the_sitecustomize_and_the_plugins_that_it_would_hide(tmp_path):
 
     recording = record(tmp_path, PYTHONPATH=str(tmp_path / "site"), PYTEST_PLUGINS="own_plugin")
 
-    assert "ran:site/own_plugin.py:own" in recording.facts["tests/test_a.py"]
+    assert "ran:site/own_plugin.py:own" in facts_of(recording, "tests/test_a.py")
 
 
 def test_a_run_of_single_tests_is_no_evidence_for_their_file(tmp_path):
@@ -138,11 +146,16 @@ def test_a_run_of_single_tests_is_no_evidence_for_their_file(tmp_path):
     assert record(tmp_path, "tests/test_a.py::test_1") is None
 
 
-def test_a_file_that_did_not_run_to_its_end_has_no_evidence(tmp_path):
+def test_a_test_that_did_not_run_to_its_end_has_no_evidence(tmp_path):
     leaves = "import pytest\ndef test_1(): pytest.exit('enough', 0)\ndef test_2(): pass\n"
     write(tmp_path, TWO_FILES | {"tests/test_b.py": leaves})
 
-    assert record(tmp_path).facts.keys() == {"tests/test_a.py"}
+    uses = record(tmp_path).uses
+
+    assert {test for test in uses if "stale:" in uses[test]} == {
+        "test:tests/test_b.py::test_1",
+        "test:tests/test_b.py::test_2",
+    }
 
 
 def test_a_process_that_vanishes_leaves_no_recording(tmp_path):

@@ -2,13 +2,23 @@
 
 What it sees are *facts*, strings of the form `kind:subject`, with paths relative to the tree:
 
-    ran:PATH:NAME   a function ran              open:PATH     a file was read
-    load:PATH       a module was imported       borrow:PATH   ... by a library, which may keep it
-    whole:PATH      code ran without probes     config:PATH   ... by pytest or coverage
-    name:NAME       a module name was sought    list:PATH     a folder was listed
-    blind:WHY       something went unseen       stat:PATH     a path was looked at
+    ran:PATH:NAME    a function ran                open:PATH     a file was read
+    got:PATH:NAME    a module was asked a name     borrow:PATH   ... by a library, which may keep it
+    scan:PATH        ... or all of its names       config:PATH   ... by pytest or coverage
+    top:PATH         a module's top level ran      list:PATH     a folder was listed
+    whole:PATH       code ran without probes       stat:PATH     a path was looked at
+    source:PATH      tests were sought in it       name:NAME     a top-level module was sought
+    unloadable:PATH  its import raised             seek:PATH     ... or one in a known folder
+    blind:WHY        something went unseen         failed:       a test or its collection failed
+    by:PATH          a test file left this work    stale:        the facts are not known
 
-`child:PID`, `fixture:NAME` and `wrote:PATH` stand for shared work, and are replaced by its facts.
+A *subject* is a fact that stands for other facts, so a recording is a graph:
+
+    test:PATH::NAME  one test                      load:PATH     the import of a module
+    file:PATH        the tests yet to be found     together:PATH tests that cannot be parted
+    left:PATH:NAME   what ran to change some state that outlived a test
+
+Those in `LOCAL` are work that is shared within one process, and carry its mark.
 
 Tests mock `open`, `os` and `time` and count the calls, so hooks use names bound at start-up.
 """
@@ -17,3 +27,8 @@ INTO = "LANDING_RECORD_INTO"
 ROOT = "LANDING_RECORD_ROOT"
 INSIDE = "LANDING_RECORD_CHILD"
 PLUGIN = "_landing_recorder.plugin"
+FAILED, STALE = "failed:", "stale:"
+LOCAL = (
+    *("session:", "collect:", "segment:", "fixture:", "child:"),
+    *("wrote:", "state:", "work:", "setting:"),
+)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from os import O_ACCMODE, O_RDONLY, O_TRUNC, O_WRONLY
+from os import O_ACCMODE, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY
 from sys import _getframe
 
 from . import journal
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 written: dict[str, str | None] = {}
-"""What the current test file wrote, and in which import or fixture. Others may find it done."""
+"""What the current test wrote, and in which import or fixture. Others may find it done."""
 
 _NOT_WORK = ("/dev/", "/proc/", journal.FOLDER + "/")
 
@@ -29,6 +29,10 @@ def opened(path: Any, _mode: object = None, flags: int = O_RDONLY) -> None:
         _read(path)
     if flags & O_ACCMODE != O_RDONLY:
         _wrote(path)
+
+
+def connected(database: Any) -> None:
+    opened(database, flags=O_RDWR)
 
 
 def listed(path: Any) -> None:

@@ -1,4 +1,4 @@
-"""Finds what a test file left behind in the objects that the project's modules keep alive."""
+"""Finds what tests left behind in the objects that the project's modules keep alive."""
 
 from __future__ import annotations
 
@@ -28,6 +28,8 @@ from .journal import work
 LIMIT = 1_000_000
 LruCache = type(lru_cache(len))
 _GROUP = 128
+_WATCHED_PER_TEST = 5000
+_LARGEST_FIXTURE = 2000
 _MOST_ALIASES = 20
 _LEAVES = {
     *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType, Pattern),
@@ -35,6 +37,8 @@ _LEAVES = {
 }
 # Their objects change all the time, lead everywhere, and hold no result of the project's.
 _NOISY = {"_pytest", "pluggy", "logging", "loguru", "typing", "_abc", "asyncio", "_asyncio", "_io"}
+# Their objects keep no state that the garbage collector does not show.
+_TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "pathlib", "types", "uuid"}
 
 
 class Node:
@@ -89,6 +93,27 @@ class Heap:
     @property
     def is_full(self) -> bool:
         return len(self._nodes) > LIMIT
+
+    @property
+    def stride(self) -> int:
+        """After how many tests it is worth comparing again."""
+        return 1 + len(self._watched) // _WATCHED_PER_TEST
+
+    def shows_all_of(self, value: object) -> bool:
+        """Whether it is only data and objects of the project, with no connection or the like."""
+        queue, seen = [value], set()
+        for each in queue:
+            kind = type(each)
+            is_code = issubclass(kind, (type, FunctionType, ModuleType))
+            if kind in _LEAVES or is_code or id(each) in seen:
+                continue
+            seen.add(id(each))
+            module = _module_of(kind)
+            is_known = module.partition(".")[0] in _TRANSPARENT or module in self._modules
+            if not is_known or len(seen) > _LARGEST_FIXTURE:
+                return False
+            queue += get_referents(each)
+        return True
 
     def watch_module(self, module: ModuleType, owner: str) -> None:
         namespace = object.__getattribute__(module, "__dict__")
@@ -148,8 +173,8 @@ class Heap:
             for name, value in members
             if (id(value) not in known if name is None else seen.get(name, seen) is not value)
         ]
-        grew = len(node.held) > len(before) and not node.is_namespace
-        return gains or ([(node, None, True)] if grew else [])
+        is_resized = len(node.held) != len(before) and not node.is_namespace
+        return gains or ([(node, None, True)] if is_resized else [])
 
     def _explore(self, first: Node) -> list[Node]:
         self._nodes[id(first.value)] = first
@@ -169,6 +194,8 @@ class Heap:
                 members = ()
             elif kind is ContextVar:
                 members = [(None, self._mirror(partial(_context_value, node.value)))]
+            elif _module_of(kind) == "sqlite3" and kind.__name__ == "Connection":
+                members = [(None, self._mirror(partial(_rows_changed, node.value)))]
             else:
                 members = _look(node)
                 if kind is not frozenset:
@@ -222,6 +249,13 @@ def _environment() -> dict[str, str]:
 
 def _context_value(variable: ContextVar[Any]) -> dict[int, Any]:
     return {0: variable.get(None)}
+
+
+def _rows_changed(connection: Any) -> dict[int, str]:
+    try:
+        return {0: intern(str(connection.total_changes))}
+    except Exception:  # it is closed
+        return {}
 
 
 def _same(now: list[Any], before: list[Any]) -> bool:

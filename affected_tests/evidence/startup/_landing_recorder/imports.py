@@ -5,12 +5,14 @@ from __future__ import annotations
 import builtins
 import importlib
 import sys
+from functools import lru_cache
 from importlib.machinery import SourceFileLoader
+from os import F_OK, access
 from sys import _getframe
 
-from . import journal, probes
+from . import attributes, journal, probes
 from .journal import note
-from .places import LIBRARY, PROJECT, absolute, actor, in_tree, owner_of
+from .places import LIBRARY, PROJECT, absolute, actor, in_tree, owner_of, unseen
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,17 +23,17 @@ if TYPE_CHECKING:
 loaded: dict[str, str] = {}
 """The `load:` fact of each project module, by its dotted name."""
 lasting: set[str] = set()
-"""Facts that count for every later test file: what a library imported, it may have kept."""
+"""Facts that count for every later test: what a library imported, it may have kept."""
 after_load: list[Callable[[ModuleType, str], None]] = []
 patches: dict[str, Callable[[Any], None]] = {}
 """What to do to a module of the standard library or of pytest, once it is loaded."""
 
 
 def watch() -> None:
-    builtins.__import__ = _unseen(_watched_import(builtins.__import__))
+    builtins.__import__ = unseen(_watched_import(builtins.__import__))
     bootstrap: Any = importlib._bootstrap
-    bootstrap._gcd_import = _unseen(_watched_import_module(bootstrap._gcd_import))
-    SourceFileLoader.get_code = _unseen(_probing(SourceFileLoader.get_code))  # type: ignore[method-assign]
+    bootstrap._gcd_import = unseen(_watched_import_module(bootstrap._gcd_import))
+    SourceFileLoader.get_code = unseen(_probing(SourceFileLoader.get_code))  # type: ignore[method-assign]
     watch_loader(SourceFileLoader)
     for name, module in list(sys.modules.items()):
         _patch(name, module)
@@ -52,12 +54,19 @@ def watch_loader(loader: Any) -> None:
             return _patch(name, module)
         fact = loaded[name] = f"load:{path}"
         with journal.crediting(fact):
-            plain(self, module)
+            attributes.watch(module, path)
+            try:
+                plain(self, module)
+            except BaseException:
+                note(f"unloadable:{path}")
+                raise
+            if not attributes.is_watched(module):
+                note(f"scan:{path}")
         for listener in after_load:
             listener(module, fact)
         return None
 
-    loader.exec_module = _unseen(exec_module)
+    loader.exec_module = unseen(exec_module)
 
 
 def watch_find_spec(util: Any) -> None:
@@ -65,10 +74,10 @@ def watch_find_spec(util: Any) -> None:
 
     def find_spec(name: str, package: str | None = None) -> Any:
         spec = plain(name, package)
-        _note_names(name.split("."))
+        _note_sought(_with_packages(spec.name if spec else util.resolve_name(name, package)))
         return spec
 
-    util.find_spec = _unseen(find_spec)
+    util.find_spec = unseen(find_spec)
 
 
 def executed(code: CodeType) -> None:
@@ -86,11 +95,15 @@ def _patch(name: str, module: ModuleType) -> None:
         patches.pop(name)(module)
 
 
-def _path_of(module: object) -> str | None:
+def _namespace(module: object) -> dict[str, Any]:
     try:
-        filename = object.__getattribute__(module, "__dict__").get("__file__")
+        return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
     except AttributeError:
-        return None
+        return {}
+
+
+def _path_of(module: object) -> str | None:
+    filename = _namespace(module).get("__file__")
     return in_tree(absolute(filename)) if isinstance(filename, str) else None
 
 
@@ -152,14 +165,12 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
     )
     if not is_ours and name not in loaded and name in sys.modules:
         return
-    parts = name.split(".")
-    names = [".".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
-    namespace = getattr(sys.modules.get(name), "__dict__", {}) if members else {}
+    names = _with_packages(name)
+    namespace = _namespace(sys.modules.get(name)) if members else {}
     if "__path__" in namespace:
         members = namespace.get("__all__", ()) if "*" in members else members
-        parts += members
         names += [f"{name}.{member}" for member in members]
-    _note_names(parts)
+    _note_sought(names)
     facts = [loaded[each] for each in names if each in loaded]
     for fact in facts:
         note(fact)
@@ -167,14 +178,26 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
         lasting.update(facts)
 
 
-def _note_names(names: Iterable[str]) -> None:
-    """A new file of such a name could be found instead."""
+def _note_sought(names: Iterable[str]) -> None:
+    """A new file in one of these places could be found instead."""
+    saw = journal.PROBE.saw
     for name in names:
-        journal.PROBE.saw(f"name:{name}")
+        package, _, last = name.rpartition(".")
+        if not package:
+            saw(f"name:{name}")
+        folders = _namespace(sys.modules.get(package)).get("__path__", ()) if package else sys.path
+        for folder in _in_tree(tuple(folders), only_packages=not package):
+            saw(f"seek:{folder}/{last}" if folder else f"seek:{last}")
 
 
-def _unseen(function: Any) -> Any:
-    """Pass for a part of the import system, whose frames warnings and tracebacks leave out."""
-    filename = "<frozen importlib._bootstrap>"
-    function.__code__ = function.__code__.replace(co_filename=filename)
-    return function
+@lru_cache(maxsize=1024)
+def _in_tree(folders: tuple[Any, ...], only_packages: bool) -> list[str]:
+    """`name:` stands for every folder but a package's, which is seldom on the path."""
+    paths = [absolute(folder) for folder in folders if isinstance(folder, str)]
+    kept = (path for path in paths if not only_packages or access(f"{path}/__init__.py", F_OK))
+    return [inside for inside in map(in_tree, kept) if inside is not None]
+
+
+def _with_packages(name: str) -> list[str]:
+    parts = name.split(".")
+    return [".".join(parts[:depth]) for depth in range(1, len(parts) + 1)]

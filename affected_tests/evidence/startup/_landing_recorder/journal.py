@@ -22,9 +22,9 @@ family = environ.get(INSIDE) or str(getpid())
 """Names the pytest process, which under xdist is one of several, to its descendants."""
 
 work: dict[str, set[str]] = {}
-"""For a module, fixture or written file: the facts that count for whoever uses it."""
+"""For each subject: the facts that count for whoever uses it."""
 log: deque[str] = deque(maxlen=LOG_LIMIT)
-"""The current test file's facts in order, with the end of each call."""
+"""The current test's facts in order, with the end of each call."""
 credited: set[str] = set()
 """The subjects of `work` that have grown, for the ledger to date."""
 
@@ -141,7 +141,7 @@ class _WriteThrough(dict):  # type: ignore[type-arg]
 
 def become_child() -> None:
     PROBE.saw, PROBE.log = _WriteThrough().__getitem__, len
-    note("started:")
+    note("name:site")  # any fact will do to begin the journal
 
 
 def note_trouble(error: Exception) -> None:

@@ -1,32 +1,44 @@
-"""Cuts the run into segments, each of one test file, and notes what each leaves to later ones."""
+"""Gives each fact to the test that was running, and notes what tests leave to later ones.
+
+The heap is compared at the end of each *segment*: one test or, in a large heap, a few of a file.
+"""
 
 from __future__ import annotations
 
 import sys
 from _thread import _count as thread_count
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from os import kill
 from os.path import dirname, isfile, join
 from types import ModuleType
 
-from . import children, files, imports, journal
+from . import children, files, imports, journal, probes
 from .heap import Heap, Node
+from .journal import END, work
 from .leftovers import EVERYONE, Leftover, Segment
-from .sharing import Handle, Sharing, Work
+from .settings import Settings
+from .sharing import Handle, Sharing, Work, module_of
 
-SESSION = ""
-"""Stands for the time outside any test file, which counts for all of them."""
+SESSION = "session:"
+"""The time outside any test file, which counts for all of them."""
 
 
 class Ledger:
     def __init__(self) -> None:
         self.heap = Heap(imports.loaded)
-        self._current, self._now = SESSION, 0
-        self._own: dict[str, list[Work]] = defaultdict(list)
+        self.together: set[str] = set()
+        """Test files whose tests hand state to one another."""
+        self._file, self._subject, self._now = "", SESSION, 0
+        self._tests: dict[str, set[str]] = defaultdict(set)
+        self._readers: list[Work] = []
         self._states: dict[Leftover, list[Work]] = defaultdict(list)
         self._times: dict[str, int] = {}
-        self._cache_hits: dict[int, int] = {}
+        self._segment, self._settings = Segment(), Settings()
+        self._members: list[str] = []
+        self._cache_hits: dict[Node, int] = {}
+        self._open_calls: Counter[str] = Counter()
+        self._children: set[str] = set()
         self._lasting: set[str] = set()
         self._born: dict[str, set[str]] = {}
         self._threads = thread_count()
@@ -37,73 +49,129 @@ class Ledger:
             if isinstance(sys.modules.get(name), ModuleType):
                 self.heap.watch_module(sys.modules[name], fact)
 
-    def switch(self, test: str) -> None:
-        """What happens next belongs to `test`."""
-        if test != self._current:
-            self._close()
-            self._current = test
-
-    def evidence(self) -> dict[str, set[str]]:
-        """Each test file's facts, with all the shared work behind them."""
+    def switch(self, file: str, name: str | None = None) -> None:
+        """What happens next belongs to this test, to its file's collection, or to the session."""
+        subject = f"test:{file}::{name}" if name is not None else f"collect:{file}"
+        subject = subject if file else SESSION
+        if subject == self._subject:
+            return
         self._close()
+        is_long = len(self._members) >= self.heap.stride or self._segment.is_long
+        if is_long or file != self._file or not self._subject.startswith("test:"):
+            self._end_segment()
+        self._file, self._subject = file, subject
+        if file:
+            self._tests[file].update([subject] if name is not None else ())
+
+    def graph(self) -> dict[str, set[str]]:
+        """Every subject's facts. Nothing more can be recorded afterwards."""
+        self._close()
+        self._end_segment()
         self._adopt_children()
-        local = {f for f in journal.work if journal.is_conftest(f) and not self._has_hooks(f)}
-        session = [work._replace(facts=work.facts - local) for work in self._own.pop(SESSION)]
-        sharing = Sharing(self._states, self.heap.variables, self._times)
-        found = {
-            test: sharing.closure([*session, *own, Work(own[-1].when, set(_by_position(test)))])
-            for test, own in self._own.items()
-            if test.endswith(".py")  # no selection offers the other files that plugins collect
-        }
-        return {SESSION: sharing.closure(session), **found}
+        local = {fact for fact in work if journal.is_conftest(fact) and not self._has_hooks(fact)}
+        for stretch in work[SESSION]:
+            work[stretch] -= local
+        for file, tests in self._tests.items():
+            collection = f"collect:{file}"
+            work.setdefault(collection, set()).update([SESSION, *_by_position(file)])
+            work[f"file:{file}"] = {collection, f"source:{file}"}
+            work[f"together:{file}"] = {*tests, f"source:{file}"}
+            for test in tests:
+                work[test].update([collection, *[f"together:{file}"] * (file in self.together)])
+        _add_modules()
+        shared = (s for s in work if s.startswith(("load:", "fixture:", "child:")))
+        dated = [Work(subject, self._times.get(subject, self._now)) for subject in shared]
+        Sharing(self._states, self.heap.variables).link([*self._readers, *dated])
+        return dict(work)
 
     def _close(self) -> None:
         facts, log = journal.take()
-        segment = Segment(facts, log)
-        inherited = set() if self._current == SESSION else self._lasting
         caches = self._caches_hit()
+        subject = f"{SESSION}{self._now}" if self._subject == SESSION else self._subject
+        own = work.setdefault(subject, set())
+        own.update(facts, (cache.owner for cache in caches), [f"segment:{self._now}"])
+        if self._subject == SESSION:
+            work.setdefault(SESSION, set()).add(subject)
+        else:
+            own.update(self._lasting, self._open_calls, self._children)
         hits = frozenset(handle for cache in caches for handle in _handles(cache))
-        own = Work(self._now, facts | inherited | {cache.owner for cache in caches}, hits)
-        self._own[self._current].append(own)
-        dated: dict[int, Work] = {}
+        self._readers.append(Work(subject, self._now, hits))
+        self._members.append(subject)
+        self._segment.extend(facts, log)
+        while files.written:
+            path, writer = files.written.popitem()
+            if isfile(path):
+                work.setdefault(f"wrote:{path}", set()).add(writer or subject)
+        self._note_unfinished(facts, log)
+
+    def _note_unfinished(self, facts: set[str], log: list[str]) -> None:
+        """Threads, tasks and generators that go on into later tests report no new start there."""
+        if len(log) < journal.LOG_LIMIT and probes.marks_ends():
+            counts = Counter(log)
+            counts.update(self._open_calls)
+            calls = (fact for fact in {*facts, *self._open_calls} if fact.startswith("ran:"))
+            self._open_calls = +Counter({f: counts[f] - counts[END + f] for f in calls})
+        elif thread_count() > self._threads:
+            self._lasting.add(self._subject)
+        self._lasting |= imports.lasting
+        self._children = _running(self._children | _children_in(facts))
+        self._threads = thread_count()
+
+    def _end_segment(self) -> None:
+        segment, shared = self._segment, work.setdefault(f"segment:{self._now}", set())
+        made: dict[int, Work] = {}
         for state, works in segment.leftovers(self.heap.gains()).items():
-            self._states[state] += [dated.setdefault(id(w), Work(self._now, w)) for w in works]
+            for facts in works:
+                made[id(facts)] = made.get(id(facts)) or self._work(facts)
+                self._states[state].append(made[id(facts)])
+            self._note_left(_keys(state), works)
+            is_own = state.owner == f"load:{self._file}" or state.owner.startswith("fixture:")
+            if is_own and self._subject.startswith("test:") and segment.mentions(state):
+                self.together.add(self._file)
+        for name, setters in self._settings.changes():
+            if facts := segment.work_of_setting(setters):
+                subject = f"setting:{name}.{self._now}"
+                work[subject] = {*facts, f"by:{self._file}"}
+                self._lasting.add(subject)
+                shared.update([subject] if self._file else ())
+                self._note_left([f":*{name}"], [facts])
         if self.heap.is_full:
-            own.facts.add("blind:its modules hold too many objects to watch")
+            shared.add("blind:its modules hold too many objects to watch")
         while journal.credited:
             self._times[journal.credited.pop()] = self._now
         for child in children.with_journals():
-            self._born.setdefault(child, own.facts)
-        self._note_written_files(facts)
-        self._lasting |= segment.unfinished(thread_count() > self._threads)
-        self._lasting |= imports.lasting | _running_children(facts)
-        self._now, self._threads = self._now + 1, thread_count()
+            self._born.setdefault(child, shared)
+        self._segment, self._members, self._now = Segment(), [], self._now + 1
 
-    def _note_written_files(self, facts: set[str]) -> None:
-        while files.written:
-            path, subject = files.written.popitem()
-            if isfile(path):
-                journal.work[f"wrote:{path}"] = {subject} if subject else facts
+    def _work(self, facts: set[str]) -> Work:
+        subject = f"work:{len(self._readers)}"
+        work[subject] = {*facts, f"by:{self._file}"}
+        self._readers.append(Work(subject, self._now, within=tuple(self._members)))
+        return self._readers[-1]
+
+    def _note_left(self, keys: list[str], works: list[set[str]]) -> None:
+        """What an import leaves depends on which files are collected, so only tests count."""
+        if self._subject.startswith("test:"):
+            ran = {fact for facts in works for fact in facts if fact.startswith("ran:")}
+            for key in keys:
+                work.setdefault(f"left:{key}", set()).update(ran)
 
     def _caches_hit(self) -> list[Node]:
         """A hit in an `lru_cache` runs no Python code, whatever name it is called by."""
-        counts = {
-            index: node.value.cache_info().hits for index, node in enumerate(self.heap.caches)
-        }
-        hit = [index for index in counts if counts[index] != self._cache_hits.get(index, 0)]
+        counts = {cache: cache.value.cache_info().hits for cache in self.heap.caches}
+        hit = [cache for cache in counts if counts[cache] != self._cache_hits.get(cache, 0)]
         self._cache_hits = counts
-        return [self.heap.caches[index] for index in hit]
+        return hit
 
     def _adopt_children(self) -> None:
-        own = (work.facts for segments in self._own.values() for work in segments)
-        claimed = _children_in(set().union(*own, *journal.work.values()))
+        claimed = _children_in(set().union(*work.values()))
         pending = claimed | self._born.keys()
         while pending:
             child = pending.pop()
-            journal.work[child] = children.journal_of(child[len("child:") :])
-            grandchildren = _children_in(journal.work[child])
+            work[child] = children.journal_of(child[len("child:") :])
+            grandchildren = _children_in(work[child])
             claimed |= grandchildren
-            pending |= grandchildren - journal.work.keys()
+            pending |= grandchildren - work.keys()
         for child in self._born.keys() - claimed:  # started by a shell or by C code
             self._born[child].add(child)
 
@@ -113,6 +181,23 @@ class Ledger:
         return any(name.startswith("pytest_") and callable(names[name]) for name in list(names))
 
 
+def _add_modules() -> None:
+    """A function rests on its module. Everyone has a setting, so that rests on no more of it."""
+    paths = {fact: module_of(fact) for fact in set().union(*work.values())}
+    for subject, facts in work.items():
+        kind = "top" if subject.startswith("setting:") else "load"
+        if not subject.startswith("left:"):
+            facts.update([f"{kind}:{path}" for path in set(map(paths.__getitem__, facts)) if path])
+
+
+def _keys(state: Leftover) -> list[str]:
+    kind, _, path = state.owner.partition(":")
+    if state.owner == EVERYONE and state.variable:
+        return [f":*{state.variable}"]  # libraries read the environment too
+    names = [*filter(None, [state.variable]), *(f".{name}" for name in state.names)]
+    return [f"{path if kind == 'load' else ''}:{name}" for name in names]
+
+
 def _handles(cache: Node) -> Iterator[Handle]:
     for name in filter(None, (node.name for node in cache.lineage())):
         yield from (("", name), (cache.owner, name))
@@ -120,24 +205,24 @@ def _handles(cache: Node) -> Iterator[Handle]:
 
 def _by_position(test: str) -> Iterator[str]:
     """pytest loads these for a test because of where it lies, or would if they existed."""
-    yield from (f"whole:{test}", EVERYONE)
+    yield f"load:{test}" if f"load:{test}" in work else f"whole:{test}"
     folder = test
     while folder:
         folder = dirname(folder)
         for path in (join(folder, "conftest.py"), join(folder, "__init__.py")):
-            yield f"load:{path}" if f"load:{path}" in journal.work else f"stat:{path}"
+            yield f"load:{path}" if f"load:{path}" in work else f"stat:{path}"
 
 
 def _children_in(facts: set[str]) -> set[str]:
     return {fact for fact in facts if fact.startswith("child:")}
 
 
-def _running_children(facts: set[str]) -> set[str]:
+def _running(started: set[str]) -> set[str]:
     """A pool or a server that no fixture owns may serve any later test."""
-    running = {child for child in _children_in(facts) if _is_alive(child[len("child:") :])}
-    for subject, work in list(journal.work.items()) if running else ():
+    running = {child for child in started if _is_alive(child[len("child:") :])}
+    for subject, facts in list(work.items()) if running else ():
         if subject.startswith("fixture:"):
-            running -= work
+            running -= facts
     return running
 
 

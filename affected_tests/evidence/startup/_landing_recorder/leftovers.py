@@ -1,7 +1,7 @@
-"""Works out which facts went into state that outlived a test file, and who can see that state.
+"""Works out which facts went into state that outlived a test, and who can see that state.
 
 The heap says what changed and under which names. The log says what ran inside the functions
-that write to those names. Where no such function ran, all that the test file did counts.
+that write to those names. Where no such function ran, all that the segment did counts.
 """
 
 from __future__ import annotations
@@ -17,8 +17,8 @@ from . import imports, journal, probes, usage
 from .heap import Gain, LruCache, Node
 from .journal import BEGIN, END
 
-EVERYONE = "started:"
-"""A fact of every test file."""
+EVERYONE = "everyone:"
+"""The owner of state that any test can reach."""
 _CALLS = ("ran:", BEGIN)
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _CONTAINER_METHODS = ("__init__", "__setitem__", "__getitem__", "setdefault", "update")
@@ -39,20 +39,33 @@ class Segment:
     Many pieces of state have the same work behind them, so its sets are shared: never alter one.
     """
 
-    def __init__(self, facts: set[str], log: list[str]) -> None:
-        self.facts = facts
-        self._log = log
-        self._is_complete = len(log) < journal.LOG_LIMIT and probes.marks_ends()
+    def __init__(self) -> None:
+        self.facts: set[str] = set()
+        self._log: list[str] = []
+        self._is_complete = probes.marks_ends()
         self._users: dict[str, list[str]] = {}
         self._methods: dict[str, list[str]] = defaultdict(list)
         self._work: dict[object, set[str]] = {}
+
+    @property
+    def is_long(self) -> bool:
+        return len(self._log) >= journal.LOG_LIMIT
+
+    def extend(self, facts: set[str], log: list[str]) -> None:
+        self.facts |= facts
+        self._log += log
+        self._is_complete &= len(log) < journal.LOG_LIMIT
 
     def leftovers(self, gains: list[Gain]) -> dict[Leftover, list[set[str]]]:
         found: dict[Leftover, dict[int, set[str]]] = defaultdict(dict)
         for fact in self.facts & probes.calls.keys() if gains else ():
             self._methods[_short_name(fact)].append(fact)
         explained = set()
-        for gain in filter(self._may_hold_work, gains):
+        for gain in gains:
+            if not self._may_hold_work(gain):
+                if gain.name:
+                    found.setdefault(_leftover(gain), {})
+                continue
             works = [self._later_work(name) for name in gain.inner_names]
             if gain.name and issubclass(type(gain.value), ModuleType):
                 works.append(_lazy_module(gain.holder, gain.value))
@@ -63,12 +76,23 @@ class Segment:
                 found[_leftover(gain)].update((id(work), work) for work in works if work)
         return {state: list(works.values()) for state, works in found.items()}
 
-    def unfinished(self, has_new_threads: bool) -> set[str]:
-        """Threads, tasks and generators that go on into later files report no new start there."""
-        if not self._is_complete:
-            return self.facts if has_new_threads else set()
-        counts = self._counts
-        return {f for f in self.facts if f.startswith("ran:") and counts[f] > counts[END + f]}
+    def mentions(self, state: Leftover) -> bool:
+        """Whether a function of the project names the state. The runner keeps notes of its own."""
+        names = filter(None, (state.variable, *state.names))
+        return any(fact.startswith("ran:") for name in names for fact in self._using(name))
+
+    def work_of_setting(self, setters: list[str]) -> set[str]:
+        """What ran in the code that uses one of these names, and before that in its caller."""
+        writers = frozenset(fact for name in setters for fact in self._using_all(name))
+        if writers and (not self._is_complete or any(f.startswith("whole:") for f in writers)):
+            return self.facts
+        facts = set(writers)
+        for start, end in self._spans(writers):
+            caller = self._caller_of(start)
+            is_called = caller is not None and self._log[start].startswith("ran:")
+            facts.update(self._log[caller if is_called else start : end])
+        facts |= {fact.replace("load:", "top:", 1) for fact in writers}
+        return {fact for fact in facts if not fact.startswith((BEGIN, END, "load:"))}
 
     def _may_hold_work(self, gain: Gain) -> bool:
         """A reset does not, nor the empty value that a `defaultdict` makes for a mere look."""
@@ -117,6 +141,9 @@ class Segment:
 
     def _filling(self, name: str) -> list[str]:
         return [fact for fact in self._using(name) if usage.fills(fact, name)]
+
+    def _using_all(self, dotted: str) -> set[str]:
+        return set.intersection(*(set(self._using(name)) for name in dotted.split(".")))
 
     def _using(self, name: str) -> list[str]:
         if name not in self._users:

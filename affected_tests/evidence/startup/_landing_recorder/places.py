@@ -13,6 +13,7 @@ from .journal import FOLDER, TREE
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
+    from typing import Any
 
 PROJECT, LIBRARY, RUNNER, MACHINERY, STANDARD = range(5)
 
@@ -76,3 +77,10 @@ def owner_of(filename: str) -> int:
     if filename.startswith(("<frozen ", _STANDARD)) and "-packages/" not in filename:
         return STANDARD
     return PROJECT if filename.startswith("<") else LIBRARY
+
+
+def unseen(function: Any) -> Any:
+    """Pass for a part of the import system, whose frames warnings and tracebacks leave out."""
+    filename = "<frozen importlib._bootstrap>"
+    function.__code__ = function.__code__.replace(co_filename=filename)
+    return function

@@ -1,4 +1,4 @@
-"""Tells the recorder which test file pytest is working on, and writes the record at the end.
+"""Tells the recorder which test pytest is working on, and writes the record at the end.
 
 PYTEST_DONT_REWRITE
 """
@@ -8,21 +8,21 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections import Counter
 from collections.abc import Callable, Generator
 from contextlib import suppress
 from functools import lru_cache, partial
+from inspect import unwrap
+from pathlib import PurePath
 from traceback import format_exc
 from typing import Any
 
 import pytest
 
-from . import INSIDE, PLUGIN, imports, journal
+from . import FAILED, INSIDE, PLUGIN, STALE, imports, journal
 from .children import UNRECORDED
+from .graph import pack, reachable
 from .ledger import SESSION, Ledger
-from .places import absolute, in_tree
-
-_WIDE = ("session", "package")
+from .places import PROJECT, absolute, in_tree, owner_of
 
 
 class Record:
@@ -30,8 +30,10 @@ class Record:
 
     def __init__(self) -> None:
         self.ledger = Ledger()
-        self.collected: Counter[str] = Counter()
-        self.finished: Counter[str] = Counter()
+        self.collected: list[str] = []
+        self.fixtures: dict[object, str] = {}
+        """For each fixture that outlives a test, the subject of its latest value."""
+        self.unseen_fixtures: set[str] = set()
         self.is_spoilt = self.is_controller = False
         self.pid = os.getpid()
 
@@ -46,19 +48,28 @@ class Record:
             print(f"No evidence is kept of this run:\n{format_exc()}", file=sys.stderr)
 
     def write(self) -> None:
-        evidence = self.ledger.evidence()
+        uses = self.ledger.graph()
         if self.is_controller:  # its children are the workers, which keep no journal
-            evidence[SESSION].discard(UNRECORDED)
-        tests = {
-            test: {
-                "facts": sorted(facts),
-                "collected": self.collected[test],
-                "finished": self.finished[test],
-            }
-            for test, facts in evidence.items()
+            uses = {subject: facts - {UNRECORDED} for subject, facts in uses.items()}
+        roots = [SESSION, *(each for each in uses if each.startswith(("test:", "file:", "left:")))]
+        document = {
+            "python": sys.version_info[:2],
+            "uses": pack({subject: uses[subject] for subject in reachable(uses, roots)}),
+            "collected": self.collected,
         }
         with open(f"{journal.FOLDER}/records/{self.pid}", "w", encoding="ascii") as file:
-            json.dump({"python": sys.version_info[:2], "tests": tests}, file)
+            file.write(json.dumps(document))
+
+    def share(self, definition: Any, fact: str, value: object) -> None:
+        """Watch a fixture's value, or note that its users may pass on what cannot be seen."""
+        heap, code = self.ledger.heap, getattr(unwrap(definition.func), "__code__", None)
+        is_wide = definition.scope in ("session", "package")
+        is_constant = value is None or isinstance(value, (str, bytes, int, float, PurePath))
+        is_seen = heap.shows_all_of(value) and (is_wide or heap.stride == 1)
+        if is_wide or is_seen:
+            heap.watch(value, definition.argname, fact)
+        if not (is_constant or is_seen) and code and owner_of(code.co_filename) == PROJECT:
+            self.unseen_fixtures.add(fact)
 
 
 def _begin() -> Record:
@@ -94,34 +105,51 @@ def pytest_xdist_setupnodes() -> None:
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_make_collect_report(collector: Any) -> Generator[None, Any, None]:
     _record.attempt(_record.ledger.switch, _file_of(collector))
-    yield
+    outcome = yield
+    if outcome.excinfo or outcome.get_result().failed:
+        journal.note(FAILED)
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_collection_modifyitems(items: list[Any]) -> Generator[None, Any, None]:
-    _record.attempt(_record.ledger.switch, SESSION)
+    _record.attempt(_record.ledger.switch, "")
     yield
-    _record.collected = Counter(map(_file_of, items))
+    _record.collected = [f"test:{_file_of(item)}::{_name_of(item)}" for item in items]
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
-    _record.attempt(_record.ledger.switch, _file_of(item))
+    file, name = _file_of(item), _name_of(item)
+    _record.attempt(_record.ledger.switch, file, name)
+    if isinstance(item, pytest.Function):  # it rests on its definition even if it is skipped
+        parts = name.partition("[")[0].split("::")
+        facts = [f"got:{file}:{parts[0]}", f"ran:{file}:{'.'.join(parts)}"]
+    else:
+        facts = [f"whole:{file}", f"scan:{file}"]
+    for fact in facts if file else ():
+        journal.PROBE.saw(fact)
     outcome = yield
-    _record.finished[_file_of(item)] += outcome.excinfo is None
+    if outcome.excinfo:
+        journal.note(STALE)
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    if report.failed and not _record.is_controller:
+        journal.note(FAILED)
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_teardown(item: Any) -> None:
-    _note_fixtures(getattr(item, "_request", None))
+    if _record.unseen_fixtures.intersection(_note_fixtures(getattr(item, "_request", None))):
+        _record.ledger.together.add(_file_of(item))
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, None]:
-    if fixturedef.scope not in _WIDE:
+    if fixturedef.scope == "function":
         yield
         return
-    fact = f"fixture:{fixturedef.argname}"
+    fact = _record.fixtures[fixturedef] = f"fixture:{fixturedef.argname}.{len(journal.work)}"
     # Finalizers run last first, so these two enclose the fixture's own.
     fixturedef.addfinalizer(lambda: journal.end(fact))
     with journal.crediting(fact):
@@ -129,12 +157,12 @@ def pytest_fixture_setup(fixturedef: Any, request: Any) -> Generator[None, Any, 
         _note_fixtures(request)
     fixturedef.addfinalizer(lambda: journal.begin(fact))
     if outcome.excinfo is None:
-        _record.attempt(_record.ledger.heap.watch, outcome.get_result(), fixturedef.argname, fact)
+        _record.attempt(_record.share, fixturedef, fact, outcome.get_result())
 
 
 @pytest.hookimpl(hookwrapper=True, tryfirst=True)
 def pytest_sessionfinish() -> Generator[None, Any, None]:
-    _record.attempt(_record.ledger.switch, SESSION)
+    _record.attempt(_record.ledger.switch, "")
     yield
 
 
@@ -143,20 +171,26 @@ def pytest_unconfigure() -> None:
     _record.attempt(_record.write)
 
 
-def _note_fixtures(request: Any) -> None:
+def _note_fixtures(request: Any) -> list[str]:
     """Also those that were asked for by `getfixturevalue`."""
-    for name, definition in getattr(request, "_fixture_defs", {}).items():
-        if definition.scope in _WIDE:
-            journal.note(f"fixture:{name}")
+    definitions = getattr(request, "_fixture_defs", {}).values()
+    facts = [_record.fixtures[each] for each in definitions if each in _record.fixtures]
+    for fact in facts:
+        journal.note(fact)
+    return facts
+
+
+def _name_of(item: Any) -> str:
+    return str(item.nodeid).partition("::")[2]
 
 
 def _file_of(node: Any) -> str:
     file = node.getparent(pytest.File)
     if file is None or isinstance(file, pytest.Package):
-        return SESSION
+        return ""
     return _in_tree(str(getattr(file, "path", None) or file.fspath))
 
 
 @lru_cache(maxsize=None)
 def _in_tree(path: str) -> str:
-    return in_tree(absolute(path)) or SESSION
+    return in_tree(absolute(path)) or ""

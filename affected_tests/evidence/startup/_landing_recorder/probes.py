@@ -1,7 +1,7 @@
 """Compiles the project's modules with a probe at the start and the end of each function.
 
 Tracing would slow every instruction before Python 3.12, and competes with coverage. Probed code
-is never written to `__pycache__`, and adds no name to any namespace.
+is kept under a name that Python never loads, and adds no name to any namespace.
 """
 
 from __future__ import annotations
@@ -11,15 +11,18 @@ import sys
 from _imp import source_hash
 from _io import FileIO
 from contextlib import suppress
-from os import getpid, rename
+from os import getpid, mkdir, rename
 from types import CodeType
 
-from .journal import END, FOLDER, PROBE, uncollected
+from .journal import END, FOLDER, PROBE, TREE, uncollected
+from .places import absolute
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
 
+_FORMAT = 1
+"""Raise it when the probes change."""
 _PLACEHOLDER = "\0probe"
 # These read or store bytecode, which probes would upset.
 _READS_BYTECODE = (b"numba", b"torch.compile", b"torch.jit", b"co_code", b"co_consts", b"marshal.")
@@ -35,19 +38,35 @@ def compile_probed(source: bytes, filename: str, path: str) -> CodeType | None:
     """Return the module's code, or None where the usual loader must do the job."""
     if not can_probe(source):
         return None
-    identity = f"{sys.version} {sys.flags.optimize} {filename!r}".encode() + source
-    kept = f"{FOLDER}/code/{source_hash(0, identity).hex()}"
-    try:
-        with FileIO(kept) as file:
-            code = marshal.loads(file.readall())
-    except (OSError, ValueError, EOFError):
+    code = kept(source, filename)
+    if code is None:
         try:
             with uncollected():
                 code = _compile(source, filename, path)
         except (SyntaxError, ValueError, RecursionError):
             return None
-        _keep(code, kept)
+        keep(code, source, filename)
     return ready(code, path)
+
+
+def kept(source: bytes, filename: str, variant: str = "") -> CodeType | None:
+    """What an earlier process made of this very source."""
+    file, stamp = _place(source, filename, variant)
+    with suppress(OSError, ValueError, EOFError), FileIO(file) as opened:
+        if opened.read(len(stamp)) == stamp:
+            return marshal.loads(opened.readall())  # type: ignore[no-any-return]
+    return None
+
+
+def keep(code: CodeType, source: bytes, filename: str, variant: str = "") -> None:
+    file, stamp = _place(source, filename, variant)
+    draft = f"{file}.{getpid()}"
+    with suppress(OSError):
+        mkdir(file.rpartition("/")[0])
+    with suppress(OSError):
+        with FileIO(draft, "w") as opened:
+            opened.write(stamp + marshal.dumps(code))
+        rename(draft, file)
 
 
 def can_probe(source: bytes) -> bool:
@@ -79,13 +98,15 @@ def marks_ends() -> bool:
     return sys.hexversion >= 0x030A0000 or "coverage" not in sys.modules
 
 
-def _keep(code: CodeType, kept: str) -> None:
-    """Spare the run's other processes the work of compiling."""
-    draft = f"{kept}.{getpid()}"
-    with suppress(OSError):
-        with FileIO(draft, "w") as file:
-            file.write(marshal.dumps(code))
-        rename(draft, kept)
+def _place(source: bytes, filename: str, variant: str) -> tuple[str, bytes]:
+    """Beside Python's own bytecode where that may be written, and else with this run."""
+    made_by = f"{_FORMAT} {sys.version} {sys.flags.optimize} {marks_ends()} {variant}"
+    stamp = source_hash(0, f"{made_by} {TREE!r} {filename!r}".encode() + source)
+    if sys.dont_write_bytecode or sys.pycache_prefix:
+        return f"{FOLDER}/code/{stamp.hex()}", stamp
+    folder, _, name = absolute(filename).rpartition("/")
+    tag = f"{sys.implementation.cache_tag}-landing{'-pytest' if variant else ''}"
+    return f"{folder}/__pycache__/{name.rpartition('.')[0] or name}.{tag}.pyc", stamp
 
 
 def _bind(code: CodeType) -> CodeType:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from _io import FileIO
+
 from . import imports, probes
+from .journal import uncollected
 from .places import absolute, in_tree
 
 TYPE_CHECKING = False
@@ -17,10 +20,15 @@ def watch(rewrite: Any) -> None:
     if not all(hasattr(rewrite, step) for step in _STEPS):
         return  # another pytest: its modules run without probes, and so count as a whole
     read, rewrite_asserts, compile_file, write = (getattr(rewrite, step) for step in _STEPS)
+    version = str(getattr(rewrite, "PYTEST_TAG", "pytest"))
     inserted: set[str | None] = set()
 
     def _read_pyc(source: Any, *rest: Any) -> Any:
-        return None if in_tree(absolute(source)) else read(source, *rest)
+        path = in_tree(absolute(source))
+        if not path:
+            return read(source, *rest)
+        code = probes.kept(_text(source), str(source), version)
+        return code and probes.ready(code, path)
 
     def with_probes(module: Any, source: bytes, filename: Any = None, *rest: Any) -> None:
         rewrite_asserts(module, source, filename, *rest)
@@ -37,8 +45,12 @@ def watch(rewrite: Any) -> None:
             return compile_file(source, *rest)
         inserted.add(path)
         try:
-            stat, code = compile_file(source, *rest)
-            return stat, probes.ready(code, path) if path in inserted else code
+            with uncollected():
+                stat, code = compile_file(source, *rest)
+            if path not in inserted:
+                return stat, code
+            probes.keep(code, _text(source), str(source), version)
+            return stat, probes.ready(code, path)
         finally:
             inserted.discard(path)
 
@@ -47,3 +59,8 @@ def watch(rewrite: Any) -> None:
 
     for step, ours in zip(_STEPS, (_read_pyc, with_probes, _rewrite_test, _write_pyc)):
         setattr(rewrite, step, ours)
+
+
+def _text(source: Any) -> bytes:
+    with FileIO(str(source)) as file:
+        return file.readall()

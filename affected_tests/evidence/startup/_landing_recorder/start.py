@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _HANDLERS: dict[str, Callable[..., None]] = {
     "open": files.opened,
-    "sqlite3.connect": files.opened,
+    "sqlite3.connect": files.connected,
     "ctypes.dlopen": lambda name: files.opened(name or "/"),
     "os.listdir": files.listed,
     "os.scandir": files.listed,

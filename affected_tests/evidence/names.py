@@ -1,0 +1,204 @@
+"""Follows a changed name through the definitions that use it, to the facts that rest on it."""
+
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import NamedTuple
+
+from affected_tests.evidence.outline import Definition, Outline
+from affected_tests.evidence.words import ANY_VARIABLE
+from affected_tests.paths import name_of
+from affected_tests.places import among_tests
+
+# The runner or the interpreter looks for these by itself.
+_SOUGHT = re.compile(
+    r"pytest.*|collect_ignore.*|(?:setup|teardown)(?:_module|_function)?|(?:setUp|tearDown)Module"
+    r"|load_tests|__(?:getattr|dir|path|test|builtins|name|package|file)__"
+)
+_KEEPS_NO_REGISTER = re.compile(r"(?:pydantic|pydantic_settings|typing_extensions)\..*")
+_CALLS_NO_METHOD = re.compile(
+    r"builtins\.(?:object|\w*(?:Error|Exception|Warning))|abc\.ABC|typing\.Generic"
+    r"|pydantic\.BaseModel|pydantic_settings\.BaseSettings|unittest\.\w*TestCase"
+)
+
+
+class Name(NamedTuple):
+    path: str
+    name: str
+    is_hint: bool = False
+    """Only a type in its annotations differs, which is nothing to code that just calls it."""
+
+
+class Reach(NamedTuple):
+    facts: set[str]
+    definitions: list[tuple[str, Definition]]
+    """Those that use the name, directly or not, each with its module."""
+
+
+class Names:
+    def __init__(self, modules: Mapping[str, Outline]) -> None:
+        self.modules = modules
+
+    def reach(self, seeds: Iterable[Name]) -> Reach:
+        found, pending = Reach(set(), []), list(seeds)
+        seen = set(pending)
+        for each in pending:
+            found.facts.update(self._facts(each))
+            for path, definition, is_hint in self._definitions_using(each):
+                if not is_hint:
+                    found.definitions.append((path, definition))
+                if self.is_wide(path, definition):
+                    found.facts.add(f"load:{path}")
+                elif (user := Name(path, definition.name, is_hint)) not in seen:
+                    seen.add(user)
+                    pending.append(user)
+        return found
+
+    def users(self, words: Iterable[str], paths: Iterable[str] | None = None) -> set[str]:
+        """The facts of running code that has one of these words."""
+        padded = [f" {word} " for word in words]
+        return {
+            fact
+            for path in (self.modules if paths is None else self.modules.keys() & paths)
+            for function, uses in self.modules[path].uses.items()
+            for word in padded
+            if word in uses
+            for fact in (f"ran:{path}:{function}", f"whole:{path}")
+        }
+
+    def readers(self, state: Name) -> set[str]:
+        """The facts of code that can see what becomes of a value once the imports are over."""
+        facts, pending = set[str](), [state]
+        for each in pending:
+            facts.update(fact for fact in self._facts(each) if not fact.startswith("scan:"))
+            holders = (
+                Name(path, definition.name)
+                for path, definition, is_hint in self._definitions_using(each)
+                if definition.name and not is_hint
+            )
+            pending += set(holders).difference(pending)
+        return facts
+
+    def users_of_member(self, name: str) -> set[str]:
+        """Also through a constant that spells its name, or a lambda that uses it."""
+        words = (f".{name}", f".{name}(")
+        holders = (
+            Name(path, each.name)
+            for path, module in self.modules.items()
+            for each in module.definitions
+            if each.name and any(f" {word} " in each.uses for word in words)
+        )
+        return self.users(words) | self.reach(holders).facts
+
+    def is_wide(self, path: str, definition: Definition) -> bool:
+        """Whether a change to it concerns all who load its module."""
+        if definition.has_effect or _SOUGHT.fullmatch(definition.name):
+            return True
+        if definition.kind == "import":  # pytest takes up a fixture that is merely imported
+            return among_tests(path) and definition.digest.partition(":")[2] in self._decorated
+        return definition.kind == "class" and any(map(_may_register, self.ancestry(definition)))
+
+    def may_be_called_by_base(self, definition: Definition) -> bool:
+        """Whether a library's class is among its ancestors, and may look for any method."""
+        foreign = (each for each in self.ancestry(definition) if isinstance(each, str))
+        return not all(map(_CALLS_NO_METHOD.fullmatch, foreign))
+
+    def ancestry(self, definition: Definition) -> Iterator[Definition | str]:
+        """The project's classes that may be its ancestors, and the dotted names of the others."""
+        pending = definition.hints.split()
+        for base in pending:
+            is_library = base.partition(".")[0] in sys.stdlib_module_names
+            known = () if is_library else self._classes.get(base.rpartition(".")[2], ())
+            is_itself = list(known) == [definition]
+            yield from known if known and not is_itself else [base]
+            pending += {up for each in known for up in each.hints.split()}.difference(pending)
+
+    def sources(self, path: str, name: str) -> Iterator[tuple[str, Definition]]:
+        """Where the value of a module's variable is made."""
+        pending = [(path, name)]
+        for where, called in pending:
+            for each in (d for d in self.modules[where].definitions if d.name == called):
+                if each.kind != "import":
+                    yield where, each
+                for module, _, taken in (word.partition(":") for word in each.uses.split()):
+                    homes = self._by_name.get(module, ()) if each.kind == "import" else ()
+                    pending += {(home, taken) for home in homes}.difference(pending)
+
+    def _facts(self, changed: Name) -> Iterator[str]:
+        path, name, is_hint = changed
+        owner, _, member = name.rpartition(".")
+        functions = self.modules[path].bodies if path in self.modules else {}
+        if not is_hint:
+            inside = (each for each in functions if each.startswith(f"{name}."))
+            yield from (f"ran:{path}:{function}" for function in (name, *inside))
+        if owner:  # whoever passes a method on may look at its signature
+            yield from self.users([f".{member}"], [path])
+        else:
+            yield from (f"got:{path}:{name}", f"scan:{path}")
+            yield from self.users([*_words(changed), ANY_VARIABLE], [path])
+
+    def _definitions_using(self, changed: Name) -> Iterator[tuple[str, Definition, bool]]:
+        path, name, is_hint = changed
+        if "." in name:
+            return
+        words = [f" {word} " for word in (*_words(changed), ANY_VARIABLE)]
+        for each in self.modules[path].definitions if path in self.modules else ():
+            if any(word in each.uses for word in words):
+                yield path, each, False
+            elif each.kind != "class" and not is_hint and words[0] in each.hints:
+                yield path, each, True
+        for module in _module_names(path):
+            for key in (f"{module}:{name}", f"{module}:*"):
+                yield from ((*importer, is_hint) for importer in self._importers.get(key, ()))
+
+    @cached_property
+    def _every(self) -> list[tuple[str, Definition]]:
+        return [(path, each) for path, it in self.modules.items() for each in it.definitions]
+
+    @cached_property
+    def _importers(self) -> dict[str, list[tuple[str, Definition]]]:
+        found = defaultdict(list)
+        for path, each in self._every:
+            for word in each.uses.split() if ":" in each.uses else ():
+                found[word].append((path, each))
+        return found
+
+    @cached_property
+    def _classes(self) -> dict[str, list[Definition]]:
+        found = defaultdict(list)
+        for _, each in self._every:
+            if each.kind == "class":
+                found[each.name].append(each)
+        return found
+
+    @cached_property
+    def _decorated(self) -> set[str]:
+        return {each.name for _, each in self._every if each.kind == "function" and each.has_effect}
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.modules:
+            for name in _module_names(path):
+                found[name].append(path)
+        return found
+
+
+def _words(changed: Name) -> list[str]:
+    return [changed.name] if changed.is_hint else [changed.name, f"{changed.name}("]
+
+
+def _module_names(path: str) -> list[str]:
+    """The last name by which it is imported. `from . import` names none."""
+    stem = path.removesuffix(".py")
+    is_package = name_of(stem) == "__init__"
+    return [name_of(stem.removesuffix("/__init__")), ""] if is_package else [name_of(stem)]
+
+
+def _may_register(ancestor: Definition | str) -> bool:
+    if isinstance(ancestor, str):
+        is_standard = ancestor.partition(".")[0] in sys.stdlib_module_names
+        return not (is_standard or _KEEPS_NO_REGISTER.fullmatch(ancestor))
+    return "_init_subclass__ " in ancestor.uses

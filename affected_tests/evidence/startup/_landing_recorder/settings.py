@@ -1,0 +1,72 @@
+"""Settings of the whole process. Once one has changed, any later test may feel it."""
+
+from __future__ import annotations
+
+from _locale import LC_ALL, setlocale
+from collections.abc import Callable, Iterator
+from os import getcwd
+from sys import getrecursionlimit, modules
+from typing import Any
+
+
+def _loggers(logging: Any) -> object:
+    def is_ours(handler: object) -> bool:
+        kind = type(handler)
+        return kind is not logging.NullHandler and not kind.__module__.startswith("_pytest")
+
+    made = list(logging.root.manager.loggerDict.values())
+    loggers = [logging.root, *(each for each in made if isinstance(each, logging.Logger))]
+    states = {
+        each.name: (
+            (each.level, each.disabled, not each.propagate, len(each.filters)),
+            [(id(it), it.level, id(it.formatter)) for it in each.handlers if is_ours(it)],
+        )
+        for each in loggers
+    }
+    changed = {name: state for name, state in states.items() if any(state[0]) or state[1]}
+    return logging.root.manager.disable, changed
+
+
+def _sinks(loguru: Any) -> object:
+    core = loguru.logger._core
+    return list(core.handlers), [each for each in core.activation_list if not each[1]]
+
+
+def _precision(decimal: Any) -> object:
+    context = decimal.getcontext()
+    return context.prec, context.rounding, dict(context.traps)
+
+
+_LOGGING = (
+    "basicConfig dictConfig fileConfig setLevel addHandler removeHandler handlers setFormatter"
+    " addFilter removeFilter disable disabled propagate"
+)
+# For each module: how to read its settings, and the names by which code changes them.
+_SETTINGS: dict[str, tuple[Callable[[Any], object], str]] = {
+    "logging": (_loggers, _LOGGING),
+    "loguru": (_sinks, "logger.add logger.remove logger.configure logger.enable logger.disable"),
+    "decimal": (_precision, "getcontext setcontext"),
+    "socket": (lambda socket: socket.getdefaulttimeout(), "setdefaulttimeout"),
+    "time": (lambda time: time.tzname, "tzset"),
+    "os": (lambda _: getcwd(), "chdir"),
+    "sys": (lambda _: (getrecursionlimit(), setlocale(LC_ALL)), "setrecursionlimit setlocale"),
+}
+
+
+class Settings:
+    def __init__(self) -> None:
+        self._seen = {name: _read(name) for name in _SETTINGS}
+
+    def changes(self) -> Iterator[tuple[str, list[str]]]:
+        """Yield each module whose settings differ from last time, with the names that set them."""
+        for name, (_, setters) in _SETTINGS.items():
+            before, self._seen[name] = self._seen[name], _read(name)
+            if before != self._seen[name]:
+                yield name, setters.split()
+
+
+def _read(name: str) -> object:
+    try:
+        return _SETTINGS[name][0](modules[name])
+    except Exception:  # it is not loaded, or a test has put something else in its place
+        return None

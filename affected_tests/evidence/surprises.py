@@ -1,0 +1,40 @@
+"""What a run of the chosen tests did that the evidence had not foreseen, and whom that concerns."""
+
+from collections.abc import Collection
+
+from affected_tests.evidence.cache import Evidence
+from affected_tests.evidence.changes import is_test
+from affected_tests.evidence.contents import parts_of
+from affected_tests.evidence.impact import Impact
+from affected_tests.evidence.names import Name, Names
+from affected_tests.evidence.recording import Recording
+from affected_tests.places import is_named_as_test
+
+
+def surprised(evidence: Evidence, impact: Impact, recording: Recording) -> set[str]:
+    """The tests that can see state which changed code has begun to alter, and those that load a
+    module whose import has begun to fail: the run's own tests may have caught that error."""
+    ran = (fact for fact in impact.broken if fact.startswith("ran:"))
+    changed = {fact for fact in ran if not is_named_as_test(fact[4:].rpartition(":")[0])}
+    seen = set().union(*recording.uses.values()) - evidence.facts
+    unloadable = (parts_of(fact)[1] for fact in seen if fact.startswith("unloadable:"))
+    found = _resting_on(evidence, [f"load:{path}" for path in unloadable])
+    for subject in (each for each in recording.uses if each.startswith("left:")):
+        before, now = evidence.uses.get(subject), recording.uses[subject]
+        # If changed code had a hand in it before, the evidence has chosen its readers already.
+        if before is None or (changed.isdisjoint(before) and not changed.isdisjoint(now)):
+            found |= _readers(evidence, impact.names, *parts_of(subject)[1:])
+    return set(filter(is_test, found))
+
+
+def _readers(evidence: Evidence, names: Names, path: str, name: str) -> set[str]:
+    if name.startswith("*"):
+        return set(evidence.uses)
+    if not name.startswith("."):
+        return _resting_on(evidence, names.readers(Name(path, name)))
+    users = _resting_on(evidence, names.users([name, f"{name}(", name[1:]]))
+    return users & _resting_on(evidence, [f"load:{path}"]) if path else users
+
+
+def _resting_on(evidence: Evidence, facts: Collection[str]) -> set[str]:
+    return set(evidence.resting_on(dict.fromkeys(facts))) if facts else set()

@@ -1,0 +1,108 @@
+"""Reads a piece of code into a digest, and the *words* by which it uses names.
+
+name    name(    a variable is passed on, or called
+.name   .name(   the same of an attribute; the first also if a string spells it
+=name   !name    a variable's value gets a second name, or is altered
+*       **       it looks attributes up by computed names, or its module's variables
+yield            it is a generator
+"""
+
+import ast
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any
+
+ANY_ATTRIBUTE, ANY_VARIABLE = "*", "**"
+_SPELLED = re.compile(r"(?:\A|\.)([^\W\d]\w*)")
+_LOOKUPS = {"getattr", "hasattr", "setattr", "delattr"}
+_REFLECTION = {
+    *("dir", "vars", "__dict__", "__getattribute__", "getmembers", "getattr_static", "attrgetter"),
+    *("methodcaller", "eval", "exec"),
+}
+_NAMESPACES = {"globals", "eval", "exec", "__globals__", "f_globals"}
+_MUTATORS = {
+    *("add", "append", "appendleft", "clear", "discard", "extend", "insert", "pop", "popitem"),
+    *("popleft", "remove", "reverse", "setdefault", "sort", "update"),
+}
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2b(ascii(value).encode(), digest_size=12).hexdigest()
+
+
+def read(*code: Any) -> tuple[str, set[str]]:
+    """Comments and formatting leave both as they are. This is thrice as quick as `ast.dump`."""
+    pending, spelled, words, called = list(code), list[object](), set[str](), set()
+    while pending:
+        node = pending.pop()
+        kind = type(node)
+        if kind is ast.Name:
+            spelled.append((node.id, type(node.ctx).__name__))
+            words.add(f"{node.id}(" if node in called else node.id)
+        elif kind is ast.Constant:
+            spelled.append([node.value])
+            if isinstance(node.value, str):
+                words.update(f".{name}" for name in _SPELLED.findall(node.value))
+        elif kind is list:
+            spelled.append(len(node))
+            pending += node
+        elif isinstance(node, ast.AST):
+            spelled.append(kind.__name__)
+            pending += [getattr(node, field, None) for field in kind._fields]
+            if isinstance(node, ast.Call):
+                called.add(node.func)
+            if isinstance(node, ast.Attribute):
+                words.add(f".{node.attr}(" if node in called else f".{node.attr}")
+            if kind in _TELLING:
+                words.update(_told_by(node))
+        else:
+            spelled.append(node)
+    names = {
+        word.strip(".(") for word in words if word[-1] == "(" or word.startswith((".__", ".f_"))
+    }
+    words.update([ANY_ATTRIBUTE] if names & _REFLECTION or words & _LOOKUPS else ())
+    words.update([ANY_VARIABLE] if names & _NAMESPACES else ())
+    return digest(spelled), words
+
+
+_TELLING = {
+    *(ast.Call, ast.Attribute, ast.Subscript, ast.Assign, ast.AnnAssign, ast.AugAssign),
+    *(ast.NamedExpr, ast.Return, ast.Yield, ast.YieldFrom, ast.Global, ast.MatchClass),
+}
+
+
+def _told_by(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Attribute(ctx=ast.Load()) | ast.Subscript(ctx=ast.Load()):
+            pass
+        case ast.Attribute(value) | ast.Subscript(value) | ast.AugAssign(value):
+            yield from _root(value)
+        case ast.Call(ast.Attribute(value, method)) if method in _MUTATORS:
+            yield from _root(value)
+        case ast.Call(ast.Name(name), [_, key, *_]) if name in _LOOKUPS:
+            yield from () if isinstance(key, ast.Constant) else [ANY_ATTRIBUTE]
+        case ast.Global(names):
+            yield from (f"!{name}" for name in names)
+        case ast.MatchClass(kwd_attrs=names):
+            yield from (f".{name}" for name in names)
+        case ast.Yield() | ast.YieldFrom():
+            yield "yield"
+        case ast.Assign() | ast.AnnAssign() | ast.NamedExpr() | ast.Return():
+            yield from _aliased(node.value)
+
+
+def _root(node: ast.expr) -> Iterator[str]:
+    while isinstance(node, ast.Attribute | ast.Subscript):
+        node = node.value
+    yield from [f"!{node.id}"] if isinstance(node, ast.Name) else ()
+
+
+def _aliased(node: ast.expr | None) -> Iterator[str]:
+    match node:
+        case ast.Name(name):
+            yield f"={name}"
+        case ast.BoolOp(_, values):
+            yield from (word for value in values for word in _aliased(value))
+        case ast.IfExp(_, body, orelse):
+            yield from (*_aliased(body), *_aliased(orelse))
