@@ -16,7 +16,7 @@ _LONGEST_NAME = 200
 
 def read(stdout: Path, origin: Origin) -> Result:
     """The result of a run that exited with 0."""
-    line = process.tail(stdout, _LONGEST_LINE).rstrip().rpartition("\n")[2]
+    line = process.tail(stdout, _LONGEST_LINE).rstrip().replace("\r", "\n").rpartition("\n")[2]
     try:
         sample = Sample.model_validate_json(line.removeprefix("\ufeff"))
     except ValidationError as error:
