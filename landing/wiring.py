@@ -137,6 +137,8 @@ def _executor(manifest: Manifest) -> Executor:
 def _locate(directory: Path | None) -> tuple[Manifest, Caller]:
     here, named = (directory or Path.cwd()).absolute(), _named_repository()
     own = common_directory(here) if named else _repository_of(here)
+    if named is None and own is not None and (link := own / "landing-repo").is_symlink():
+        named = link.readlink()  # It is the git directory of a workspace.
     if named is None or (directory is not None and own is not None and read_manifest(own)):
         assert own is not None
         manifest = _manifest_of(own)
