@@ -69,7 +69,15 @@ def a_refactor(lane: Driver, ask: Ask) -> None:
         ask("job list")
 
 
-WITH_REPLIES = (an_override, a_lower_score, a_refactor)
+def a_check_beforehand(lane: Driver, ask: Ask) -> None:
+    """Only a lane that is running records it."""
+    branch = lane.branch("doubtful", {"shop/tax.py": "RATE = -5\n"})
+    with lane.spawn("run"):
+        until(lambda: lane.ask("status")["lane"]["running"], "the lane to start")
+        ask("check", branch, code=1)
+
+
+WITH_REPLIES = (an_override, a_lower_score, a_refactor, a_check_beforehand)
 
 
 def an_undo_and_a_reset(lane: Driver) -> None:
