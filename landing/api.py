@@ -167,10 +167,25 @@ class Client:
 
     @_lane_errors()
     def refactor(self, spec: str, *, agent: str | None = None) -> JobView:
-        """Start a refactor from the text of its spec. Like the next two, it runs until it stops."""
+        """Start a refactor from the text of its spec. Like each job, it runs until it stops."""
         from landing.authoring import commands
 
         return commands.refactor(self._lane, spec.encode(errors="surrogatepass"), agent).run()
+
+    @_lane_errors()
+    def generate(
+        self,
+        brief: str,
+        into: str,
+        *,
+        screenshot: str | os.PathLike[str] | None = None,
+        stack: str | None = None,
+        agent: str | None = None,
+    ) -> JobView:
+        from landing.authoring import commands
+
+        text, png = brief.encode(errors="surrogatepass"), Path(screenshot) if screenshot else None
+        return commands.generate(self._lane, text, into, png, stack, agent).run()
 
     @_lane_errors()
     def job_answer(self, job: int, request: int, answer: Mapping[str, Any]) -> JobView:

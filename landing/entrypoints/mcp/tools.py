@@ -151,6 +151,21 @@ class Tools:
         `assembly` (registries), `cheap` and `differential` (lists of commands)."""
         return await self._call(lambda lane: lane.refactor(spec, agent=agent or self._agent))
 
+    async def generate(
+        self,
+        brief: str,
+        into: str,
+        screenshot: str | None = None,
+        stack: str | None = None,
+        agent: str | None = None,
+    ) -> _Job:
+        """Start a job that writes a web app into a new folder. `screenshot` is the path of a PNG to
+        follow, and `stack` is next or vite-react."""
+        name = agent or self._agent
+        return await self._call(
+            lambda lane: lane.generate(brief, into, screenshot=screenshot, stack=stack, agent=name)
+        )
+
     async def job_show(self, id: int) -> _Job:
         """Show a job, with the requests that wait for your answer."""
         return await self._call(lambda lane: lane.job_show(id))

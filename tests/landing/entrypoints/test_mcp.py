@@ -54,7 +54,7 @@ async def test_the_tools_are_the_agents_and_each_is_typed(client):
     reads, writes = (
         {"read", "plan", "status", "show", "wait", "logs", "job_show"},
         {"check", "submit", "propose", "capture", "cancel", "revert"}
-        | {"refactor", "job_answer", "job_resume", "job_cancel"},
+        | {"refactor", "generate", "job_answer", "job_resume", "job_cancel"},
     )
 
     assert set(tools) == reads | writes
@@ -135,6 +135,7 @@ async def test_a_wrong_call_is_explained_and_does_nothing(shop, client):
     assert (mistyped["code"], "`id`" in mistyped["message"]) == ("usage", True)
     assert malformed["code"] == "invalid-proposal"
     assert (await error(client, "capture"))["code"] == "no-workspace"
+    assert (await error(client, "generate", brief=" ", into="site"))["code"] == "empty-brief"
     assert (await error(client, "approve", id=1))["code"] == "usage"
     assert (await error(client, "show", id=10**30))["code"] == "unknown-landing"
     assert shop.status().landings == ()
