@@ -124,6 +124,10 @@ def _take(lane: Lane, job_id: int, decide: Decide | None = None) -> Drive:
 
 def _pipeline(name: str) -> Pipeline:
     """A new pipeline is listed here."""
+    if name == "live":
+        from landing.authoring.live.pipeline import live
+
+        return live
     if name == "repair":
         from landing.authoring.repair.pipeline import repair
 

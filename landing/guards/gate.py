@@ -8,6 +8,7 @@ from affected_tests.globs import matcher
 from deploy.model.spec import is_under
 from deploy.model.text import clipped, listed
 from landing.git.repository import Repository
+from landing.guards import previews
 from landing.guards.rules.suites import is_code, is_settings, looks_like_testing
 from landing.guards.rules.weakening import Weakening, weakenings
 from landing.lane.context import Lane
@@ -32,7 +33,8 @@ _WITHOUT_THE_SECRET = (
 def rejection(lane: Lane, merge: Merge) -> Rejected | None:
     if not merge.changes:
         return no_change()
-    return _bad_paths(lane, merge) or _invalid_policy(lane, merge) or _conflict_markers(lane, merge)
+    faults = (_bad_paths, _invalid_policy, _conflict_markers, _live_preview)
+    return next(filter(None, (fault(lane, merge) for fault in faults)), None)
 
 
 def gate(lane: Lane, policy: Policy, merge: Merge, landing: Landing | None = None) -> Held | None:
@@ -185,4 +187,15 @@ def _conflict_markers(lane: Lane, merge: Merge) -> Rejected | None:
             more_failures=len(failures[3:]),
             files=tuple(path for path, _ in places[:10]),
         ),
+    )
+
+
+def _live_preview(lane: Lane, merge: Merge) -> Rejected | None:
+    if not (paths := previews.added(lane.repository, merge)):
+        return None
+    return Rejected(
+        reason="live-preview",
+        message=f"It holds what `landing live` put in {listed(paths)} for its preview.",
+        next="Run `landing live stop`, commit, and submit the branch again.",
+        failure=FailureReport(files=tuple(paths[:10])),
     )

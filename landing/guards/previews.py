@@ -1,11 +1,8 @@
-"""What `landing live` puts in a checkout for the time being, and a commit may have swept up."""
+"""A preview of `landing live` that a commit has swept up."""
 
 from landing.git.repository import Repository
+from landing.guards.rules.previews import PATTERN
 from landing.lane.merges import Merge
-
-MARK = "landing-live"
-PATTERN = f'{MARK}:(begin|end)|data-{MARK}="[0-9]'
-"""For git and for Python alike."""
 
 
 def added(repository: Repository, merge: Merge) -> list[str]:

@@ -21,7 +21,7 @@ from landing.lane.context import Lane
 from landing.model import authoring as events
 from landing.model.authoring import JobStopped, JobSummary, Packed, job_stream
 from landing.model.events import Submitted
-from landing.submit.commands import record
+from landing.submit.commands import record, with_paths
 from landing.submit.rules.proposals import digest_of
 
 _Value = TypeVar("_Value", bound=Frozen)
@@ -91,8 +91,8 @@ class Journal:
             raise JobStoppedError("waiting", "approval", f"The {subject} needs approval.", how)
         return self.record.approvers[digest]
 
-    def submit(self, commit: str) -> None:
-        """End in one ordinary landing."""
+    def submit(self, commit: str, said: str = "") -> None:
+        """End in one ordinary landing. `said` opens the job's last message."""
         self.keep(commit)
         started, branch = self.record.started, branch_for(self.lane, self.job)
         self.lane.repository.pin(PINS, commit)
@@ -104,8 +104,10 @@ class Journal:
             agent=started.agent,
             by_agent=started.by_agent,
         )
+        submitted = with_paths(self.lane, submitted)
         with self.writing() as writer:
-            self.add(writer, done(record(writer, submitted).id).but(branch=branch))
+            ending = done(record(writer, submitted).id)
+            self.add(writer, ending.but(branch=branch, message=f"{said} {ending.message}".strip()))
 
     def append(self, event: Event) -> None:
         with self.writing() as writer:

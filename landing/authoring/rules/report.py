@@ -17,7 +17,8 @@ def report_of(job: JobSummary, record: Record, text_of: Callable[[Packed], str])
         parts.append(f"## {section}")
         for (place, line), detail in record.notes.items():
             if place == section:
-                parts.append(f"- {line}" + (f"\n\n{fenced(text_of(detail))}" if detail else ""))
+                shown = re.sub(r"(`[^`]*`)|<", lambda found: found[1] or "\\<", line)  # No HTML.
+                parts.append(f"- {shown}" + (f"\n\n{fenced(text_of(detail))}" if detail else ""))
     if record.approvals:
         parts += ["## Approvals", "\n".join(_approvals(record))]
     return "\n\n".join([*parts, "## Requests", "\n".join(_requests(record))]) + "\n"

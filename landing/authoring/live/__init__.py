@@ -1,0 +1,1 @@
+"""`landing live`: variants of an element, compared in the running page."""
