@@ -17,7 +17,7 @@ from landing.submit.rules.proposals import digest_of
 from tests.support.project import Project, landing, until
 
 HERE = Path(__file__).parent
-PATIENCE = int(os.environ.get("P", 240))
+PATIENCE = 240
 IGNORED = "node_modules/\n.svelte-kit/\n.next/\nnext-env.d.ts\nAGENTS.md\nCLAUDE.md\n"
 VITE = ("vite/bin/vite.js", "dev", "--strictPort", "--host", "127.0.0.1", "--port")
 

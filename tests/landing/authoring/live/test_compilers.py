@@ -50,7 +50,8 @@ MERGES = {
     "tabs and CRLF": (
         ".a {\r\n\tcolor: red;\r\n}\r\n",
         ".a {\n  color: blue;\n}\n@media print {\n  .b { top: 0 }\n}",
-        ".a {\r\n\tcolor: blue;\r\n}\r\n\r\n@media print {\r\n\t.b {\r\n\t\ttop: 0;\r\n\t}\r\n}\r\n",
+        ".a {\r\n\tcolor: blue;\r\n}\r\n\r\n"
+        "@media print {\r\n\t.b {\r\n\t\ttop: 0;\r\n\t}\r\n}\r\n",
     ),
     "an empty rule deletes": (f"{A}\n{WIDE}", "@media (min-width: 9px) { .a {} }", A),
     "an empty sheet": ("", ".a { color: red }", A),
@@ -62,7 +63,8 @@ MERGES = {
     ),
     "the chosen step joins its plain rule, wherever it is written": (
         A,
-        '.a[data-p-tone=calm] { color: blue } .a { color: red; top: 0 } [data-p-tone="loud"] { a: b }',
+        '.a[data-p-tone=calm] { color: blue } .a { color: red; top: 0 }'
+        '[data-p-tone="loud"] { a: b }',
         ".a {\n  color: blue;\n  top: 0;\n}\n",
     ),
     "a branch alone adds to the sheet's rule": (
@@ -141,7 +143,7 @@ BLOCKS = [
     "<div A>B</div>",
     "<div A>\n\tB <!-- {🍵} --> B\n</div>",
 ]
-LEAVES = ["🍵 &amp; 𝒳", "{E}", "{@html E}", "a {E} b", "<br />", "<input bind:value={title} />"]
+LEAVES = ["🍵 &amp; 字", "{E}", "{@html E}", "a {E} b", "<br />", "<input bind:value={title} />"]
 SCRIPTS = [
     "<script module>export const format = (n) => `🍵${n}`;</script>\n<script>",
     '\ufeff<script lang="ts">const format = (n: number) => n;',

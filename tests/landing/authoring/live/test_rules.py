@@ -169,7 +169,7 @@ def test_a_pick_is_told_from_its_like_by_text_and_ancestors_and_never_guessed():
     assert pick(Seen(tag="b", text="Item 10"), nav) == "<b>Item 10</b>"
     assert pick(Seen(tag="b", text="7"), ul) == "<b>{n}</b>"
     assert pick(Seen(tag="a", text="Go", attributes={"href": "/a"}), ul).startswith("<Link")
-    with pytest.raises(LaneError, match="could be any of b.jsx:1, b.jsx:1"):
+    with pytest.raises(LaneError, match=r"could be any of b\.jsx:1, b\.jsx:1"):
         pick(Seen(tag="i", place=(3, 5)), ul)
     with pytest.raises(LaneError, match="No source"):
         pick(Seen(tag="canvas"), ul)
