@@ -27,6 +27,16 @@ addEventListener("error", (event) => {
   lastError = { text: event.message, at: performance.now() };
 });
 
+// A variant repeats the original's ids, and a label would reach the first, which is hidden.
+addEventListener("click", (event) => {
+  const label = event.target.closest?.("label[for]");
+  const own = label?.closest(`[${attribute}]`)?.querySelector(`#${CSS.escape(label.htmlFor)}`);
+  if (!own || own === label.control || own === event.target) return;
+  event.preventDefault();
+  own.focus();
+  own.click();
+});
+
 export class Preview {
   loaded = new Map();
   mounts = new Map();

@@ -63,7 +63,7 @@ MERGES = {
     ),
     "the chosen step joins its plain rule, wherever it is written": (
         A,
-        '.a[data-p-tone=calm] { color: blue } .a { color: red; top: 0 }'
+        ".a[data-p-tone=calm] { color: blue } .a { color: red; top: 0 }"
         '[data-p-tone="loud"] { a: b }',
         ".a {\n  color: blue;\n  top: 0;\n}\n",
     ),
