@@ -75,7 +75,7 @@ def write(roots: Roots, rewrites: Sequence[Rewrite]) -> tuple[list[str], list[st
             if each.path not in third and found[each.path] != wanted:
                 file = roots.repository / each.path
                 ledger.replace(file, bars[file](wanted) if wanted and file in bars else wanted)
-        return third, ledger.notes
+        return third, [] if third or not rewrites else ledger.take_notes()
 
 
 def stage(lane: Lane, roots: Roots, commit: str, paths: Sequence[str]) -> None:
@@ -97,7 +97,7 @@ def sweep(state: Path, roots: Roots | None = None) -> list[str]:
             ledger.dress(file, [])
             _aside(file).unlink(missing_ok=True)
             if marks.is_marked(_read(file) or ""):
-                ledger.notes.append(f"A marker in {file} was edited. Take the rest out yourself.")
+                ledger.note(f"A marker in {file} was edited. Take the rest out yourself.")
         for each in places:
             remove(each.folder)
             outermost = session.created if session and session.roots == each else each.folder.parent
@@ -106,7 +106,7 @@ def sweep(state: Path, roots: Roots | None = None) -> list[str]:
                     folder.rmdir()
         (state / "ledger.json").unlink(missing_ok=True)
         (state / "manifest.json").unlink(missing_ok=True)
-        return ledger.notes
+        return ledger.take_notes()
 
 
 def _marked(roots: Roots) -> list[Path]:
@@ -145,7 +145,16 @@ class _Ledger:
     def __init__(self, state: Path) -> None:
         self._file, self._kept = state / "ledger.json", state / "kept"
         self._given: dict[str, list[str]] = json.loads(_read(self._file) or "{}")
-        self.notes: list[str] = []
+        self._notes = state / "notes.txt"
+
+    def note(self, line: str) -> None:
+        """For the next accept or stop to tell."""
+        _write(self._notes, f"{_read(self._notes) or ''}{line}\n")
+
+    def take_notes(self) -> list[str]:
+        notes = (_read(self._notes) or "").splitlines()
+        self._notes.unlink(missing_ok=True)
+        return notes
 
     def files(self) -> list[Path]:
         return [Path(file) for file in self._given]
@@ -165,7 +174,7 @@ class _Ledger:
         if not _digests(found) <= given:
             self._kept.mkdir(exist_ok=True)
             _write(copy := self._kept / f"{_digest(found)}-{file.name}", found)
-            self.notes.append(f"The preview in {file.name} was edited. That is kept in {copy}.")
+            self.note(f"The preview in {file.name} was edited. That is kept in {copy}.")
         self._given[str(file)] = sorted(given | _digests(text or ""))
         _write(self._file, json.dumps(self._given))
         if text is None:

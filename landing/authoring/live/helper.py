@@ -90,20 +90,23 @@ class Helper:
 
     def run(self) -> None:
         threading.Thread(target=self._probe, name="probe", daemon=True).start()
-        position, arranged = -1, None
+        position = -1
+        arranged: str | None = ""
         live: LiveJob | None = None
         while not self._stop.is_set() and not (self._roots.state / "stop").exists():
             try:
                 with self._lane.store.read() as reader:
                     if position != (position := reader.position()):
                         live = on_show(reader, self._roots.app)
-                wanted = live and (live.preview and live.preview.name, live.is_accepting)
-                if arranged != (arranged := wanted):
+                now = view_of(self._lane, live) if live else None
+                revision = now.revision if now else None
+                if revision and not revision.anchor:
+                    arranged = ""  # The user is editing the element. If they undo that, it returns.
+                elif arranged != (arranged := revision.folder if revision else None):
                     checkout.arrange(self._lane)
                 if live and live.job.reason == "choice" and needs_repair(live.comparison):
                     with suppress(RefusedError):
                         self._drive(commands.resume(self._lane, live.job.id))
-                now = view_of(self._lane, live) if live else None
                 # A drive that has just ended would look interrupted.
                 if not self._lane.store.wait(position, 0):
                     self._publish(now)

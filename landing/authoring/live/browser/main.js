@@ -5,7 +5,7 @@ import { describe } from "./describe.js";
 import { attach, call, names, Refusal, views } from "./helper.js";
 import { createHost } from "./host.js";
 import { createPicker, labelOf } from "./picker.js";
-import { Preview } from "./preview.js";
+import { Preview, stopHiding } from "./preview.js";
 
 const state = { open: null, shown: 0, values: {}, picked: null, notice: null, isHere: true };
 const { host, layer, remove } = createHost();
@@ -150,6 +150,7 @@ try {
   for await (const view of views()) follow(view, base);
   on.cancel();
   preview?.end();
+  stopHiding();
   remove();
 } catch (error) {
   complain(error);

@@ -19,8 +19,13 @@ function showOnly(mark) {
   if (shown !== hidden)
     hiding.replaceSync(`[${attribute}]:not(${shown}) { display: none !important; }`);
   hidden = shown;
+  const early = document.getElementById(names.styleId);
+  if (early && !early.disabled) early.disabled = true;
 }
 showOnly(null);
+
+/** Another helper's bar may follow in this page. */
+export const stopHiding = () => hiding.replaceSync("");
 
 let lastError = null;
 addEventListener("error", (event) => {

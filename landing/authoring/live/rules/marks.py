@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from landing.authoring.live.rules.outline import Element
-from landing.authoring.live.rules.protocol import ATTRIBUTE, ERROR_ATTRIBUTE
+from landing.authoring.live.rules.protocol import ATTRIBUTE, ERROR_ATTRIBUTE, STYLE_ID
 from landing.guards.rules.previews import MARK, PATTERN
 
 _BEGIN, _END, _FRAGMENT = f"{MARK}:begin", f"{MARK}:end", "LandingLive"
@@ -60,8 +60,10 @@ def clean_line(text: str, line: int) -> int:
 
 
 def inject(text: str, script: str, is_jsx: bool) -> str:
-    """Have a page load the bar."""
-    tag = f'<script type="module" async src="{script}"></script>'
+    """Have a page load the bar, and show only originals until it has."""
+    css = f'[{ATTRIBUTE}]:not([{ATTRIBUTE}$=".0"]) {{ display: none !important }}'
+    style = f'<style id="{STYLE_ID}">{f"{{`{css}`}}" if is_jsx else css}</style>'
+    tag = f'{style}<script type="module" async src="{script}"></script>'
     ends = [found.start() for found in re.finditer("(?i)</body>", text)]
     if is_jsx and not ends:
         return text

@@ -13,6 +13,7 @@ from landing.model.authoring import JobState, VariantState
 ATTRIBUTE = f"data-{MARK}"
 """On the root of the original and of each variant, wherever they are in the page."""
 ERROR_ATTRIBUTE = "data-landing-error"
+STYLE_ID = f"{MARK}-style"
 UNREACHABLE = "preview_unreachable"
 
 Mode = Literal["beside", "wrapped"]
@@ -163,6 +164,7 @@ class View(Frozen):
 NAMES = {
     "attribute": ATTRIBUTE,
     "errorAttribute": ERROR_ATTRIBUTE,
+    "styleId": STYLE_ID,
     "mostVariants": MOST_VARIANTS,
     "call": {name: name for name in CALLS},
     "state": {name: name for name in get_args(VariantState)},

@@ -98,7 +98,7 @@ def test_an_accept_that_dies_between_two_files_is_finished_or_taken_back(
 
 
 def test_an_edit_meanwhile_is_kept_and_the_accept_says_so(new_app, url):
-    app = new_app("react").start(url)
+    app = new_app("react")
     job, sheet = app.ask('"card"', three), app.root / "src/App.css"
 
     for file, old, new in [(app.source, "Seen", "Viewed"), (sheet, "gray", "black")]:
@@ -108,6 +108,8 @@ def test_an_edit_meanwhile_is_kept_and_the_accept_says_so(new_app, url):
         assert new in file.read_text()
         edit(file, new, old)
 
+    app.start(url)
+    until(lambda: "card sunny" in app.source.read_text(), PATIENCE)
     edit(app.source, "Sencha", "Matcha")
     edit(app.source, '"card sunny"', '"card mine"')
     tuned = ("--set", "space=12", "--set", "tone=loud", "--submit")
