@@ -19,11 +19,11 @@ const underWay = new Map(); // by name: whether it is slow
 const offered = new Map(); // by subject: the names of its actions
 const settling = new Map();
 
-/** The buttons for one subject, such as a landing. */
-export function buttons(subject, actions) {
+/** The buttons for one subject, such as a landing. An approval also says what it `binds`. */
+export function buttons(subject, actions, binds) {
   const present = actions.filter(Boolean);
-  const names = present.map((action) => action.name).join();
-  if (offered.has(subject) && offered.get(subject) !== names) settle(subject);
+  const names = JSON.stringify([binds, present.map((action) => action.name)]);
+  if ((binds || offered.has(subject)) && offered.get(subject) !== names) settle(subject);
   offered.set(subject, names);
   return h(
     "div.buttons",

@@ -7,6 +7,7 @@ export function openDialog(title) {
   const dialog = h("dialog", { "aria-label": title });
   const decline = () => dialog.close();
   let value = null;
+  let wasShown = false;
   const closed = new Promise((resolve) => {
     dialog.onclose = () => {
       removeEventListener("hashchange", decline);
@@ -26,7 +27,8 @@ export function openDialog(title) {
     const leave = h("button", { type: "button", onclick: decline }, submit ? "Not now" : "Close");
     const body = h("div.stack", content);
     show(dialog, h("form", { onsubmit }, h("h2", title), body, h("div.buttons", leave, submit)));
-    if (!dialog.open && dialog.isConnected) dialog.showModal();
+    if (!wasShown) dialog.showModal();
+    wasShown = true;
     dialog.querySelector("input[required]")?.focus();
   }
 

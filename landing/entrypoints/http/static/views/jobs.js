@@ -84,7 +84,6 @@ function standing(job) {
 
 function approval({ id, approval: { subject, digest, text } }) {
   const approve = action(id, "Approve", { look: "primary", body: () => ({ digest }) });
-  const name = `Approve the ${subject} of job ${id}`;
-  const button = buttons(`approval ${id}`, [{ ...approve, name }]);
+  const button = buttons(`approval ${id}`, [approve], digest);
   return panel(`The ${subject}`, button, output(`The ${subject}`, text));
 }

@@ -30,7 +30,7 @@ def open_as_operator(page, site, landing):
 
 
 def tab_to(page, control):
-    expect(control).to_be_visible()
+    expect(control).to_be_enabled()
     for _ in range(60):
         page.keyboard.press("Tab")
         if control.evaluate("control => control === document.activeElement"):
@@ -178,6 +178,8 @@ def test_a_request_that_hangs_shows_blocks_nothing_else_and_times_out(project, s
     expect(notices).to_contain_text("Pause the laneWaiting for the server")
 
     link(page, "Review landing 1").click()
+    expect(button(page, "Approve")).to_be_disabled()  # It may lie where that link was.
+    page.clock.run_for(2000)
     button(page, "Approve").click()
     expect(region(page, "State")).to_contain_text("An operator approved it.")
 

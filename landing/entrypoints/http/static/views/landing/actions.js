@@ -2,7 +2,7 @@
 
 import { h } from "../../dom.js";
 import { count, listed } from "../../format.js";
-import { button, buttons, order, perform } from "../../frame/actions.js";
+import { buttons, order, perform } from "../../frame/actions.js";
 import { folded } from "../../parts/parts.js";
 import { prose } from "../../parts/prose.js";
 import { undo } from "../../parts/ways-back.js";
@@ -86,7 +86,6 @@ export function decision({ landing, diff }) {
     { name: "decision", onsubmit },
     isPartial(diff) && h("p.warning", "Some of this change is not shown above."),
     h("input", { name: "reason", maxlength: LONGEST_REASON, placeholder, "aria-label": placeholder }),
-    button(reject),
-    button(action(landing, "Approve", approve)),
+    buttons(`decision ${landing.id}`, [reject, action(landing, "Approve", approve)], diff.gate),
   );
 }
