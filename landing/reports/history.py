@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, get_args
 
+from deploy.model.fold import DEPLOYS
 from eventstore import Frozen, StoreError
 from landing.errors import RefusedError
 from landing.lane.context import Lane
@@ -86,7 +87,8 @@ def figures(lane: Lane) -> FiguresView:
         judged = reader.find(LANDINGS, "judged", limit=CHARTED, descending=True)
         landed = [each for each in judged if each.landed_at]
         candidates = reader.get_all(CANDIDATES, {each.candidate or 0 for each in landed})
-        return figures_of(landed, candidates, read_totals(reader))
+        deploys = reader.find_any(DEPLOYS, (f"landing:{each.id}" for each in landed))
+        return figures_of(landed, candidates, deploys, read_totals(reader))
 
 
 def starting_position(lane: Lane, after: int | None) -> int:

@@ -25,6 +25,7 @@ class _Section(NamedTuple):
     name: str
     title: str
     content: Path | str
+    on_base: bool = False
     end: bytes = b"\n"
 
     @property
@@ -42,15 +43,19 @@ def logs(
     limit: int = PAGE,
     last_page: bool = False,
 ) -> LogsView:
-    """`offset` and `limit` count bytes. Its deploy comes first, then checks that did not pass."""
+    """`offset` and `limit` count bytes. Its deploy comes first, then checks that did not pass.
+
+    The `last_page` of a check ends with its own run, before any run on the base.
+    """
     if offset < 0 or not 4 <= limit <= LARGEST_PAGE:
         next_step = f"Give an offset of 0 or more, and a limit of 4 to {LARGEST_PAGE} bytes."
         raise SetupError("bad-page", "No such page of the logs can exist.", next_step)
     sections = _sections(lane, landing_id, check)
-    pieces = [piece for each in sections if check in (None, each.name) for piece in each.pieces]
+    chosen = [each for each in sections if check in (None, each.name)]
     if last_page:
-        offset = max(0, _page(pieces, 0, 0)[1] - limit)
-    page, size = _page(pieces, offset, limit)
+        _, size = _page([each for each in chosen if not (check and each.on_base)], 0, 0)
+        offset, limit = max(0, size - limit), min(size, limit)
+    page, size = _page(chosen, offset, limit)
     more = offset + len(page) < size
     decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
     text = decoder.decode(page, final=not more)
@@ -111,14 +116,14 @@ def _of_checks(
         in_its_place = "(no output yet)" if what == "planned" else "(no output is kept)"
         if failure and failure.check == log.check and failure.excerpt and not log.on_base:
             in_its_place = f"(only this excerpt is kept)\n{failure.excerpt}"
-        name = prefix + log.check
-        yield _Section(name, f"{name}: {what}", file if file.exists() else f"{in_its_place}\n")
+        name, content = prefix + log.check, file if file.exists() else f"{in_its_place}\n"
+        yield _Section(name, f"{name}: {what}", content, log.on_base)
 
 
-def _page(pieces: Sequence[bytes | Path], offset: int, limit: int) -> tuple[bytes, int]:
+def _page(sections: Sequence[_Section], offset: int, limit: int) -> tuple[bytes, int]:
     """The bytes that were asked for, and the size of the whole."""
     page, size = b"", 0
-    for piece in pieces:
+    for piece in (piece for each in sections for piece in each.pieces):
         length, content = _read(piece, max(0, offset - size), limit - len(page))
         page, size = page + content, size + length
     return page, size

@@ -1,13 +1,16 @@
 """What the lane has saved on its latest landings: time, tests and restarts."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
+from deploy.model.deploys import Deploy
 from eventstore import Frozen
 from landing.model.candidates import Candidate
 from landing.model.landing import Landing
 from landing.reports.rules.totals import Totals, tests_of
+from landing.rollout.rules.views import has_stopped
 
 
 class TimeToLand(Frozen):
@@ -27,6 +30,8 @@ class TestFiles(Frozen):
 class WayLive(Frozen):
     landing: int
     by: Literal["skip", "restart", "shared-restart"]
+    restarts: int = 0
+    """Failed ones and trials too. One that is shared counts for the first landing to force it."""
     failed: bool = False
     """It was rolled back, which takes a restart even if its deploy was skipped."""
 
@@ -43,7 +48,10 @@ class FiguresView(Frozen):
 
 
 def figures_of(
-    landings: Iterable[Landing], candidates: Iterable[Candidate], totals: Totals
+    landings: Iterable[Landing],
+    candidates: Iterable[Candidate],
+    deploys: Iterable[Deploy],
+    totals: Totals,
 ) -> FiguresView:
     dated = [(each.landed_at, each) for each in landings if each.landed_at]
     dated.sort(key=lambda pair: (pair[0], pair[1].id))
@@ -57,7 +65,7 @@ def figures_of(
         median_seconds=_quantile(seconds, 0.5),
         p90_seconds=_quantile(seconds, 0.9),
         tests=tuple(_tests(candidates)),
-        deploys=tuple(_ways_live(each for _, each in dated)),
+        deploys=tuple(_ways_live((each for _, each in dated), deploys)),
         totals=totals,
     )
 
@@ -73,19 +81,19 @@ def _tests(candidates: Iterable[Candidate]) -> Iterable[TestFiles]:
             yield TestFiles(landings=candidate.landings, chosen=chosen, avoided=avoided)
 
 
-def _ways_live(landings: Iterable[Landing]) -> Iterable[WayLive]:
+def _ways_live(landings: Iterable[Landing], deploys: Iterable[Deploy]) -> Iterable[WayLive]:
     """The lane's own reverts are left out: with no failed restart, there would be none."""
-    releases = set()
+    costs = Counter(
+        min(d.forced_by or d.landings) for d in deploys if d.landings and has_stopped(d)
+    )
     for landing in (each for each in landings if not each.rollback):
-        plan = landing.deploy
-        if _cost_a_restart(landing):
-            yield WayLive(landing=landing.id, by="restart", failed=True)
+        plan, failed = landing.deploy, _cost_a_restart(landing)
+        if restarts := max(costs[landing.id], int(failed)):
+            yield WayLive(landing=landing.id, by="restart", restarts=restarts, failed=failed)
         elif plan and plan.action == "skip":
             yield WayLive(landing=landing.id, by="skip")
         elif plan and plan.release:
-            shared = plan.release in releases
-            yield WayLive(landing=landing.id, by="shared-restart" if shared else "restart")
-            releases.add(plan.release)
+            yield WayLive(landing=landing.id, by="shared-restart")
 
 
 def _cost_a_restart(landing: Landing) -> bool:

@@ -78,11 +78,16 @@ class DeployView(Frozen):
         )
 
 
+def has_stopped(deploy: Deploy) -> bool:
+    """Whether it got as far as stopping the process. An outside supervisor does not report that."""
+    reported = deploy.fault is not None and deploy.fault.reason == "reported"
+    return deploy.reached("stopped") or reported
+
+
 def _aftermath(deploy: Deploy) -> str | None:
-    if deploy.return_failed or not (deploy.returned_to and deploy.fault):
+    if deploy.return_failed or not deploy.returned_to:
         return deploy.return_failed
-    was_stopped = deploy.reached("stopped") or deploy.fault.reason == "reported"
-    return f"Release {deploy.returned_to} {'came back' if was_stopped else 'stayed live'}."
+    return f"Release {deploy.returned_to} {'came back' if has_stopped(deploy) else 'stayed live'}."
 
 
 class DeployLogsView(Frozen):

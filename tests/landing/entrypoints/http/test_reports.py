@@ -81,6 +81,8 @@ def test_a_retry_keeps_the_first_attempt_and_is_offered_only_where_it_can_help(p
     assert "the first time" in project.cli("show", 1).out
     assert "the first time" in project.cli("logs", 1, "--check", "attempt 1: lint").out
     assert "the second time" in project.cli("logs", 1, "--check", "lint").out
+    end = site.get("/api/landings/1/logs", check="lint", last_page=True).json()
+    assert ("for comparison" in end["text"], end["next_offset"]) == (False, len(end["text"]))
     project.commit({"shop/tax.py": "RATE = 5\n"})
     assert "retry" not in site.get("/api/landings/1/actions").json()
 
@@ -102,7 +104,7 @@ def test_shared_plans_failed_deploys_and_their_logs_are_told_as_they_were(agent,
     assert (first["is_live"], failed["aftermath"]) == (True, f"Release {old.release} came back.")
     assert "No tokens." in project.cli("logs", core).out
     ways = site.get("/api/figures").json()["deploys"]
-    assert [(each["by"], each["failed"]) for each in ways] == [("restart", True), ("skip", False)]
+    assert [(each["restarts"], each["failed"]) for each in ways] == [(1, True), (0, False)]
     assert "compiling" not in project.cli("logs", agent.land("later", {"docs/a.md": "A"})).out
 
 

@@ -17,5 +17,5 @@ export function download(filename, read) {
     h("a", { href, download: filename }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
   }
-  return button({ name: `Download ${filename}`, label: "Download", run });
+  return button({ name: `Download ${filename}`, label: "Download all", run });
 }

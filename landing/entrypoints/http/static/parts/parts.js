@@ -63,7 +63,12 @@ export function heading(label, title, facts) {
 
 /** How something stands, with what can be done about it. */
 export const verdict = (tone, lines, buttons) =>
-  h(`section.verdict.${tone}`, { "aria-label": "State" }, h("div", { role: "status" }, lines), buttons);
+  h(
+    `section.verdict.${tone}`,
+    { "aria-label": "State" },
+    h("div", { role: "status" }, lines),
+    buttons,
+  );
 
 export function panel(title, aside, ...content) {
   const head = h("header", h("h2", title), aside && h("div.aside", aside));

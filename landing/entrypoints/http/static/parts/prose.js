@@ -17,7 +17,8 @@ export const prose = (text, { links = true } = {}) =>
 
 function marked(piece, links) {
   if (piece.startsWith("“")) return ["“", h("bdi", piece.slice(1, -1)), "”"];
-  if (piece.startsWith("`")) return h("code", /^`landing\b/.test(piece) ? piece.slice(1, -1) : piece);
+  if (piece.startsWith("`"))
+    return h("code", /^`landing\b/.test(piece) ? piece.slice(1, -1) : piece);
   const [, kind, id] = /^(\w+) (\d+)$/.exec(piece) ?? [];
   if (!kind) return h("bdi", piece);
   return links ? h("a", { href: `#/${kind.toLowerCase()}s/${id}` }, piece) : piece;

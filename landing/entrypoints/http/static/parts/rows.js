@@ -21,7 +21,11 @@ export function landingRows(landings, { noteOf = outcomeOf, time = "submitted_at
       href: `#/landings/${landing.id}`,
       number: `#${landing.id}`,
       title: landing.title,
-      note: [landing.agent && [h("bdi", landing.agent), " · "], overridden(landing), noteOf(landing)],
+      note: [
+        landing.agent && [h("bdi", landing.agent), " · "],
+        overridden(landing),
+        noteOf(landing),
+      ],
       state: [stateOf(landing), !landing.done && track(landing)],
       at: landing[time],
     }),

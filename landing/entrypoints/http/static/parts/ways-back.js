@@ -26,7 +26,8 @@ const rollback = {
   label: "Roll back",
   path: "deploys/rollback",
   patience: PATIENCE,
-  report: ({ rolling_back, aftermath }) => (rolling_back ? UNFINISHED : (aftermath ?? "It is done.")),
+  report: ({ rolling_back, aftermath }) =>
+    rolling_back ? UNFINISHED : (aftermath ?? "It is done."),
   async explain(action) {
     const plan = await order(action, { dry_run: true });
     const restores = plan.restores.length > 0;
@@ -34,7 +35,10 @@ const rollback = {
     const box = h("input", { type: "checkbox", name: "keep" });
     return {
       content: [
-        h("p", "This restarts the agent in the previous release. It does not wait for work to end."),
+        h(
+          "p",
+          "This restarts the agent in the previous release. It does not wait for work to end.",
+        ),
         consequences(plan),
         restores && h("label.choice", box, "Keep the state as it is instead"),
       ],

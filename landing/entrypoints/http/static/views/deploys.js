@@ -49,7 +49,7 @@ function log(id, kind, text, isWanted) {
   const whole = async () => [(await get(`deploys/${id}/logs`, { limit: WHOLE_LOG })).logs[kind]];
   return panel(
     `Log: ${kind}`,
-    ["its end ", download(`deploy-${id}-${kind}.log`, whole)],
+    download(`deploy-${id}-${kind}.log`, whole),
     output(`The ${kind} log`, text, { atEnd: true, isWanted }),
   );
 }
@@ -76,17 +76,14 @@ function deployRow(deploy, status) {
   const { id, landings, because, detail, aftermath } = deploy;
   const why = because.length ? `for ${listed(because, 2)}` : "asked for";
   const name = [h("a", { href: `#/deploys/${id}` }, `Deploy ${id}`), " ", commit(deploy.target)];
+  const carried = landings.length > 0 && [landingLinks(landings, 3), " · "];
   return h(
     "li",
     { key: id, class: deploy.is_live && "live" },
-    h(
-      "span.what",
-      h("span.title", name),
-      h("span.note", landings.length > 0 && [landingLinks(landings, 3), " · "], prose(detail ?? why)),
-      aftermath && h("span.note", prose(aftermath)),
-    ),
+    h("span.title", name),
     stateOf(deploy, status),
     age(deploy.planned_at),
+    h("p.note", carried, prose([detail ?? why, aftermath].filter(Boolean).join(" "))),
   );
 }
 

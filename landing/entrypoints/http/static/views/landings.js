@@ -58,7 +58,7 @@ function filters({ state, q }, address) {
     location.hash = address({ state: form.get("state"), q: form.get("q").trim() });
   };
   const option = (value) => h("option", { value, selected: value === state }, words(value));
-  const placeholder = "any part of a title, branch, agent or path";
+  const placeholder = "title, branch, agent or path";
   const field = { name: "q", type: "search", value: q, placeholder, autocapitalize: "off" };
   return h(
     "form.filters",

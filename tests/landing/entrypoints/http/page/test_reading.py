@@ -142,7 +142,7 @@ def test_a_long_log_is_read_in_pages_and_downloads_whole(project, serve, page):
 
     expect(page.locator("pre")).to_contain_text("29999 30000")
     with page.expect_download() as download:
-        button(page, "Download").click()
+        button(page, "Download all").click()
     assert "".join(f"{n}\n" for n in range(1, 30001)) in download.value.path().read_text()
 
 

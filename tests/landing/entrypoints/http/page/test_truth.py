@@ -58,6 +58,7 @@ def test_a_landing_whose_revert_crashes_says_that_it_runs(agent, project, serve,
     page.goto(f"{serve().url}/#/landings/{first}")
     state = region(page, "State")
     expect(state).to_contain_text(re.compile("^running"))
+    expect(state).to_contain_text("But the agent is stopped.")
     expect(link(state, f"Landing {revert}")).to_have_attribute("href", f"#/landings/{revert}")
 
     agent.supervise()
@@ -65,7 +66,7 @@ def test_a_landing_whose_revert_crashes_says_that_it_runs(agent, project, serve,
 
     expect(state).to_contain_text(re.compile("^running.*was itself rolled back"))
     link(page, "Overview").click()
-    expect(region(page, "Restarts avoided")).to_contain_text("0% 3 restarts for 3 landings")
+    expect(region(page, "Restarts avoided")).to_contain_text(re.compile("s0% .* 1 rolled back"))
 
 
 def test_a_batch_says_whose_each_path_is_and_a_failed_deploy_what_came_back(
@@ -83,7 +84,7 @@ def test_a_batch_says_whose_each_path_is_and_a_failed_deploy_what_came_back(
     deploy = commands.release(project.lane, commands.claim(project.lane).id)
     commands.report(project.lane, deploy.id, "failed", output="No tokens.")
     link(page, "Deploys").click()
-    rows = [re.compile(f"Release {old.release} came back.failed"), re.compile("live")]
+    rows = [re.compile(f"failed.*Release {old.release} came back"), re.compile("live")]
     expect(region(page, "Restarts").locator("li")).to_have_text(rows)
     link(page, "Deploy 2").click()
     expect(region(page, "Log: failure")).to_contain_text("No tokens.")

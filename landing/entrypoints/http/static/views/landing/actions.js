@@ -62,7 +62,11 @@ async function explainRevert(revert) {
     content: [
       h("p", `This queues a new landing, which puts back ${count(paths.length, "file")}:`),
       folded("ul.paths", paths, 5),
-      h("p", names ? `It must pass ${names}. ` : "It needs no check. ", deploy && ways[deploy.action]),
+      h(
+        "p",
+        names ? `It must pass ${names}. ` : "It needs no check. ",
+        deploy && ways[deploy.action],
+      ),
       verification.warnings.map((warning) => h("p.warning", prose(warning))),
     ],
   };
@@ -85,7 +89,12 @@ export function decision({ landing, diff }) {
     "form.decision",
     { name: "decision", onsubmit },
     isPartial(diff) && h("p.warning", "Some of this change is not shown above."),
-    h("input", { name: "reason", maxlength: LONGEST_REASON, placeholder, "aria-label": placeholder }),
+    h("input", {
+      name: "reason",
+      maxlength: LONGEST_REASON,
+      placeholder,
+      "aria-label": placeholder,
+    }),
     buttons(`decision ${landing.id}`, [reject, action(landing, "Approve", approve)], diff.gate),
   );
 }

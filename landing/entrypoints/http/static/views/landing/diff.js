@@ -15,7 +15,8 @@ const MODES = {
 const KINDS = { "+": "added", "-": "removed", "\\": "hunk", "@": "hunk" };
 const UNFOLDED = 12;
 
-export const isPartial = ({ more_files, files }) => more_files > 0 || files.some((file) => file.cut);
+export const isPartial = ({ more_files, files }) =>
+  more_files > 0 || files.some((file) => file.cut);
 
 export function diffPanel(diff, aside, footer) {
   if (!diff) return panel("Changes", aside);
@@ -38,8 +39,10 @@ const rest = (text, control) => h("div.pages", { key: "rest" }, h("p.warning", t
 function readOn(diff, label, query, add) {
   async function run() {
     const more = await get(`landings/${diff.id}/diff`, query);
-    diff.isOutdated = JSON.stringify([more.base, more.gate]) !== JSON.stringify([diff.base, diff.gate]);
-    if (diff.isOutdated) throw new Refusal({ message: "The merge has changed.", next: "Read it anew." });
+    diff.isOutdated =
+      JSON.stringify([more.base, more.gate]) !== JSON.stringify([diff.base, diff.gate]);
+    if (diff.isOutdated)
+      throw new Refusal({ message: "The merge has changed.", next: "Read it anew." });
     add(more);
   }
   return button({ name: query.path ? `${label} of ${query.path}` : label, label, run });

@@ -15,7 +15,9 @@ export function failurePanel(landing, sections, logOf) {
   const lastOfDeploy = sections.findLast((name) => name.startsWith("deploy "));
   const log = logLink(logOf(landing.state === "rolled-back" ? lastOfDeploy : failure.check));
   const name = awaitsApproval(landing) ? "Findings" : "Failure";
-  return parts.length > 0 && panel(name, [failure.check, failure.check && log && " · ", log], parts);
+  return (
+    parts.length > 0 && panel(name, [failure.check, failure.check && log && " · ", log], parts)
+  );
 }
 
 export function attemptsPanel(attempts, logOf) {

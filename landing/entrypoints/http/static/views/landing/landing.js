@@ -3,6 +3,7 @@
 import { get, withQuery } from "../../api.js";
 import { h } from "../../dom.js";
 import { clock, day, words } from "../../format.js";
+import { healthWarning } from "../../parts/health.js";
 import {
   age,
   awaitsApproval,
@@ -59,7 +60,7 @@ export function draw({ route: { query }, status, data }) {
   const toggle = h("a", { href: here({ diff: !diff }) }, diff ? "Hide the diff" : "Show the diff");
   return [
     heading(`#${landing.id}`, landing.title, facts(landing)),
-    standing(data),
+    standing(data, status),
     h(
       "div.columns",
       h(
@@ -98,19 +99,22 @@ function facts(landing) {
   ];
 }
 
-function standing({ landing, gated, actions }) {
+function standing({ landing, gated, actions }, status) {
   const { state, reason, message, next, done, retry_at } = landing;
   // For one that is under way, `next` only tells an agent to wait.
   const advice = gated
     ? "Read the diff, then approve or reject it below."
     : (done || state === "held") && next;
+  const warning = state === "running" && healthWarning(status);
   const lines = [
     h("p", term(state, stateOf(landing)), reason && h("span.qualifier", words(reason))),
     h("p.title", prose(message)),
+    warning,
     landing.override && h("p.note", overridden(landing)),
     advice && h("p.note", prose(advice), retry_at && ` The next try is at ${clock(retry_at)}.`),
   ];
-  return verdict(toneOfLanding(landing), lines, landingButtons(landing, gated ? [] : actions));
+  const tone = warning ? "warn" : toneOfLanding(landing);
+  return verdict(tone, lines, landingButtons(landing, gated ? [] : actions));
 }
 
 function moments(timeline) {

@@ -36,7 +36,10 @@ export function logsPanel({ id, text, offset, next_offset, size, sections, check
   const pages = [
     h("span.note", `Bytes ${number(offset)} to ${number(next_offset ?? size)} of ${number(size)}`),
     offset > 0 && [page("Start", 0), page("Earlier", Math.max(0, offset - PAGE))],
-    next_offset && [page("Later", next_offset), page("End", "end")],
+    next_offset && [
+      page("Later", next_offset),
+      page("End", check ? Math.max(next_offset, size - PAGE) : "end"),
+    ],
     download(`landing-${id}.log`, () => whole(id, check)),
   ];
   const tabs = [tab(undefined, "all"), sections.map((name) => tab(name))];

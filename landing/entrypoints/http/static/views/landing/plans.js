@@ -73,12 +73,19 @@ export function deployPlan({ deploy, verification, others, done, state }) {
 
 function whyItRestarts(because, others) {
   if (!because.length) return ", which was asked for";
-  return because.every((path) => own(others, path)) ? ", though no path of its own needs one" : ", forced by";
+  return because.every((path) => own(others, path))
+    ? ", though no path of its own needs one"
+    : ", forced by";
 }
 
 /** Its own paths, and then those that other changes brought into the same plan. */
 function pathLists(paths, others, introduction) {
-  const list = (some) => folded("ul.paths", some.map((each) => classified(each, others)), MOST);
+  const list = (some) =>
+    folded(
+      "ul.paths",
+      some.map((each) => classified(each, others)),
+      MOST,
+    );
   const theirs = paths.filter(({ path }) => own(others, path));
   return [
     list(paths.filter(({ path }) => !own(others, path))),
@@ -95,7 +102,9 @@ function classified({ path, class: kind }, others) {
 
 function whose(path, others) {
   const ids = own(others, path);
-  return ids && h("span.note", ids.length ? ["from ", landingLinks(ids)] : "from an earlier commit");
+  return (
+    ids && h("span.note", ids.length ? ["from ", landingLinks(ids)] : "from an earlier commit")
+  );
 }
 
 function checkPart(check, run, others) {

@@ -53,27 +53,29 @@ function testsAvoided({ tests }) {
 function restartsAvoided({ deploys }) {
   if (!deploys.length)
     return panel("Restarts avoided", null, empty("No landing has been deployed yet."));
-  const ways = { skip: "no restart", restart: "a restart", "shared-restart": "shared a restart" };
+  const total = deploys.reduce((sum, each) => sum + each.restarts, 0);
   const failures = deploys.filter((each) => each.failed).length;
-  let restarts = 0;
-  const columns = deploys.map(({ landing, by, failed }, index) => {
-    restarts += by === "restart";
+  const top = Math.max(deploys.length, total);
+  const free = { skip: "no restart", "shared-restart": "shared a restart" };
+  let soFar = 0;
+  const columns = deploys.map(({ landing, by, restarts, failed }, index) => {
+    soFar += restarts;
     return {
       landing,
-      tip: `#${landing}: ${failed ? "restarted, and rolled back" : ways[by]}`,
+      tip: `#${landing}: ${free[by] ?? count(restarts, "restart")}${failed ? ", rolled back" : ""}`,
       bars: [
-        ["saved", (index + 1) / deploys.length],
-        ["spent", restarts / deploys.length],
+        ["saved", (index + 1) / top],
+        ["spent", soFar / top],
       ],
     };
   });
   return chart("Restarts avoided", `last ${count(deploys.length, "landing")}`, {
-    figure: percent(deploys.length - restarts, deploys.length),
+    figure: percent(top - total, deploys.length),
     caption: [
-      `${count(restarts, "restart")} for ${count(deploys.length, "landing")}`,
+      `${count(total, "restart")} for ${count(deploys.length, "landing")}`,
       failures > 0 && `; ${failures} rolled back`,
     ],
-    top: number(deploys.length),
+    top: number(top),
     columns,
     legend: { spent: "restarts so far", saved: "avoided so far" },
   });

@@ -25,7 +25,8 @@ const heldIn = (status) =>
 function troubleIn(status) {
   const { problems, lane, paused, landings, process } = status;
   const waiting = landings.filter((landing) => !landing.done).length;
-  const isDown = healthOf(status).isDown && !problems.some((each) => each.deploy === process.deploy);
+  const isDown =
+    healthOf(status).isDown && !problems.some((each) => each.deploy === process.deploy);
   const isPaused = paused && waiting > 0 && !problems.some(({ code }) => code === "rollback-limit");
   return [
     isDown && {

@@ -5,7 +5,16 @@ import { h } from "../../dom.js";
 import { count, listed, words } from "../../format.js";
 import { buttons } from "../../frame/actions.js";
 import { exitsPanel, healthNote, healthOf } from "../../parts/health.js";
-import { age, badge, commit, empty, folded, landingLink, landingLinks, panel } from "../../parts/parts.js";
+import {
+  age,
+  badge,
+  commit,
+  empty,
+  folded,
+  landingLink,
+  landingLinks,
+  panel,
+} from "../../parts/parts.js";
 import { STAGE, landingRows, outcomeOf } from "../../parts/rows.js";
 import { loadScores, trends } from "../../parts/scores.js";
 import { term } from "../../parts/terms.js";
@@ -43,8 +52,8 @@ export function draw({ status, data }) {
     needs(status),
     h(
       "div.columns",
-      h("div.stack", queue(status), finished(status), knownFailures(status)),
-      h("div.stack", activity(status), deploys(status, data), exitsPanel(status, data.deploys)),
+      h("div.stack", queue(status), finished(status), exitsPanel(status, data.deploys)),
+      h("div.stack", activity(status), deploys(status, data), knownFailures(status)),
     ),
     charts(data.figures),
     trends(data.scores),
@@ -73,7 +82,8 @@ function live({ live, trunk, deploy, process }) {
   const stage = deploy && (deploy.rolling_back ? "rolling back" : words(deploy.state));
   const restart = deploy && link(deploy.id, `Deploy ${deploy.id}: ${stage}`);
   if (!live) return fact("Live", "No release", restart ?? "Nothing has been deployed");
-  const standing = live.commit === trunk.commit ? badge("same-as-trunk") : badge("behind-trunk", "busy");
+  const standing =
+    live.commit === trunk.commit ? badge("same-as-trunk") : badge("behind-trunk", "busy");
   const note = restart ?? link(process.deploy, `Release ${live.release}`);
   return fact("Live", [commit(live.commit), standing], note);
 }
