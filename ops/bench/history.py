@@ -7,6 +7,7 @@ between commits. The baseline is each check's plain command, one after the other
 copy with warm caches. The repository is only read, but its tests run here, in its environment.
 """
 
+import gc
 import statistics
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -214,6 +215,8 @@ _COUNT = click.IntRange(min=1)
 @click.option("--keep", type=_FOLDER, help="Leave the lane and the logs in this new folder.")
 def main(source: Path, policy: Path | None, keep: Path | None, **options: Any) -> None:
     with ExitStack() as stack:
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(50_000)  # As the `landing` command does.
         folder = keep or Path(stack.enter_context(tempfile.TemporaryDirectory()))
         try:
             folder.mkdir(parents=True, exist_ok=keep is None)
