@@ -51,6 +51,21 @@ def of_files(job: Job, files: Collection[str]) -> Job:
     return job.but(tests=tuple(sorted(files)), left_out=None, spared=spared)
 
 
+def covering(job: Job, result: Result) -> Job:
+    """The job with every test that failed. A run may widen, and the base must be asked the same."""
+    failed = {each.id for each in result.failures}
+    files = {each.test for each in result.failures} & {*(job.left_out or ()), *job.spared}
+    spared = {
+        test: tuple(name for name in names if f"{test}::{name}" not in failed)
+        for test, names in job.spared.items()
+    }
+    return job.but(
+        tests=tuple(sorted({*job.tests, *filter(None, files)})),
+        left_out=job.left_out and tuple(test for test in job.left_out if test not in files),
+        spared=spared,
+    )
+
+
 def in_parts(job: Job, parts: Sequence[tuple[str, ...]]) -> list[Job]:
     """The first part also runs whatever else the runner finds."""
     others = (test for part in parts[1:] for test in part)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Protocol
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache, digest
 from landing.checks.private import private_paths
-from landing.checks.rules import combine, costs, in_parts, needs_whole_run, shard
+from landing.checks.rules import combine, costs, covering, in_parts, needs_whole_run, shard
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
@@ -148,7 +148,7 @@ class Dispatcher:
         extent = run.result.extent
         if key and run.passed and not (extent and extent.has_threshold and not extent.is_whole):
             self.cache.add(key, Pass(subjects=_subjects(run.job), started=started, logs=run.logs))
-        return run
+        return replace(run, job=covering(run.job, run.result)) if run.result.failures else run
 
     def _walled(self, job: Job, policy: Policy) -> Job:
         """Done here, where every job passes, so that none can be left out."""

@@ -35,9 +35,9 @@ def run_tests(dispatcher: Dispatcher, batch: Batch, job: Job, context: RunContex
     if run.result.outcome != "fail":
         return replace(run, job=job)
     named = {each.test for each in run.result.failures if each.id not in known}
-    if failing := [test for test in (*job.tests, *job.spared) if test in named]:
-        few = dispatcher.run(of_files(job, set(failing)), context)
-        if few.result.outcome == "fail":
+    if failing := [test for test in run.job.tests if test in named]:
+        few = dispatcher.run(of_files(run.job.but(bail=False), failing), context)
+        if few.result.outcome == "fail" and {e.test for e in few.result.failures} <= {*failing}:
             base = run_on(dispatcher, few.job, batch.base, context).result
             if base.outcome in ("pass", "fail") and (new := culprit.beyond(few.result, base)):
                 raise ConvictedError(replace(few, result=new, logs=(*run.logs, *few.logs)))

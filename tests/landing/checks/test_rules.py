@@ -2,7 +2,7 @@
 
 import pytest
 
-from landing.checks.rules import combine, in_parts, needs_whole_run
+from landing.checks.rules import combine, covering, in_parts, needs_whole_run
 from landing.model.jobs import Extent, Failure, Job, Result
 from landing.policy.classify import Change
 from landing.policy.tables import Check
@@ -18,6 +18,15 @@ def test_one_shard_runs_what_nobody_chose():
 
     assert (first.tests, first.left_out) == (("a",), ("b",))
     assert (second.tests, second.left_out) == (("b",), None)
+
+
+def test_the_base_is_asked_about_a_test_that_only_a_widened_run_failed():
+    job = PART.but(spared={"a": ("x", "y")})
+    failures = (Failure(id="a::x", test="a"), Failure(id="b::z", test="b"))
+
+    asked = covering(job, Result(outcome="fail", failures=failures))
+
+    assert (asked.tests, asked.left_out, asked.spared) == (("a", "b"), (), {"a": ("y",)})
 
 
 def test_shards_that_pass_have_not_met_a_threshold():
