@@ -1,16 +1,20 @@
-"""Facts by blob, in one SQLite file that threads and processes share. Trouble costs only time."""
+"""Facts by blob, and the latest graphs, for any thread or process. Trouble costs only time."""
 
+import hashlib
 import json
+import os
 import sqlite3
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from affected_tests.facts import Facts
 
 _MOST_ROWS = 300_000
+_MOST_GRAPHS = 8
 _NOT_DAMAGE = (
     sqlite3.SQLITE_BUSY,
     sqlite3.SQLITE_LOCKED,
@@ -44,6 +48,22 @@ def store(folder: Path, parsed: Mapping[str, Facts]) -> None:
         database.execute(
             "DELETE FROM parsed WHERE rowid <= (SELECT max(rowid) FROM parsed) - ?", (_MOST_ROWS,)
         )
+
+
+def load_graph(folder: Path, key: str) -> Any:
+    with suppress(OSError, ValueError, zlib.error):  # zlib checks a sum, and so finds half a file
+        return json.loads(zlib.decompress(_graph_file(folder, key).read_bytes()))
+
+
+def store_graph(folder: Path, key: str, graph: object) -> None:
+    with suppress(OSError):
+        _graph_file(folder, key).write_bytes(zlib.compress(json.dumps(graph).encode(), 1))
+        for old in sorted(folder.glob("graph-*"), key=os.path.getmtime)[:-_MOST_GRAPHS]:
+            old.unlink()
+
+
+def _graph_file(folder: Path, key: str) -> Path:
+    return folder / f"graph-{_version()}-{hashlib.sha256(key.encode()).hexdigest()}"
 
 
 @contextmanager

@@ -6,7 +6,7 @@ it. That keeps the edges few, and lets a search tell sure chains from guesses.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx
 
@@ -47,6 +47,31 @@ class Graph:
                     needed.add(link)
             needed.discard(path)
             self._graph.add_edges_from([(node, path) for node in needed])
+
+    def edges(self) -> list[Any]:
+        """What `add` was given, for JSON. Many links share one large set of files."""
+        links = {link: n for n, link in enumerate(it for it in self._graph if isinstance(it, Link))}
+        sets = {s: n for n, s in enumerate({s for it in links for s in (it.files, it.if_idle)})}
+        return [
+            [sorted(files) for files in sets],
+            [(it.reference, it.status, sets[it.files], sets[it.if_idle], it.runs) for it in links],
+            {
+                path: [links[node] if isinstance(node, Link) else node for node in needed]
+                for path, needed in self._graph.pred.items()
+                if isinstance(path, str)
+            },
+        ]
+
+    @classmethod
+    def of_edges(cls, edges: list[Any]) -> "Graph":
+        graph, sets = cls(), [frozenset(files) for files in edges[0]]
+        links = [Link(to, Status(how), sets[a], sets[b], runs) for to, how, a, b, runs in edges[1]]
+        graph._graph.add_edges_from(
+            (links[node] if isinstance(node, int) else node, path)
+            for path, needed in edges[2].items()
+            for node in needed
+        )
+        return graph
 
     def close(self, tests: Collection[str], settings: Collection[str]) -> None:
         """Find what the tests surely need, and give the other files to the links that want them.

@@ -1,8 +1,10 @@
 """From every file's facts to the graph."""
 
+import json
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 
-from affected_tests import places, texts
+from affected_tests import cache, places, texts
 from affected_tests.facts import ANY, IN_ANY_FOLDER, Facts, Mark
 from affected_tests.graph import Graph
 from affected_tests.languages.language import Language, Resolver
@@ -11,8 +13,34 @@ from affected_tests.mentions import Mentions
 from affected_tests.paths import suffix_of
 from affected_tests.project import Project
 
+WORTH_KEEPING = 500
+"""Files."""
+
 
 def build_graph(
+    project: Project,
+    resolvers: Mapping[Language, Resolver],
+    tests: Collection[str],
+    folder: Path | None = None,
+) -> Graph:
+    """A large graph is kept in `folder`, and serves until a reference or a setting changes."""
+    if folder is None or len(project.facts) < WORTH_KEEPING:
+        graph = _linked(project, resolvers, tests)
+    else:
+        key = json.dumps(
+            [sorted(project.present), project.beneath(""), project.aliases, project.facts]
+        )
+        kept = cache.load_graph(folder, key)
+        if kept and project.versions_of(kept[0]) == kept[0]:
+            graph = Graph.of_edges(kept[1])
+        else:
+            graph = _linked(project, resolvers, tests)
+            cache.store_graph(folder, key, [project.versions_of(project.read), graph.edges()])
+    graph.close(tests, settings=list(filter(texts.is_settings, project.facts)))
+    return graph
+
+
+def _linked(
     project: Project, resolvers: Mapping[Language, Resolver], tests: Collection[str]
 ) -> Graph:
     linker = _Linker(project, resolvers, tests)
@@ -25,7 +53,6 @@ def build_graph(
         (path, linker.mentions.handed_over(path, project.facts[path]))
         for path in tellers & project.facts.keys()
     )
-    graph.close(tests, settings=list(filter(texts.is_settings, project.facts)))
     return graph
 
 

@@ -45,6 +45,8 @@ class Project:
         self.homes = {"", *(parent(path) for path in manifests if not among_tests(path))}
         """The folders that are projects of their own."""
         self._home_of: dict[str, str] = {}
+        self.read: set[str] = set()
+        """The files whose whole text someone has asked for."""
         self.facts = self._parse(cache_folder)
         self.words: set[str] = set().union(*(facts.words for facts in self.facts.values()))
 
@@ -74,9 +76,13 @@ class Project:
     def texts(self, paths: Iterable[str]) -> Iterator[tuple[str, str]]:
         """Yield each file's text: the base's where it differs, and then the head's."""
         wanted = list(paths)
+        self.read.update(wanted)
         for tree, own in self._versions(wanted):
             for path, content in tree.read(own):
                 yield path, content.decode("utf-8-sig", errors="replace")
+
+    def versions_of(self, paths: Iterable[str]) -> dict[str, list[str | None]]:
+        return {path: [t.files().get(path) for t in (self._base, self._head)] for path in paths}
 
     def _versions(self, paths: Sequence[str]) -> Iterator[tuple[Tree, list[str]]]:
         old, new = self._base.files(), self._head.files()

@@ -155,7 +155,7 @@ class Selector:
         from affected_tests.linking import build_graph  # networkx is slow to import
 
         tests = filterfalse(self._project.is_product_with_examples, self.tests())
-        return build_graph(self._project, self._resolvers, set(tests))
+        return build_graph(self._project, self._resolvers, set(tests), self._cache)
 
     @cached_property
     def _bounds(self) -> set[str]:

@@ -173,6 +173,8 @@ class EvidenceSelector:
 
     def _is_covered(self, path: str) -> bool:
         seen, is_new = self.evidence.facts, path not in self._base.files()
+        if is_new and is_named_as_test(path):
+            return False  # its name may clash with another test file's
         if path.endswith(".py"):
             is_loaded = f"load:{path}" in seen or f"whole:{path}" in seen
             is_cosmetic = not is_loaded and self._before.meaning(path) == self._after.meaning(path)

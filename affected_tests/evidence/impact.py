@@ -9,7 +9,6 @@ from typing import NamedTuple
 from affected_tests.evidence.loading import Loading
 from affected_tests.evidence.names import Name, Names
 from affected_tests.evidence.outline import Definition, Outline
-from affected_tests.evidence.words import ANY_ATTRIBUTE
 
 _TEST = re.compile(r"test|check_|it_|should_")
 # A library looks for these on whatever it is handed, so no code of the project need name them.
@@ -146,7 +145,8 @@ class Impact:
             self._rename(Name(path, owner.name))
         else:
             self.add([f"ran:{path}:{changed.name}"], _redefined(changed))
-            users = self.names.users_of_member(member) | self.names.users([ANY_ATTRIBUTE])
+            family = self.names.relatives(path, owner, reach)
+            users = self.names.users_of_member(member) | self.names.seekers(member, family)
             made = (
                 reach.facts | {f"load:{path}"} if self.names.is_wide(path, owner) else reach.facts
             )

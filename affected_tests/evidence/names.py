@@ -3,12 +3,12 @@
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
 from affected_tests.evidence.outline import Definition, Outline
-from affected_tests.evidence.words import ANY_VARIABLE
+from affected_tests.evidence.words import ALL_ATTRIBUTES, ANY_ATTRIBUTE, ANY_VARIABLE
 from affected_tests.paths import name_of
 from affected_tests.places import among_tests
 
@@ -91,6 +91,31 @@ class Names:
             if each.name and any(f" {word} " in each.uses for word in words)
         )
         return self.users(words) | self.reach(holders).facts
+
+    def seekers(self, member: str, family: Collection[str]) -> set[str]:
+        """The facts of code that may come upon a method without spelling its name.
+
+        That is code which lists members or has a piece of the name, and any computed look-up in
+        a test or in `family`, the modules of the class and its relatives.
+        """
+        pieces = (each for cut in range(2, len(member)) for each in (member[:cut], member[-cut:]))
+        signs = [f" .{piece} " for piece in pieces] + [f" {ALL_ATTRIBUTES} "]
+        return {
+            f"ran:{path}:{function}"
+            for path, module in self.modules.items()
+            for function, uses in module.uses.items()
+            if f" {ANY_ATTRIBUTE} " in uses
+            if path in family
+            or among_tests(path)
+            # One that imports what it lists is after a module's names, and is seen doing so.
+            or (any(sign in uses for sign in signs) and "import_module(" not in uses)
+        }
+
+    def relatives(self, path: str, definition: Definition, reach: Reach) -> set[str]:
+        """The modules of a class, its ancestors, and the classes that use it."""
+        ancestors = {each.name for each in self.ancestry(definition) if not isinstance(each, str)}
+        above = (at for at, each in self._every if each.kind == "class" and each.name in ancestors)
+        return {path, *above, *(at for at, each in reach.definitions if each.kind == "class")}
 
     def is_wide(self, path: str, definition: Definition) -> bool:
         """Whether a change to it concerns all who load its module."""

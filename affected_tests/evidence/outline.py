@@ -80,7 +80,7 @@ class _Outliner:
             # Calling a generator runs none of its body, so being one belongs to the definition.
             shown = [ast.get_docstring(function, clean=False), "yield" in words]
             function.body = [ast.Expr(ast.Constant(ascii(shown).encode()))]
-        self._purity = Purity(dict(_origins(module)))
+        self._purity = Purity(dict(_origins(module)), module)
 
     def outline(self, content: str) -> Outline:
         docstring, body = split_docstring(self._module.body) if self._module.body else ([], [])
@@ -134,7 +134,8 @@ class _Outliner:
         # A string may be a quoted type.
         quoted = (each.value for each in ast.walk(node) if isinstance(each, ast.Constant))
         short = (text for text in quoted if isinstance(text, str) and len(text) < 200)
-        words.update(word for text in short for word in re.findall(r"\b_*[A-Z]\w*", text))
+        if name != "__all__":
+            words.update(word for text in short for word in re.findall(r"\b_*[A-Z]\w*", text))
         has_effect = not name or self._purity.has_effect(node)
         return Definition(name, kind, spelled, _joined(words), has_effect=has_effect)
 

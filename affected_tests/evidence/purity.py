@@ -25,9 +25,11 @@ _ACCESSORS = ("getter", "setter", "deleter")
 
 
 class Purity:
-    def __init__(self, origins: Mapping[str, str]) -> None:
+    def __init__(self, origins: Mapping[str, str], module: ast.Module) -> None:
         """`origins` has each name of the module: the dotted name that it imports, or else ""."""
         self._origins = origins
+        classes = (each for each in module.body if isinstance(each, ast.ClassDef))
+        self._records = {each.name for each in classes if self._is_record(each)}
 
     def origin(self, node: ast.expr) -> str:
         """The dotted name of something imported or built in, and else ""."""
@@ -44,8 +46,18 @@ class Purity:
         """Function bodies must have been cut out."""
         return not all(map(self._is_pure, _run(node)))
 
+    def _is_record(self, definition: ast.ClassDef) -> bool:
+        """Whether making one only stores its arguments."""
+        callees = (d.func if isinstance(d, ast.Call) else d for d in definition.decorator_list)
+        makers = {self.origin(each) for each in (*callees, *definition.bases)}
+        nodes = (node for node in ast.walk(definition) if isinstance(node, ast.FunctionDef))
+        is_plain = not definition.keywords and not any(n.name.startswith("__") for n in nodes)
+        return is_plain and makers in ({"dataclasses.dataclass"}, {"typing.NamedTuple"})
+
     def _is_pure(self, node: ast.AST) -> bool:
         match node:
+            case ast.Call(ast.Name(name)) if name in self._records:
+                return True
             case ast.Call(callee):
                 is_method = isinstance(callee, ast.Attribute) and callee.attr in _PURE_METHODS
                 origin = self.origin(callee)

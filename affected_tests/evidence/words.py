@@ -4,7 +4,7 @@ name    name(    a variable is passed on, or called
 .name   .name(   the same of an attribute; the first also if a string spells it
 =name   !name    a variable's value gets a second name, or is altered
 *       **       it looks attributes up by computed names, or its module's variables
-yield            it is a generator
+*all    yield    it lists the attributes of something other than `self`, or is a generator
 """
 
 import ast
@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-ANY_ATTRIBUTE, ANY_VARIABLE = "*", "**"
+ANY_ATTRIBUTE, ANY_VARIABLE, ALL_ATTRIBUTES = "*", "**", "*all"
 _SPELLED = re.compile(r"(?:\A|\.)([^\W\d]\w*)")
 _LOOKUPS = {"getattr", "hasattr", "setattr", "delattr"}
 _REFLECTION = {
@@ -74,6 +74,12 @@ _TELLING = {
 
 def _told_by(node: ast.AST) -> Iterator[str]:
     match node:
+        case ast.Attribute(ast.Name("self"), "__dict__") | ast.Call(ast.Name(), [ast.Name("self")]):
+            pass
+        case ast.Attribute(_, "__dict__" | "getmembers") | ast.Call(
+            ast.Name("dir" | "vars" | "getmembers" | "eval" | "exec")
+        ):
+            yield ALL_ATTRIBUTES
         case ast.Attribute(ctx=ast.Load()) | ast.Subscript(ctx=ast.Load()):
             pass
         case ast.Attribute(value) | ast.Subscript(value) | ast.AugAssign(value):

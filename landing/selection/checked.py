@@ -8,6 +8,7 @@ from affected_tests.languages.python import PYTHON
 from affected_tests.languages.python.interfaces import retyped
 from affected_tests.languages.typescript import TYPESCRIPT
 from affected_tests.paths import join, within
+from affected_tests.places import among_tests
 from affected_tests.trees import submodules
 from landing.model.verification import Choice
 from landing.policy.tables import POLICY_FILE, Check
@@ -51,7 +52,9 @@ def files_to_check(
     why = selector.dependents(scripts, [path for path in files if path.endswith(_SCRIPTS)])
     if _PYTHON in kinds and (modules := [path for path in changed if path.endswith(_PYTHON)]):
         old = dict.fromkeys(modules, b"") | _sources(base, modules)
-        new = _sources(head, [path for path in head.files() if path.endswith(_PYTHON)])
+        has_tests = any(map(among_tests, files))  # If not, no change reaches it by way of one.
+        python = [path for path in head.files() if path.endswith(_PYTHON)]
+        new = _sources(head, [p for p in python if has_tests or p in old or not among_tests(p)])
         why |= {path: (path,) for path in retyped(old, new).intersection(files)}
     return Choice(why=why, total=len(files))
 

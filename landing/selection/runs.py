@@ -42,7 +42,7 @@ class RecordedRun:
                 break
             job = wider
         count = self._learn(job, result, recording) if recording else 0
-        return job, result.but(seconds=seconds), count
+        return job, result.but(seconds=seconds, recording=None), count
 
     def _with_neighbours(self, job: Job, result: Result) -> Job | None:
         """A test may fail only because those before it were left out, or came in another order."""

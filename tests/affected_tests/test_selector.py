@@ -198,3 +198,24 @@ def test_threads_share_a_cache(tmp_path):
 )
 def test_globs_are_anchored(patterns, matching, others):
     assert list(filter(matcher(patterns), matching + others)) == matching
+
+
+def test_a_kept_graph_serves_only_while_references_and_settings_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr("affected_tests.linking.WORTH_KEEPING", 0)
+    files = {
+        "pytest.ini": "[pytest]\n",
+        "tax.py": "RATE = 1\n",
+        "test_a.py": "import tax\n",
+        "test_b.py": "",
+        "test_c.py": "import importlib\nimportlib.import_module(name)\n",
+    }
+
+    def chosen(rate, trunk):
+        both = files | trunk, {"tax.py": f"RATE = {rate}\n"}
+        kept = selector(*both, tmp_path).select()
+        assert kept == selector(*both).select()
+        return len(kept.tests), len(list(tmp_path.glob("graph-*")))
+
+    assert chosen(2, {}) == chosen(3, {}) == (1, 1)
+    assert chosen(2, {"test_b.py": "import tax\n"}) == (2, 2)
+    assert chosen(2, {"pytest.ini": "[pytest]\naddopts = -p tax\n"})[0] == 3

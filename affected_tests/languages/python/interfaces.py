@@ -9,6 +9,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 
 from affected_tests.paths import name_of, stem_of
 
@@ -22,15 +23,19 @@ def retyped(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> set[str]:
     """`new` has every module. `old` has those that changed as they were, and b"" if not at all."""
     parsed = {path: _Interface(path, new.get(path, b"")) for path in old}
     changed = {path: parsed[path].differences(_Interface(path, old[path])) for path in old}
-    found, pending = set(old), list(old)
+    found, pending = set(old), dict.fromkeys(old)
+    spelled = cache(lambda path: set(_WORD.findall(new[path].decode(errors="replace"))))
     while pending:
-        path = pending.pop()
-        module, names = _module_name(path), changed[path]
+        del pending[path := next(iter(pending))]
+        module, names = _module_name(path), set(changed[path])
         members = {name[1:] for name in names if name.startswith(".")}
-        signs = [each.encode() for each in (module, *members)] if names else []
-        for user, source in new.items():
+        for user, source in new.items() if names else ():
             is_inside = stem_of(path) == "__init__" and f"{module}/" in user  # `from . import`
-            if not (signs and (is_inside or any(sign in source for sign in signs))):
+            may_import = is_inside or module in spelled(user)
+            # Parsing is slow, and a module that spells none of the names can only pass them on.
+            may_take = _EVERY in names or not names.isdisjoint(spelled(user))
+            is_near = may_import and (may_take or _may_relay(source, module))
+            if not (is_near or members & spelled(user)):
                 continue
             if user not in parsed:
                 parsed[user] = _Interface(user, source)
@@ -39,34 +44,44 @@ def retyped(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> set[str]:
             passed_on = parsed[user].resting_on(seen) | parsed[user].relays(module, names)
             if not passed_on <= changed.setdefault(user, set()):
                 changed[user] |= passed_on
-                pending.append(user)
+                pending[user] = None
     return found & new.keys()
+
+
+def _may_relay(source: bytes, module: str) -> bool:
+    return bool(re.search(rb"import[\s\\]*\*|%b[\s\\]+as\b" % re.escape(module.encode()), source))
 
 
 class _Interface:
     """What a module shows to others: its names and, each with a dot, its private members."""
 
     def __init__(self, path: str, source: bytes) -> None:
-        self._parts: dict[str, list[ast.AST]] = defaultdict(list)
         try:
             with warnings.catch_warnings(action="ignore"):
                 module = ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             module = ast.Module([], [])
-        self._parts[_EVERY].append(ast.Constant(b" ".join(_DIRECTIVE.findall(source))))
-        self._parts[_EVERY].append(ast.Constant(bool(source)))
+        self._source, self._module = source, module
         nodes = list(ast.walk(module))
         self.attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         self.attributes |= {node.name for node in nodes if isinstance(node, _Function)}
         self._words = set(_words(nodes))
         self._imports = [each for node in nodes for each in _imports(node, path)]
-        for statement in module.body:
-            for name, part in _shown(statement):
-                self._parts[_EVERY if name == "__getattr__" else name].append(part)
-        self._uses = {
-            name: {word for part in parts for word in _words(ast.walk(part))}
-            for name, parts in self._parts.items()
-        }
+
+    @cached_property
+    def _parts(self) -> dict[str, list[ast.AST]]:
+        parts: dict[str, list[ast.AST]] = defaultdict(list)
+        parts[_EVERY].append(ast.Constant(b" ".join(_DIRECTIVE.findall(self._source))))
+        parts[_EVERY].append(ast.Constant(bool(self._source)))
+        for statement in self._module.body:
+            for name, part in dict.fromkeys(_shown(statement)):
+                parts[_EVERY if name == "__getattr__" else name].append(part)
+        return parts
+
+    @cached_property
+    def _uses(self) -> dict[str, set[str]]:
+        words_in = cache(lambda part: set(_words(ast.walk(part))))  # Many members rest on __init__.
+        return {name: set().union(*map(words_in, parts)) for name, parts in self._parts.items()}
 
     def differences(self, other: "_Interface") -> set[str]:
         def spelled(side: _Interface, name: str) -> list[str]:
@@ -94,6 +109,8 @@ class _Interface:
         return aliases | set(names if stars else ())
 
     def resting_on(self, words: set[str]) -> set[str]:
+        if not words:
+            return set()
         found = words & self._parts.keys()
         while more := {n for n, uses in self._uses.items() if n not in found and uses & words}:
             found |= more

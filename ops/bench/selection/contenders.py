@@ -42,7 +42,8 @@ def evidence(project: Project) -> Callable[[object], Collection[str]]:
 
     def choose(_: object) -> Collection[str]:
         head = WorkingTree(project.checkout)
-        explained = EvidenceSelector(known, Selector(base, head), base, head).select()
+        graph = Selector(base, head, project.checkout.with_name("parsed"))
+        explained = EvidenceSelector(known, graph, base, head).select()
         chosen = {*explained.selection.tests} - explained.spared.keys()
         for file, spared in explained.spared.items():
             names = {parts_of(test)[2] for test in known.tests.get(file, ())}.difference(spared)

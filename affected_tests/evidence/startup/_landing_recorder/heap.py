@@ -109,6 +109,8 @@ class Heap:
                 continue
             seen.add(id(each))
             module = _module_of(kind)
+            if module.startswith("_pytest"):
+                continue
             is_known = module.partition(".")[0] in _TRANSPARENT or module in self._modules
             if not is_known or len(seen) > _LARGEST_FIXTURE:
                 return False

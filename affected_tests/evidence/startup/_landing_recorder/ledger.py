@@ -150,11 +150,9 @@ class Ledger:
         return self._readers[-1]
 
     def _note_left(self, keys: list[str], works: list[set[str]]) -> None:
-        """What an import leaves depends on which files are collected, so only tests count."""
-        if self._subject.startswith("test:"):
-            ran = {fact for facts in works for fact in facts if fact.startswith("ran:")}
-            for key in keys:
-                work.setdefault(f"left:{key}", set()).update(ran)
+        ran = {fact for facts in works for fact in facts if fact.startswith("ran:")}
+        for key in keys:
+            work.setdefault(f"left:{key}", set()).update(ran)
 
     def _caches_hit(self) -> list[Node]:
         """A hit in an `lru_cache` runs no Python code, whatever name it is called by."""

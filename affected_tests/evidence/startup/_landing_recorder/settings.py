@@ -38,10 +38,12 @@ def _precision(decimal: Any) -> object:
 
 
 _LOGGING = (
-    "basicConfig dictConfig fileConfig setLevel addHandler removeHandler handlers setFormatter"
-    " addFilter removeFilter disable disabled propagate"
+    "basicConfig dictConfig fileConfig setLevel addHandler removeHandler setFormatter addFilter"
+    " removeFilter propagate logging.disable"
+    " getLogger.handlers logger.handlers root.handlers getLogger.disabled logger.disabled"
 )
 # For each module: how to read its settings, and the names by which code changes them.
+# Dots join names that it must use together.
 _SETTINGS: dict[str, tuple[Callable[[Any], object], str]] = {
     "logging": (_loggers, _LOGGING),
     "loguru": (_sinks, "logger.add logger.remove logger.configure logger.enable logger.disable"),
