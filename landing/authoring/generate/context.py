@@ -81,7 +81,9 @@ class Generation:
         """Write the answers' files, and a placeholder for each image that they want."""
         files = {file.path: file.content for answer in answers for file in answer.files}
         for path, old in tree.read(files).items():
-            if path not in self.app.frame and (lost := loss(old, files[path])):
+            if files[path] == old:  # Then it need not be built again.
+                del files[path]
+            elif path not in self.app.frame and (lost := loss(old, files[path])):
                 self.journal.note("To look at", f"{title}: `{path}` {lost}.")
         for picture in (picture for answer in answers for picture in answer.images):
             path = self.app.path("public", picture.path)

@@ -41,14 +41,14 @@ def build_and_repair(job: Generation, tree: Tree, starter: Tree) -> Tree:
         if not verdict.faults or repairs == MOST_REPAIRS:
             break
         tree = _repair(job, verdict, repairs + 1)
+    outcome = f"fails: {verdict.codes}" if verdict.faults else "passes"
+    journal.note("Builds", f"Round {repairs + 1} {outcome}.", rules.output_of(verdict.faults))
     _note_packages(job, verdict.tree, starter)
     _note_screenshots(job, verdict)
     if verdict.faults:
         message = f"After {MOST_REPAIRS} repairs the app still fails: {verdict.codes}."
-        journal.note("Builds", message, rules.output_of(verdict.faults))
         how = "The report has the output. Mend the branch and submit it, or start again."
         raise JobStoppedError("failed", "out-of-repairs", message, how)
-    journal.note("Builds", f"Round {repairs + 1} passes.")
     return verdict.tree
 
 
@@ -80,7 +80,7 @@ def _judge(job: Generation, tree: Tree, starter: Tree, number: int) -> _Verdict:
     faults = rules.of_exports(sources, site.routes)
     if built.visits and not faults:
         due = allotted(site.facts, site.pages)
-        faults = rules.of_visits(sources, built.visits, due, tree.modes)
+        faults = rules.of_visits(sources, built.visits, due, _paths(job, tree))
     return _Verdict(tree, faults, built.visits)
 
 
@@ -96,13 +96,17 @@ def _repair(job: Generation, verdict: _Verdict, number: int) -> Tree:
         "output": output,
         "files": files,
         "round": number,
-        "paths": [p for p, m in tree.modes.items() if within(p, job.app.folder) and m != "040000"],
+        "paths": _paths(job, tree),
         "facts": job.site.facts,
         "tokens": job.site.design.tokens,
         "stack": job.app.described,
     }
     ask = Ask(f"repair {number}", "generate.repair", given, Code, job.check(tree, files))
     return job.apply(tree, [job.asker.ask(ask)], f"Repair round {number}")
+
+
+def _paths(job: Generation, tree: Tree) -> list[str]:
+    return [p for p, mode in tree.modes.items() if within(p, job.app.folder) and mode != "040000"]
 
 
 def _packages(job: Generation, tree: Tree) -> Mapping[str, str]:

@@ -88,7 +88,7 @@ def of_visits(
     due: Mapping[str, Mapping[int, str]],
     files: Collection[str],
 ) -> list[Fault]:
-    """`due` has the facts of each route, and `files` all that the tree holds."""
+    """`due` has the facts of each route, and `files` all those of the app."""
     app, seen = sources.app, dict[tuple[str, str, str], list[Visit]]()
     for visit in visits:
         for finding in _findings(visit):

@@ -33,7 +33,6 @@ _SHAPES = (
     "M0 1a.5 .5 0 0 1 1 0z",
     "M0 .5a.5 .5 0 0 1 1 0a.5 .5 0 0 1-1 0z",
     "M0 0h1a1 1 0 0 1-1 1z",
-    "",
 )
 _INKS = (("accent", 0.85), ("accent", 0.45), ("accent", 0.18), ("foreground", 0.08))
 
@@ -62,20 +61,20 @@ def placeholder(picture: Picture, tokens: Mapping[str, str]) -> str:
     """An SVG of tiles. Its path decides the pattern, so that no two on a page are alike."""
     width, height = picture.width, picture.height
     side = max(min(width, height) / 3, max(width, height) / 8)
-    cells = itertools.product(range(int(-(-width // side))), range(int(-(-height // side))))
+    across, down = (max(1, round(length / side)) for length in (width, height))
     tiles = []
-    for x, y in cells:
+    for x, y in itertools.product(range(across), range(down)):
         shape, turn, ink = hashlib.sha256(f"{picture.path} {x} {y}".encode()).digest()[:3]
-        if outline := _SHAPES[shape % len(_SHAPES)]:
-            colour, opacity = _INKS[ink % len(_INKS)]
-            place = f"translate({x} {y}) rotate({turn % 4 * 90} .5 .5)"
-            paint = f"fill:var(--color-{colour});opacity:{opacity}"
-            tiles.append(f'<path d="{outline}" transform="{place}" style="{paint}"/>\n')
+        outline, (colour, opacity) = _SHAPES[shape % len(_SHAPES)], _INKS[ink % len(_INKS)]
+        place = f"translate({x} {y}) rotate({turn % 4 * 90} .5 .5)"
+        paint = f"fill:var(--color-{colour});opacity:{opacity}"
+        tiles.append(f'<path d="{outline}" transform="{place}" style="{paint}"/>\n')
     colours = ";".join(f"--{name}:{it}" for name, it in tokens.items() if "color" in name)
     title = "".join(filter(str.isprintable, picture.alt))
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width / side:g} {height / side:g}" style="{html.escape(colours)}">\n'
+        f'viewBox="0 0 {across} {down}" preserveAspectRatio="xMidYMid slice" '
+        f'style="{html.escape(colours)}">\n'
         f"<title>{html.escape(title)}</title>\n"
         '<rect width="100%" height="100%" style="fill:var(--color-surface)"/>\n'
         f"{''.join(tiles)}</svg>\n"

@@ -17,7 +17,7 @@ export function Navigation() {
             key={route}
             href={route}
             aria-current={route === here ? "page" : undefined}
-            className="min-w-0 py-2 text-muted hover:text-foreground aria-[current]:text-foreground"
+            className="min-w-0 py-2 text-muted decoration-accent underline-offset-8 hover:text-foreground aria-[current]:text-foreground aria-[current]:underline"
           >
             {title}
           </Link>
