@@ -9,6 +9,7 @@ from landing.lane.context import Lane
 from landing.lane.lookup import get_landing
 from landing.model.events import Cancelled, Submitted, landing_stream
 from landing.model.landing import Landing
+from landing.model.lifecycle import LANDINGS
 from landing.policy.classify import Change, PathClass, classify
 from landing.submit.commands import enqueue
 from landing.workspace import rules
@@ -43,7 +44,14 @@ class Captures:
         if not self._ledger.captures:
             return {}
         with self._lane.store.read() as reader:
-            return {c.commit: get_landing(reader, c.landing) for c in self._ledger.captures}
+            found = {c.commit: reader.get(LANDINGS, c.landing) for c in self._ledger.captures}
+        known = {commit: each for commit, each in found.items() if each and each.commit == commit}
+        if len(known) == len(found):
+            return known
+        # The store was restored from a backup that is older than they are.
+        listed = self._ledger.captures
+        self._ledger.captures = [c if c.commit in known else self._again(c) for c in listed]
+        return self.landings()
 
     def fates(self, base: str, landings: dict[str, Landing]) -> dict[str, Fate]:
         is_deployed = not landings or base == self._lane.trunk.cached()
@@ -82,6 +90,10 @@ class Captures:
     def take_out(self, commits: Collection[str]) -> None:
         listed = self._ledger.captures
         self._ledger.captures = [c.but(out=True) if c.commit in commits else c for c in listed]
+
+    def _again(self, lost: Capture) -> Capture:
+        title, trunk = self._lane.repository.title(lost.commit), self._lane.trunk.cached()
+        return self.queue(Submitted(commit=lost.commit, trunk=trunk, title=title), lost.on)
 
     def _stack(self, base: str, captures: Iterable[Capture]) -> Layout:
         """One that conflicts is passed over, with those on top of it."""

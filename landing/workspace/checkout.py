@@ -52,6 +52,8 @@ class Checkout:
         for lock in (*self.directory.glob("*.lock"), *self.directory.glob("refs/**/*.lock")):
             lock.unlink(missing_ok=True)
         (self.directory / "ignored").write_bytes(ignored(release, self._manifest))
+        (self.directory / "landing-repo").unlink(missing_ok=True)
+        (self.directory / "landing-repo").symlink_to(self._manifest.folder)  # For `landing` there.
         if not (link := release.path / ".git").is_symlink():
             remove(link)
             link.symlink_to(self.directory)

@@ -123,6 +123,17 @@ def test_what_was_waited_for_is_undone_by_the_time_of_the_reply(agent, project):
     assert (reply.code, reply.json["state"], agent.read("skills/b.md")) == (1, "rejected", "b")
 
 
+@slow
+def test_a_capture_that_the_store_has_forgotten_is_queued_again(agent, project):
+    agent.start_outside()
+    agent.capture({"skills/b.md": "Mine."})
+    ledger = agent.home / "workspace/ledger.json"
+    ledger.write_text(ledger.read_text().replace('"landing":1,', '"landing":7,'))
+
+    assert agent.capture().id == 1
+    assert agent.read("skills/b.md") == "Mine."
+
+
 def test_without_a_workspace_steps_see_git_and_nothing_can_be_captured(agent, project):
     steps = '[[setup]]\nrun = "git describe --dirty > set-up"\n'
     agent.create(tables=steps, command=None, workspace=False, build=["git describe > built"])
