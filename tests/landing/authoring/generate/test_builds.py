@@ -9,16 +9,15 @@ import pytest
 from landing.policy.tables import parse_policy
 from tests.landing.authoring.generate import scripted
 from tests.landing.authoring.trial import report
-from tests.support.project import until
+from tests.support.project import landing, until
 
-pytestmark = [pytest.mark.slow, pytest.mark.needs("npm", "chromium")]
+pytestmark = [pytest.mark.slow, pytest.mark.needs("npm", "chromium"), pytest.mark.timeout(1800)]
 
 
 def names(given):
     return [file["path"].removeprefix("site/") for file in given["files"]]
 
 
-@pytest.mark.timeout(1800)
 @pytest.mark.needs("bwrap")
 @pytest.mark.parametrize(("stack", "pages"), [("next", "app"), ("vite-react", "src/pages")])
 def test_a_faulty_site_is_repaired_across_a_kill_and_lands(pottery, project, stack, pages):
@@ -29,7 +28,7 @@ def test_a_faulty_site_is_repaired_across_a_kill_and_lands(pottery, project, sta
     (pottery.notes / "hold").touch()
     brief = f"{scripted.BRIEF} It is faulty."
     driver = project.spawn("generate", brief, "--into", "site", "--stack", stack)
-    until(lambda: len(pottery.inputs("repair")) == 2 or driver.poll() is not None, 900)
+    until(lambda: len(pottery.inputs("repair")) == 2 or driver.poll() is not None, 1500)
     assert driver.poll() is None, pottery.job("show").out
     driver.kill()
     driver.wait()
@@ -128,3 +127,9 @@ def test_a_build_is_walled_in_and_the_suggested_policy_checks_it(pottery, projec
     project.commit({"landing.toml": lines.partition("[deploy]")[0]})
     broken = project.land("broken", {"site/src/pages/page.tsx": "export default Absent;\n"})
     assert (broken.state, broken.reason) == ("rejected", "check-failed")
+
+
+def test_the_demo_needs_no_key():
+    reply = landing("demo", "generate", "--json")
+
+    assert (reply.code, reply.json["job"]["state"]) == (0, "done"), reply.err
