@@ -84,6 +84,7 @@ export function createBar(layer, on) {
     button("Retry", on.retry),
   ];
   const status = row("status", news, resume, leave);
+  status.tabIndex = -1; // Focus waits here, and not on Discard, where a second Enter would land.
   const cards = h("div", { className: "notices", role: "alert" });
   const bar = h(
     "section",
@@ -94,7 +95,8 @@ export function createBar(layer, on) {
     comparing,
     status,
   );
-  layer.append(h("div", { className: "dock" }, cards, bar));
+  const dock = h("div", { className: "dock" }, cards, bar);
+  layer.append(dock);
 
   let [drawn, chooser, controls] = [{}, null, []];
   const isNew = (name, value) => {
@@ -173,6 +175,7 @@ export function createBar(layer, on) {
     const hadFocus = layer.matches(":focus-within") || part === asking;
     for (const each of [pick, picking, asking, comparing]) each.hidden = each !== part;
     bar.hidden = !isAttached;
+    if (!open) dock.classList.toggle("top", !!picked?.isLow);
     bar.classList.toggle("wide", part !== pick && part !== picking);
     if (part === comparing) drawComparison(state);
     tag.textContent = picked?.label ?? "";
@@ -184,8 +187,7 @@ export function createBar(layer, on) {
     resume.hidden = open?.doing !== names.doing.stuck;
     leave.hidden = part !== status;
     drawCards(state);
-    const first = () =>
-      part.querySelector('input:checked, input[type="text"], button:not([hidden])') ?? part;
+    const first = () => part.querySelector("input:checked") ?? part.querySelector("input") ?? part;
     if (
       isNew("part", [pick, picking, asking, comparing, status].indexOf(part)) &&
       hadFocus &&

@@ -7,6 +7,9 @@ import { createHost } from "./host.js";
 import { createPicker, labelOf } from "./picker.js";
 import { Preview, stopHiding } from "./preview.js";
 
+/** What the bar needs at the foot of the window. It goes to the top for an element there. */
+const ROOM = 180;
+
 const state = { open: null, shown: 0, values: {}, picked: null, notice: null, isHere: true };
 const { host, layer, remove } = createHost();
 const picker = createPicker(host, layer);
@@ -55,7 +58,9 @@ function remember() {
 }
 
 async function picked(element) {
-  const found = element && { label: labelOf(element), pick: describe(element) };
+  const box = element?.getBoundingClientRect();
+  const isLow = box?.top > ROOM && box.bottom > innerHeight - ROOM;
+  const found = element && { label: labelOf(element), pick: describe(element), isLow };
   update({ isPicking: false, picked: found });
   try {
     if (found) Object.assign(found, await call(names.call.locate, found.pick));

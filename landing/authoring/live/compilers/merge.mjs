@@ -128,7 +128,9 @@ function add(root, { within, node }, sheet, placed) {
 function insert(container, previous, node, gap, firstGap) {
   const { first } = container;
   const opening = first?.raws.before ?? firstGap;
-  if (previous) container.insertAfter(previous, node);
+  // A comment on a rule's last line, or at the very end, belongs to what is above it.
+  const trails = (each) => each?.type === "comment" && (!each.next() || marginOf(each) === undefined);
+  if (previous) container.insertAfter(trails(previous.next()) ? previous.next() : previous, node);
   else container.prepend(node);
   node.raws.before = previous ? gap : opening;
   if (first && !previous) first.raws.before = gap;

@@ -93,7 +93,7 @@ function branchOf(selector, context) {
       when.push({ id: param.id, values: allowed(param, notValue ?? value, !!notId) });
       return "";
     });
-    return { lead, text: rest.replace(/:(global|where|is)\(\s*\)/g, "") };
+    return { lead, hadTest: rest !== text, text: rest.replace(/:(global|where|is)\(\s*\)/g, "") };
   });
   if (/\(\s*,|,\s*\)|:\w+\(\s*\)/.test(joined(compounds))) return { head: selector, when: [] };
   return { head: plain(compounds, context), when };
@@ -109,9 +109,9 @@ function allowed(param, quoted, isNegated) {
 
 /** Where a test stood alone it meant the variant's root, which is named if the rest is too wide. */
 function plain(compounds, { root, tag, known }) {
-  const named = compounds.map(({ lead, text }) => ({
+  const named = compounds.map(({ lead, text, hadTest }) => ({
     lead,
-    text: /^(:|$)/.test(text) && !text.match(ESCAPE) ? root + text : text,
+    text: hadTest && /^(:|$)/.test(text) && !text.match(ESCAPE) ? root + text : text,
   }));
   const [first, second, ...others] = compounds;
   if (first.text || !second || second.lead.trim() || known.has(tidy(joined(named))))

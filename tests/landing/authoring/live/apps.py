@@ -13,6 +13,7 @@ from urllib.parse import urlsplit
 
 from deploy.runtime import process
 from eventstore import locks
+from landing.authoring.jobs import drive
 from landing.submit.rules.proposals import digest_of
 from tests.support.project import Project, landing, until
 
@@ -111,10 +112,10 @@ class App:
 
     def start(self, url=None):
         """`landing live`, which finds the app by itself."""
-        self.helper = self.project.spawn("live", "--url", url or self.url)
-        until(lambda: self.helper.poll() is not None or self.status()["running"], PATIENCE)
-        assert self.helper.poll() is None
-        until(self.changed, PATIENCE)
+        with (log := self.project.folder / "live.log").open("wb") as told:
+            self.helper = self.project.spawn("live", "--url", url or self.url, stderr=told)
+        until(lambda: self.helper.poll() is not None or "Alt+L" in log.read_text(), PATIENCE)
+        assert self.helper.poll() is None, log.read_text()
         if not url:  # The dev server has noticed, so it will not reload the page later.
             script = self.status()["helper"].encode()
             until(lambda: script in request(self.url)[2], PATIENCE)
@@ -130,7 +131,7 @@ class App:
         return self.cli("job", "show", job).json
 
     def states(self, job):
-        return [each["state"] for each in self.job(job)["variants"]]
+        return [each.state for each in drive.show(self.project.lane, job).variants]
 
     def line_of(self, text, nth=0):
         lines = enumerate(self.source.read_text().split("\n"), 1)
@@ -175,6 +176,7 @@ class App:
         for job in self.status()["jobs"]:
             self.cli("live", "discard", job["id"])
         self.cli("live", "stop")
+        self.helper.wait(PATIENCE)
         if self.changed():
             self.project.git("checkout", "-q", "--", ".")
 

@@ -56,8 +56,8 @@ def live_app(packages, served):
         if name not in served:
             served[name] = App(packages, name, f"{name}-{next(_numbers)}")
             served[name].serve()
-        used.append(served[name])
-        return served[name].start()
+        used.append(app := served[name])
+        return app.start()
 
     yield start
     for app in used:

@@ -77,6 +77,11 @@ MERGES = {
         '[data-p-round="false"] h2, [data-p-round="true"] h3 { top: 0 }',
         ".a h2 {\n  top: 0;\n}\n",
     ),
+    "a pseudo-class is the root's only where the test stood": (
+        f"{A}/* End */\n",
+        ".a[data-p-tone=calm] :checked { top: 0 } [data-p-tone=calm]:hover { top: 0 }",
+        f"{A}/* End */\n.a :checked {{\n  top: 0;\n}}\n.a:hover {{\n  top: 0;\n}}\n",
+    ),
     "a nested branch, and one in a query": (
         f"{A}\n{WIDE}",
         ".a { color: red; &[data-p-tone='calm'] { color: blue } }"
