@@ -1,6 +1,6 @@
 """A lane's life, in which every type of event really happens. A new type needs a scene."""
 
-from ops.snapshot import sample, scenes
+from ops.snapshot import sample, scenes, variants
 from ops.snapshot.driver import Driver
 
 
@@ -15,6 +15,7 @@ def live_through(lane: Driver) -> None:
         asking(lane, lane.ask)
     for scene in (
         scenes.a_known_failure,
+        variants.live_variants,
         _rejections,
         _an_operators_day,
         _trunk_moves_by_hand,
