@@ -188,6 +188,35 @@ class Client:
         return commands.generate(self._lane, text, into, png, stack, agent).run()
 
     @_lane_errors()
+    def live_ask(
+        self, place: str, instruction: str, *, count: int = 3, agent: str | None = None
+    ) -> JobView:
+        """Ask for variants of the element at FILE:LINE. `job_cancel` discards them."""
+        from landing.authoring.live import commands
+
+        return commands.ask(self._lane, place, instruction, count, agent).run()
+
+    @_lane_errors()
+    def live_wait(self, timeout: float | None = None) -> JobView | None:
+        """The live job that next waits for the caller's answer, or None if the time is up."""
+        from landing.authoring.live import commands
+
+        return commands.wait(self._lane, timeout)
+
+    @_lane_errors()
+    def live_accept(
+        self,
+        job: int,
+        variant: int,
+        *,
+        values: Mapping[str, bool | float | str] | None = None,
+        submit: bool = False,
+    ) -> JobView:
+        from landing.authoring.live import commands
+
+        return commands.accept(self._lane, job, variant, values or {}, submit).run()
+
+    @_lane_errors()
     def job_answer(self, job: int, request: int, answer: Mapping[str, Any]) -> JobView:
         from landing.authoring import commands
 

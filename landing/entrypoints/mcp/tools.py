@@ -4,8 +4,9 @@ import json
 import re
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from anyio import from_thread, to_thread
 from mcp.types import CallToolResult, TextContent
@@ -14,7 +15,7 @@ from pydantic import BaseModel, Field, SkipValidation, WithJsonSchema
 from eventstore import codec
 from landing import api
 from landing.api import FileView, JobView, LandingView, LogsView, PlanView, StatusView
-from landing.errors import LaneError
+from landing.errors import LaneError, RefusedError
 from landing.lane.errors import as_lane_error
 from landing.reports.logs import PAGE
 
@@ -29,7 +30,7 @@ If `next` says that you are about to be restarted, finish your turn. Afterwards,
 a higher `priority` goes sooner.
 A big change is a job. While it waits for an `answer`, do what each of its `requests` says and \
 call `job_answer`. If a call times out, the job goes on: see `status`."""
-READS = {"read", "plan", "status", "show", "wait", "logs", "job_show"}
+READS = {"read", "plan", "status", "show", "wait", "logs", "job_show", "live_wait"}
 REPEATABLE = READS | {"check", "submit", "propose", "capture", "cancel", "revert", "job_cancel"}
 
 _TEXT, _TEXT_OR_NULL = {"type": "string"}, {"type": ["string", "null"]}
@@ -49,6 +50,7 @@ _Files = Annotated[SkipValidation[list[Any]], WithJsonSchema({"type": "array", "
 _Proposal = Annotated[dict[str, Any] | None, Field(description="{title, files}, as for propose.")]
 _Landing = Annotated[CallToolResult, LandingView]
 _Job = Annotated[CallToolResult, JobView]
+_View = TypeVar("_View")
 # Many clients give up on a call after a minute.
 _WAIT = 50
 _Timeout = Annotated[float, Field(ge=0, le=3600)]
@@ -129,7 +131,9 @@ class Tools:
     ) -> _Landing:
         """Wait until a landing is done or held, or for `timeout` seconds. `through_holds` goes on
         while a hold can lift by itself."""
-        return await self._call(lambda lane: _wait(lane, id, timeout, through_holds))
+        return await self._call(
+            lambda lane: _in_steps(partial(lane.wait, id, through_holds=through_holds), timeout)
+        )
 
     async def logs(
         self, id: int, check: str | None = None, offset: int = 0, limit: int = PAGE
@@ -166,6 +170,31 @@ class Tools:
             lambda lane: lane.generate(brief, into, screenshot=screenshot, stack=stack, agent=name)
         )
 
+    async def live_ask(
+        self, place: str, instruction: str, count: int = 3, agent: str | None = None
+    ) -> _Job:
+        """Start a job that shows variants of the element at FILE:LINE in the running page."""
+        name = agent or self._agent
+        return await self._call(
+            lambda lane: lane.live_ask(place, instruction, count=count, agent=name)
+        )
+
+    async def live_wait(self, timeout: _Timeout = _WAIT) -> _Job:
+        """Wait until a person asks for variants in the page. Answer with `job_answer`."""
+        return await self._call(lambda lane: _next_request(lane, timeout))
+
+    async def live_accept(
+        self,
+        id: int,
+        variant: int,
+        values: dict[str, bool | float | str] | None = None,
+        submit: bool = False,
+    ) -> _Job:
+        """Write a variant into the source. They count from 1, and `values` sets parameters."""
+        return await self._call(
+            lambda lane: lane.live_accept(id, variant, values=values, submit=submit)
+        )
+
     async def job_show(self, id: int) -> _Job:
         """Show a job, with the requests that wait for your answer."""
         return await self._call(lambda lane: lane.job_show(id))
@@ -193,12 +222,18 @@ class Tools:
         return await to_thread.run_sync(answer)
 
 
-def _wait(lane: api.Client, landing: int, timeout: float, through_holds: bool) -> LandingView:
+def _next_request(lane: api.Client, timeout: float) -> JobView:
+    if view := _in_steps(lane.live_wait, timeout):
+        return view
+    raise RefusedError("no-request", "No request came.", "Call `live_wait` again.")
+
+
+def _in_steps(wait: Callable[[float], _View], timeout: float) -> _View:
     """Wait a second at a time, so that a client which cancels or leaves is not waited for."""
     deadline = time.monotonic() + timeout
     while True:
         until = min(deadline, time.monotonic() + 1)
-        view = lane.wait(landing, until - time.monotonic(), through_holds=through_holds)
+        view = wait(until - time.monotonic())
         if time.monotonic() < until or until == deadline:
             return view
         from_thread.check_cancelled()

@@ -52,9 +52,10 @@ async def error(client, tool, **arguments):
 async def test_the_tools_are_the_agents_and_each_is_typed(client):
     tools = {tool.name: tool for tool in (await client.list_tools()).tools}
     reads, writes = (
-        {"read", "plan", "status", "show", "wait", "logs", "job_show"},
+        {"read", "plan", "status", "show", "wait", "logs", "job_show", "live_wait"},
         {"check", "submit", "propose", "capture", "cancel", "revert"}
-        | {"refactor", "generate", "job_answer", "job_resume", "job_cancel"},
+        | {"refactor", "generate", "live_ask", "live_accept"}
+        | {"job_answer", "job_resume", "job_cancel"},
     )
 
     assert set(tools) == reads | writes
@@ -136,6 +137,7 @@ async def test_a_wrong_call_is_explained_and_does_nothing(shop, client):
     assert malformed["code"] == "invalid-proposal"
     assert (await error(client, "capture"))["code"] == "no-workspace"
     assert (await error(client, "generate", brief=" ", into="site"))["code"] == "empty-brief"
+    assert (await error(client, "live_wait", timeout=0))["code"] == "no-request"
     assert (await error(client, "approve", id=1))["code"] == "usage"
     assert (await error(client, "show", id=10**30))["code"] == "unknown-landing"
     assert shop.status().landings == ()
