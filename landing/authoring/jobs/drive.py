@@ -109,9 +109,10 @@ def start(lane: Lane, started: JobStarted, pipeline: Pipeline) -> Drive:
 def take(lane: Lane, job_id: int, pipeline: Pipeline, decide: Decide | None = None) -> Drive:
     """Take up a job that has stopped. `decide` gives what sets it going, unless it is resumed."""
     with lane.store.read() as reader:
-        get_job(reader, job_id)
+        # A stop is recorded first, and its driver then tidies up before it lets go.
+        patience = 1 if get_job(reader, job_id).state == "working" else 20
     with ExitStack() as unless_all_is_well:
-        lock = unless_all_is_well.enter_context(_lock(lane, job_id))
+        lock = unless_all_is_well.enter_context(_lock(lane, job_id, patience))
         _end_leftovers(lane, job_id)
         trunk = lane.trunk_with_policy()[0] if decide else lane.trunk.fetch()
         with lane.store.read() as reader:
@@ -184,9 +185,9 @@ def record_of(reader: Reader, job_id: int) -> Record:
     return Record(each.event for each in reader.stream(job_stream(job_id)))
 
 
-def _lock(lane: Lane, job_id: int) -> BinaryIO:
+def _lock(lane: Lane, job_id: int, patience: float = 1) -> BinaryIO:
     (folder := folder_of(lane, job_id)).joinpath("receipts").mkdir(parents=True, exist_ok=True)
-    if lock := locks.take(folder / "lock", patience=1):
+    if lock := locks.take(folder / "lock", patience=patience):
         return lock
     how = f"Try again when `landing job show {job_id}` says that it has stopped."
     raise RefusedError("job-busy", f"Another process is driving job {job_id}.", how)
