@@ -24,6 +24,7 @@ CACHES = (
 """The names of what is nobody's work, as git would ignore them."""
 CACHE_MARKS = {"CACHEDIR.TAG", "pyvenv.cfg"}
 """Nor is a folder that holds one of these."""
+_MODULES = (".py", ".js", ".mjs", ".cjs", ".ts")
 _CACHE = re.compile("|".join(map(fnmatch.translate, CACHES)))
 
 
@@ -48,7 +49,18 @@ def keep_uncommitted(old: Release, paths: list[str], new: Release | None, source
             for path in paths
             if not any(_same(old.path / path, root / path) for root in elsewhere)
         ]
-    _keep(old.folders, old.name, lost)
+    remade = _generated_code(new, lost, source) if new else ()
+    _keep(old.folders, old.name, [path for path in lost if path not in remade])
+
+
+def _generated_code(release: Release, paths: list[str], source: Source) -> list[str]:
+    """The modules among them that its build has made, as an install does a `_version.py`."""
+    modules = [p for p in paths if p.endswith(_MODULES) and (release.path / p).is_file()]
+    if not (untouched := sorted(set(modules) - set(changed(release) if modules else ()))):
+        return []
+    with tempfile.TemporaryDirectory(prefix="landing-") as committed:
+        source.export(release.commit, Path(committed), untouched)
+        return [path for path in untouched if not os.path.lexists(Path(committed, path))]
 
 
 def changed(release: Release) -> list[str]:

@@ -14,7 +14,7 @@ from landing.lane.context import Lane
 from landing.lane.errors import EXPECTED, as_lane_error
 from landing.onboarding import doctor_git
 from landing.onboarding.doctor_checks import CheckExaminer
-from landing.onboarding.doctor_deploy import TrialOptions, of_deploy, of_draft
+from landing.onboarding.doctor_deploy import TrialOptions, of_deploy, of_draft, without_red_types
 from landing.onboarding.doctor_sandbox import of_sandbox
 from landing.onboarding.replay import read_policy
 from landing.onboarding.rules import findings
@@ -59,7 +59,10 @@ def examine(
     yield from of_policy
     if policy is None:
         return
-    yield from _guarded("check", lambda: _checks(lane, policy, checks, quick, tell))
+    found = _checks(lane, policy, checks, quick, tell)
+    yield from _guarded(
+        "check", lambda: without_red_types(lane, found) if trial and trial.write else found
+    )
     if trial:
         yield from _guarded("deploy", partial(of_deploy, lane, policy, trial, tell))
     else:

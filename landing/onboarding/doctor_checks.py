@@ -63,8 +63,9 @@ class CheckExaminer:
             next_step = "Add tests, or correct its `cwd` or the runner's own settings."
             yield warning(subject, "no-tests", "It starts, but finds no test.", next_step)
             return
-        if quick and check.tolerates and names_only_tests(result) and not is_tolerable(result):
-            job = job.but(tests=suite).whole()  # Only that can show whether most tests fail.
+        is_mostly_red = check.tolerates and names_only_tests(result) and not is_tolerable(result)
+        if quick and suite and (is_mostly_red or result.outcome == "empty"):
+            job = job.but(tests=suite).whole()  # Only that can show that most fail, or none runs.
             result, log = self._run(job, "run")
         passed = _passed(job, len(suite or files), result.seconds)
         finding = findings.of_result(check, result, passed)
@@ -78,14 +79,15 @@ class CheckExaminer:
     def _direct_users(
         self, settings: Settings, suite: Sequence[str], but: Collection[str | None] = ()
     ) -> dict[str, str]:
-        """A few tests, each with the core file that is nearest to it."""
+        """A few tests that are likely to run, each with the core file that is nearest to it."""
         kinds = {None: CODE, "pytest": (".py",)}.get(settings.runner, SCRIPTS)
         ours = (p for k in ("core", "ui") for p in findings.of_class(self._policy, self._files, k))
         code = {path for path in ours if path.endswith(kinds) and not _is_settings(path)} - {*suite}
         code -= {*self._selector.foundations(code, settings)}
         chains = self._selector.select(code, settings).why
-        direct = sorted((len(c), t) for t, c in chains.items() if c[0] in code and t not in but)
-        return {test: chains[test][0] for _, test in direct[:_SAMPLE]}
+        direct = [test for test, chain in chains.items() if chain[0] in code and test not in but]
+        direct.sort(key=lambda test: ("skip" in self._sources.text(test), len(chains[test]), test))
+        return {test: chains[test][0] for test in direct[:_SAMPLE]}
 
     def _uses_the_commit(self, job: Job, modules: Sequence[str]) -> Finding:
         """The only proof is a run that fails once the commit's code is spoilt."""

@@ -1,12 +1,12 @@
 """`landing doctor --deploy`: try the working copy's [deploy] table, and mend it if asked."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from landing.errors import SetupError
 from landing.lane.context import Lane
 from landing.onboarding.rules.amending import amended
-from landing.onboarding.rules.drafting.sections import put_in_force
+from landing.onboarding.rules.drafting.sections import comment_out, put_in_force
 from landing.onboarding.rules.findings import Finding, problem, sound, warning
 from landing.onboarding.rules.trial import conclusions
 from landing.policy.tables import POLICY_FILE, Policy, parse_policy
@@ -25,6 +25,23 @@ def of_draft(lane: Lane, policy: Policy) -> Iterator[Finding]:
         message = "[deploy] is commented out, so changes land and nothing is restarted."
         next_step = "Run `landing doctor --deploy --write`. For a plain merge queue, delete it."
         yield warning("deploy", "deploy-drafted", message, next_step)
+
+
+def without_red_types(lane: Lane, found: Iterable[Finding]) -> Iterator[Finding]:
+    """Take a type check that fails on trunk out of a first draft: it would hold every landing.
+
+    Tests stay, as does the only check, and whatever the owner has committed.
+    """
+    is_draft = lane.repository.read(lane.trunk.cached(), POLICY_FILE) is None
+    for each in found:
+        name = each.subject.removeprefix("check ")
+        if is_draft and each.code == "trunk-red" and name.rpartition("-")[2] == "types":
+            text = comment_out(before := _text(lane), name, "it fails on trunk")
+            if text != before and parse_policy(text.encode()).checks:
+                _write(lane, text)
+                done = f"It is now commented out in {POLICY_FILE}. Put it back once it passes."
+                each = each.but(outcome="warning", next=done)
+        yield each
 
 
 def of_deploy(

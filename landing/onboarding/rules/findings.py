@@ -180,7 +180,9 @@ def _idle_globs(policy: Policy, files: Sequence[str]) -> Iterator[Finding]:
     keys |= {f"check {check.name}": check.paths for check in policy.checks}
     keys |= {f"affected.{key}": getattr(policy.affected, key) for key in ("guards", "foundations")}
     for key, globs in keys.items():
-        idle = [g for g in globs if not g.startswith("!") and not any(map(matcher([g]), files))]
+        # Stubs are named beside their modules, for the day that there are some.
+        meant = (g for g in globs if g[:1] != "!" and not (g.endswith(".pyi") and g[:-1] in globs))
+        idle = [glob for glob in meant if not any(map(matcher([glob]), files))]
         if idle:
             next_step = "Globs start at the root, and a folder's files are `folder/**`."
             message = f"In {key}, no file of trunk matches {listed(idle)}."

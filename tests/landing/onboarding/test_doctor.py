@@ -94,6 +94,18 @@ def test_a_few_red_tests_are_a_warning_where_they_are_tolerated(project, options
     assert problems(project, *options).keys() == {"trunk-red"}
 
 
+@pytest.mark.slow
+def test_a_quick_look_is_not_misled_by_tests_that_skip_or_by_a_glob_for_stubs(project):
+    skips = "import pytest\npytest.importorskip('absent')\nimport shop.tax\n"
+    tests = {f"tests/test_a{number}.py": skips for number in range(3)}
+    project.start(PYTEST + 'paths = ["**/*.py", "**/*.pyi"]\n', {**SHOP, **tests})
+
+    code, found = doctor(project, "--quick")
+
+    assert (code, found.keys() - {"idle-glob", "unchecked"}) == (0, set())
+    assert ".pyi" not in str(found)
+
+
 def test_a_cached_set_up_is_held_against_a_fresh_one(project):
     registry = project.folder / "registry"
     registry.write_text("1")

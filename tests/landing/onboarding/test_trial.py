@@ -101,6 +101,26 @@ def test_in_a_workspace_git_works_and_what_it_looks_at_is_not_taken_for_read(pro
     assert (code, found.keys() - {"idle-glob", "unchecked"}) == (0, {"packages-shared"})
 
 
+@pytest.mark.slow
+def test_only_a_drafts_failing_type_check_is_commented_out(project):
+    table = '[[check]]\nname = "{}"\nrun = [\n    "false",\n]\n\n'.format
+    draft, policy = table("ui-types") + table("tests"), project.path / "landing.toml"
+    project.commit(SHOP)
+    project.write({"landing.toml": draft})
+    project.cli("init", "--home", project.home)
+
+    def written():
+        found = project.cli("doctor", "--json", *TRIAL, "--write").json["findings"]
+        outcomes = [each["outcome"] for each in found if each["code"] == "trunk-red"]
+        return outcomes, [check.name for check in parse_policy(policy.read_bytes()).checks]
+
+    assert written() == (["warning", "problem"], ["tests"])
+    project.write({"landing.toml": table("types")})
+    assert written() == (["problem"], ["types"])
+    project.commit({"landing.toml": draft})
+    assert written() == (["problem", "problem"], ["ui-types", "tests"])
+
+
 def test_no_second_agent_is_started_and_write_needs_deploy(project):
     project.start("[deploy]\ncommand = 'touch $LANDING_REPO/started'\n")
 

@@ -238,6 +238,18 @@ def test_a_restart_carries_over_edits_and_branches_and_reports_the_rest(agent, p
 
 
 @slow
+def test_a_module_that_each_build_generates_is_not_taken_for_state(agent, project):
+    build = ["echo 1 | tee agent/_version.py > count.log"]
+    agent.start_outside({".gitignore": "*.log\n_*.py\n"}, build=build)
+    project.land("core", traits("v2"))
+    agent.write({"agent/_version.py": "2", "agent/_mine.py": "3", "count.log": "4"})
+
+    agent.deploy_by_command()
+
+    assert agent.aside() == {"agent/_mine.py": "3", "count.log": "4"}
+
+
+@slow
 def test_the_agents_own_reset_lands_and_leaves_its_state_alone(agent, project):
     agent.start_outside()
     project.land("theirs", {"skills/b.md": "Theirs."})

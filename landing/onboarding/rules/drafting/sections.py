@@ -69,6 +69,13 @@ def put_in_force(policy: str, header: str) -> str:
     return table.sub(lambda found: re.sub(r"(?m)^#", "", found[1]), policy, count=1)
 
 
+def comment_out(policy: str, name: str, obstacle: str) -> str:
+    """The policy's text without a check, if that stands there as a draft would have it."""
+    table = re.compile(rf"^\[\[check]]\nname = {re.escape(_toml(name))}\n(?:[^\[\n].*\n?)*", re.M)
+    why = f"# {_COMMENTED_OUT} {obstacle}.\n"
+    return table.sub(lambda found: why + textwrap.indent(found[0], "#"), policy, count=1)
+
+
 def _lines(section: Section) -> Iterator[str]:
     for comment in section.comments:
         wrapped = textwrap.wrap(comment, _WIDTH - 2, break_on_hyphens=False)
