@@ -7,6 +7,7 @@ import { progress } from "./frame/actions.js";
 import { locked, masthead } from "./frame/masthead.js";
 import { leave, notices } from "./frame/notices.js";
 import { loadSession, session, takeTokenFromLink } from "./frame/session.js";
+import { outOfTouch } from "./parts/health.js";
 import { advanceAges } from "./parts/parts.js";
 import { currentRoute } from "./route.js";
 import * as deploys from "./views/deploys.js";
@@ -41,7 +42,8 @@ async function load(route) {
   } catch (error) {
     if (!(error instanceof Refusal)) reportError(error);
     const { code, message, next } = error;
-    return { route, status: shown.status, data: earlier, trouble: { code, message, next } };
+    const status = code === "no-answer" ? outOfTouch(shown.status) : shown.status;
+    return { route, status, data: earlier, trouble: { code, message, next } };
   }
 }
 

@@ -12,6 +12,7 @@ const SWITCHING = ["drained", "stopped", "saved", "migrating", "migrated"];
 export function healthOf({ process, deploy, problems }) {
   const is = (tone, word, isDown = false) => ({ tone, word, isDown });
   if (!process) return is("idle", "Not deployed");
+  if (process.health === "out-of-touch") return is("idle", "Unknown");
   if (process.health === "unknown") return is("idle", "Not watched");
   if (process.health === "stopped") return is("bad", "Stopped", true);
   if (process.health === "down") {
@@ -23,6 +24,12 @@ export function healthOf({ process, deploy, problems }) {
   if (process.recent_exits) return is("warn", "Unsteady");
   return process.search ? is("warn", "On trial") : is("good", "Serving");
 }
+
+/** The agent may have ended with the server, so its health is not carried over. */
+export const outOfTouch = (status) =>
+  status?.process
+    ? { ...status, process: { ...status.process, health: "out-of-touch", since: null } }
+    : status;
 
 export function healthNote({ process }) {
   if (!process) return "No release has started";

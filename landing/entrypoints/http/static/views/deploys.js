@@ -88,13 +88,13 @@ function deployRow(deploy, status) {
 }
 
 // `live` is the state of every restart that succeeded, and only one of them is the live release.
-function stateOf({ state, rolling_back, is_live, reason, landings, blamed }, status) {
+function stateOf({ id, state, rolling_back, is_live, reason, landings, blamed }, status) {
   if (rolling_back) return badge("rolling-back");
   if (reason === "by-operator") return badge("rolled-back");
   if (state !== "live") return badge(state, undefined, meaningOf(state));
   if (!is_live) {
-    const wasGuilty = blamed.some((id) => landings.includes(id));
-    return wasGuilty ? badge("taken-back", "bad") : badge("replaced");
+    const wentBack = id > status.process?.deploy || blamed.some((each) => landings.includes(each));
+    return wentBack ? badge("taken-back", "bad") : badge("no-longer-live");
   }
   const { tone, word } = healthOf(status);
   return tone === "idle" ? badge("live", "busy") : badge(`live, ${word.toLowerCase()}`, tone);

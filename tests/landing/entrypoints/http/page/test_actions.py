@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from landing.admin import tokens
+from landing.submit.commands import set_paused
 from tests.deploy.deployment import traits
 from tests.landing.entrypoints.http.page.proxy import tls_proxy
 from tests.landing.entrypoints.http.page.reader import (
@@ -118,8 +119,11 @@ def test_a_live_landing_is_reverted_undone_and_rolled_back_each_after_asking(
 
     page.goto(page.url.replace(f"landings/{rude}", f"landings/{kind}"))
     expect(page.locator("h1")).to_contain_text("kind")
-    confirm(page, "Revert", re.compile("prompts/kind.md.*needs no restart"))
+    confirm(page, "Revert", re.compile("prompts/kind.md.*needs no restart.*No lane is running"))
     expect(region(page, "State")).to_contain_text("is under way to revert it")
+    set_paused(project.lane, True)
+    expect(region(page, "State")).to_contain_text(re.compile(r"Revert #\d+: The lane is paused"))
+    set_paused(project.lane, False)
     project.run()
 
     link(page, "Deploys").click()

@@ -49,6 +49,19 @@ def test_an_agent_that_goes_down_is_not_green_and_its_log_opens_at_the_end(agent
     assert top > 2 > rest
 
 
+def test_health_is_unknown_while_the_server_does_not_answer(agent, serve, page):
+    page.expected += ["ERR_"]
+    agent.start()
+    site = serve()
+    page.goto(site.url)
+    health = page.locator(".facts > div", has_text="Agent")
+    expect(health).to_contain_text("Serving")
+
+    site.close()
+
+    expect(health).to_have_text("AgentUnknownLog")
+
+
 def test_a_landing_whose_revert_crashes_says_that_it_runs(agent, project, serve, page):
     first = agent.start().release("a", {"agent/sums.py": ""})
     agent.release("b", traits("v2", "import agent.sums"))
@@ -67,6 +80,20 @@ def test_a_landing_whose_revert_crashes_says_that_it_runs(agent, project, serve,
     expect(state).to_contain_text(re.compile("^running.*was itself rolled back"))
     link(page, "Overview").click()
     expect(region(page, "Restarts avoided")).to_contain_text(re.compile("s0% .* 1 rolled back"))
+    expect(region(page, "Tests avoided")).to_contain_text("No check has chosen")
+
+    page.goto(f"{page.url}landings/{project.show(revert).reverted_by}")
+    expect(region(page, "Deploy plan")).to_contain_text("already without what it undoes")
+
+
+def test_no_deploy_of_a_change_that_failed_later_looks_merely_old(agent, project, serve, page):
+    late = agent.start().land("late", traits("v2", "def probed(count): count < 9 or os._exit(3)"))
+    until(lambda: (project.run(), project.show(late).reverted_by)[1], timeout=180)
+
+    page.goto(f"{serve().url}/#/deploys")
+
+    row = region(page, "Restarts").locator("li", has=link(page, "Deploy 2"))
+    expect(row).to_contain_text("taken back")
 
 
 def test_a_batch_says_whose_each_path_is_and_a_failed_deploy_what_came_back(

@@ -10,13 +10,14 @@ import { isPartial } from "./diff.js";
 
 const LONGEST_REASON = 1000;
 
-export function landingButtons(landing, possible) {
+export function landingButtons(landing, possible, status) {
   const wasLive = landing.state === "rolled-back";
+  const queues = (explain) => ({ explain: withDelay(explain, status) });
   const all = {
     retry: action(landing, "Retry", wasLive && { explain: () => explainReturn(landing) }),
-    override: action(landing, "Override", { look: "danger", explain: explainOverride }),
+    override: action(landing, "Override", { look: "danger", ...queues(explainOverride) }),
     cancel: action(landing, "Cancel", { label: "Cancel landing", explain: explainCancel }),
-    revert: action(landing, "Revert", { explain: explainRevert }),
+    revert: action(landing, "Revert", queues(explainRevert)),
     undo,
   };
   const offered = possible.map((name) => all[name]);
@@ -29,6 +30,18 @@ const action = ({ id }, verb, rest) => ({
   path: `landings/${id}/${verb.toLowerCase()}`,
   ...rest,
 });
+
+/** A revert or an override sounds urgent, but goes through the queue. */
+function withDelay(explain, { lane, paused, problems }) {
+  const letsOperatorsPass = problems.some(({ code }) => code === "rollback-limit");
+  const delay = lane.running
+    ? paused && !letsOperatorsPass && "The lane is paused, so nothing happens until you resume it."
+    : "No lane is running, so nothing happens until one is started.";
+  return async (action) => {
+    const { content, body } = await explain(action);
+    return { content: [content, delay && h("p.warning", delay)], body };
+  };
+}
 
 const explainCancel = () => ({
   content: h("p", "It leaves the queue, and its checks end. Only a new submission brings it back."),

@@ -106,15 +106,18 @@ function standing({ landing, gated, actions }, status) {
     ? "Read the diff, then approve or reject it below."
     : (done || state === "held") && next;
   const warning = state === "running" && healthWarning(status);
+  // "Under way" would not say that the revert is held, or that the lane is paused.
+  const revert = status.landings.find(({ id }) => id === landing.reverting);
   const lines = [
     h("p", term(state, stateOf(landing)), reason && h("span.qualifier", words(reason))),
     h("p.title", prose(message)),
     warning,
+    revert && h("p.note", "Revert ", landingLink(revert.id), ": ", prose(revert.message)),
     landing.override && h("p.note", overridden(landing)),
     advice && h("p.note", prose(advice), retry_at && ` The next try is at ${clock(retry_at)}.`),
   ];
   const tone = warning ? "warn" : toneOfLanding(landing);
-  return verdict(tone, lines, landingButtons(landing, gated ? [] : actions));
+  return verdict(tone, lines, landingButtons(landing, gated ? [] : actions, status));
 }
 
 function moments(timeline) {

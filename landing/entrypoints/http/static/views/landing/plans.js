@@ -58,7 +58,7 @@ export function deployPlan({ deploy, verification, others, done, state }) {
   const forcing = deploy.because.map((path) => ({ path, class: classes.get(path) }));
   const [way, why, paths] =
     deploy.action === "skip"
-      ? ["Skip", ": no path needs a restart", mine]
+      ? ["Skip", whyItIsSkipped(mine), mine]
       : ["Restart", whyItRestarts(deploy.because, others), forcing];
   return panel(
     "Deploy plan",
@@ -70,6 +70,12 @@ export function deployPlan({ deploy, verification, others, done, state }) {
     ),
   );
 }
+
+// Only the revert of what is out of the process already can skip with such a path.
+const whyItIsSkipped = (paths) =>
+  paths.some((each) => ["core", "ui"].includes(each.class))
+    ? ": the live release is already without what it undoes"
+    : ": no path needs a restart";
 
 function whyItRestarts(because, others) {
   if (!because.length) return ", which was asked for";

@@ -29,7 +29,8 @@ function timeToLand({ time_to_land: times, median_seconds: median, p90_seconds: 
 }
 
 function testsAvoided({ tests }) {
-  if (!tests.length) return panel("Tests avoided", null, empty("No landing has needed tests yet."));
+  if (!tests.length)
+    return panel("Tests avoided", null, empty("No check has chosen among test files yet."));
   const sum = (key) => tests.reduce((total, each) => total + each[key], 0);
   const [avoided, all] = [sum("avoided"), sum("avoided") + sum("chosen")];
   const top = Math.max(...tests.map((each) => each.chosen + each.avoided));
