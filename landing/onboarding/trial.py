@@ -35,7 +35,9 @@ from landing.rollout.source import ReleaseSource
 
 _HEALTH_PATHS = ("/health", "/healthz", "/api/health", "/")
 _FIRST_EPHEMERAL_PORT = 32768
-_LONGEST_START = 30
+_MOST_CPU = 30
+"""Seconds after which a start counts as over. By the clock, a busy machine would cut it short."""
+_LONGEST_START = 600
 _NEVER = Event()
 
 
@@ -153,10 +155,11 @@ class _Run:
     def _start(self) -> None:
         """A process may go on loading after it is ready, and is ready at once with no probe."""
         self._service.start(self._release, _NEVER)
-        deadline, busy = time.monotonic() + _LONGEST_START, [True] * 20
-        while sum(busy[-20:]) > 3 and time.monotonic() < deadline:
+        pid, busy = self._service.pid or 0, [True] * 20
+        deadline = time.monotonic() + _LONGEST_START
+        while sum(busy[-20:]) > 3 and processes.cpu_seconds(pid) < _MOST_CPU:
             self._pass(0.05)
-            busy.append(processes.is_busy(self._service.pid or 0))
+            busy.append(processes.is_busy(pid) and time.monotonic() < deadline)
 
     def _watch(self) -> None:
         ready, deadline = self._release.settings.ready, time.monotonic() + self._seconds

@@ -1,12 +1,15 @@
 """`landing doctor --deploy`."""
 
 import socket
+import subprocess
+import sys
 import tomllib
 from pathlib import Path
 
 import pytest
 
 from deploy.releases import locks
+from landing.onboarding import processes
 from landing.onboarding.rules.amending import Amendment, amended
 from landing.onboarding.rules.trial import Trial, conclusions
 from landing.policy.tables import parse_policy
@@ -78,6 +81,14 @@ def test_the_url_at_which_the_process_answers_becomes_ready(project):
 
     ready = tomllib.loads((project.path / "landing.toml").read_text())["deploy"]["ready"]
     assert ready == {"http": f"http://127.0.0.1:{port}/healthz"}
+
+
+def test_a_start_is_measured_by_the_work_of_the_process_and_its_children():
+    work = "import time\nwhile time.process_time() < 0.2: pass"
+    script = f"{sys.executable} -c '{work}'; echo done; read line"
+    with subprocess.Popen(["sh", "-c", script], stdin=-1, stdout=-1) as shell:
+        shell.stdout.readline()
+        assert 0.15 < processes.cpu_seconds(shell.pid) < 5
 
 
 def test_a_command_that_fails_is_quoted_and_is_not_put_in_force(project):
