@@ -1,7 +1,8 @@
 """Every write in the user's checkout: the bar, a preview, an accepted variant, and the sweep.
 
 One lock orders them across processes. A file is listed in the ledger before it is first written,
-and is replaced in one step, so after a kill it is whole and the sweep finds it.
+and is replaced in one step, so after a kill it is whole and the sweep finds it. An editor takes no
+lock, so each file is read once more just before that step.
 """
 
 import json
@@ -29,7 +30,7 @@ from landing.lane.context import Lane
 from landing.submit.rules.proposals import digest_of
 
 _PATIENCE = 120
-_WATCHERS_BLINK = 0.15
+_BLINK = 0.15
 """Vite's watcher drops a change that follows another at once, and then serves a stale module."""
 Change = Callable[[str], str]
 
@@ -66,16 +67,19 @@ def begin(session: Session, proof: str) -> None:
 def write(roots: Roots, rewrites: Sequence[Rewrite]) -> tuple[list[str], list[str]]:
     """Write all of an accept, or none. Returns the files that have drifted, and notes."""
     with _ledger(roots.state) as ledger:
-        found = {each.path: sources.read(roots, each.path) for each in rewrites}
-        third = drifted(rewrites, found)
         bars = _bars(session) if (session := rooting.running(roots.state)) else {}
-        for each in rewrites:
-            # After a kill some are written already, and a drift takes those back.
-            wanted = each.before if third else each.after
-            if each.path not in third and found[each.path] != wanted:
-                file = roots.repository / each.path
-                ledger.replace(file, bars[file](wanted) if wanted and file in bars else wanted)
-        return third, [] if third or not rewrites else ledger.take_notes()
+        files = {each.path: roots.repository / each.path for each in rewrites}
+        while True:
+            seen = {file: _read(file) for file in files.values()}
+            found = {path: sources.read(roots, path) for path in files}
+            third, texts = drifted(rewrites, found), {}
+            for each in rewrites:
+                # After a kill some are written already, and a drift takes those back.
+                file, wanted = files[each.path], each.before if third else each.after
+                if each.path not in third and found[each.path] != wanted:
+                    texts[file] = bars[file](wanted) if wanted and file in bars else wanted
+            if ledger.replace(seen, texts):
+                return third, [] if third or not rewrites else ledger.take_notes()
 
 
 def stage(lane: Lane, roots: Roots, commit: str, paths: Sequence[str]) -> None:
@@ -161,28 +165,38 @@ class _Ledger:
 
     def dress(self, file: Path, changes: Sequence[Change]) -> None:
         """Give a file these insertions and no others."""
-        if (found := _read(file)) is None:
-            return
-        text = marks.strip(found)
-        for change in () if marks.is_marked(text) else changes:
-            text = change(text)
-        if text != found:
-            self.replace(file, text)
+        while (found := _read(file)) is not None:
+            text = marks.strip(found)
+            for change in () if marks.is_marked(text) else changes:
+                text = change(text)
+            if text == found or self.replace({file: found}, {file: text}):
+                return
 
-    def replace(self, file: Path, text: str | None) -> None:
-        found, given = _read(file) or "", {*self._given.get(str(file), ())}
+    def replace(self, seen: Mapping[Path, str | None], texts: Mapping[Path, str | None]) -> bool:
+        """All that is slow or may fail comes first. False if a file is no longer as it was seen."""
+        try:
+            for file, text in texts.items():
+                self._record(file, seen[file] or "", text or "")
+                if file.exists() and 0 <= (age := time.time() - file.stat().st_mtime) < _BLINK:
+                    time.sleep(_BLINK - age)
+                _write_aside(file, text or "")
+            if any(_read(file) != text for file, text in seen.items()):
+                return False
+            for file, text in texts.items():
+                _put(file, text)
+            return True
+        finally:
+            for aside in filter(Path.exists, map(_aside, texts)):
+                aside.unlink()
+
+    def _record(self, file: Path, found: str, text: str) -> None:
+        given = {*self._given.get(str(file), ())}
         if not _digests(found) <= given:
             self._kept.mkdir(exist_ok=True)
             _write(copy := self._kept / f"{_digest(found)}-{file.name}", found)
             self.note(f"The preview in {file.name} was edited. That is kept in {copy}.")
-        self._given[str(file)] = sorted(given | _digests(text or ""))
+        self._given[str(file)] = sorted(given | _digests(text))
         _write(self._file, json.dumps(self._given))
-        if text is None:
-            file.unlink(missing_ok=True)
-            return
-        if file.exists() and 0 <= (age := time.time() - file.stat().st_mtime) < _WATCHERS_BLINK:
-            time.sleep(_WATCHERS_BLINK - age)
-        _write(file, text)
 
 
 @contextmanager
@@ -208,13 +222,24 @@ def _read(file: Path) -> str | None:
 
 
 def _write(file: Path, text: str) -> None:
+    _write_aside(file, text)
+    _aside(file).replace(file)
+
+
+def _put(file: Path, text: str | None) -> None:
+    if text is None:
+        file.unlink(missing_ok=True)
+    else:
+        _aside(file).replace(file)
+
+
+def _write_aside(file: Path, text: str) -> None:
     with (aside := _aside(file)).open("wb") as stream:
         stream.write(text.encode(errors="surrogateescape"))
         stream.flush()
         os.fsync(stream.fileno())
     if file.exists():
         shutil.copymode(file, aside)
-    aside.replace(file)
 
 
 def _aside(file: Path) -> Path:

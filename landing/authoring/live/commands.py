@@ -17,7 +17,7 @@ from landing.authoring.live import roots as rooting
 from landing.authoring.live.jobs import LiveJob, get_live, open_ids
 from landing.authoring.live.rules.protocol import Report, Show
 from landing.authoring.live.rules.records import PIPELINE, Roots, Target
-from landing.authoring.live.rules.variants import MOST_VARIANTS, Variant, values_of
+from landing.authoring.live.rules.variants import MOST_VARIANTS, Variant, counts, values_of
 from landing.authoring.rules.comparison import Value
 from landing.authoring.rules.record import CALLER, JobView, Record
 from landing.errors import RefusedError, SetupError
@@ -133,7 +133,10 @@ def accept(
 
 def discard(lane: Lane, job_id: int) -> JobView:
     with lane.store.read() as reader:
-        get_live(reader, job_id)
+        live = get_live(reader, job_id)
+    # A kill cut an accept short, and half of it must not stay.
+    if live.is_accepting and (view := resume(lane, job_id).run()).state == "done":
+        return view
     view = drive.cancel(lane, job_id)
     checkout.arrange(lane)
     return view
@@ -145,8 +148,10 @@ def report(lane: Lane, said: Report) -> None:
         if _is_current(live := get_live(writer, said.job), said.revision):
             for step in said.steps:
                 error, url = (text and clipped(text, 2000) for text in (step.error, step.url))
-                event = events.VariantReported(**vars(step) | {"error": error, "url": url})
-                if live.comparison.is_news(event):
+                event = events.VariantReported(
+                    variant=step.variant, state=step.state, error=error, url=url
+                )
+                if counts(live.comparison, event, step.is_undelivered):
                     live.comparison.apply(event)
                     writer.append(job_stream(said.job), [event])
 

@@ -77,6 +77,7 @@ class Helper:
         self._server, self._drives = Server(url, self._answer), ThreadPoolExecutor(8, "drive")
         self._changed, self._view, self._ended_at = threading.Condition(), View(), 0.0
         self._base: str | None = None
+        self._tried: object = None
         self.proof = secrets.token_hex(16)
         missing = [each for each in roots.folder.parents if not each.exists()]
         self.session = Session(
@@ -104,11 +105,10 @@ class Helper:
                     arranged = ""  # The user is editing the element. If they undo that, it returns.
                 elif arranged != (arranged := revision.folder if revision else None):
                     checkout.arrange(self._lane)
-                if live and live.job.reason == "choice" and needs_repair(live.comparison):
-                    with suppress(RefusedError):
-                        self._drive(commands.resume(self._lane, live.job.id))
                 # A drive that has just ended would look interrupted.
                 if not self._lane.store.wait(position, 0):
+                    if live and now:
+                        self._go_on(live, now)
                     self._publish(now)
                 self._lane.store.wait(position, _LOOK_EVERY)
             except (StoreError, OSError) as error:
@@ -123,6 +123,15 @@ class Helper:
         self._server.shutdown()
         self._server.server_close()
         self._drives.shutdown()
+
+    def _go_on(self, live: LiveJob, now: Open) -> None:
+        """Once each: finish an accept whose command was killed, and have a fault repaired."""
+        is_cut_short = live.is_accepting and now.doing == "stuck"
+        is_faulty = live.job.reason == "choice" and needs_repair(live.comparison)
+        if (is_cut_short or is_faulty) and self._tried != (now.job, live.comparison.choices):
+            with suppress(RefusedError):
+                self._drive(commands.resume(self._lane, now.job))
+                self._tried = (now.job, live.comparison.choices)
 
     def _publish(self, now: Open | None) -> None:
         was = self._view

@@ -26,6 +26,14 @@ class LiveJob:
         return not self.job.has_ended and due is not None and due.action == "accept"
 
 
+def offer_of(wish: Wish, comparison: Comparison) -> str:
+    """What a job says of a revision. Whether it renders is for a browser to say."""
+    errors = comparison.published.errors if comparison.published else ()
+    sound, broken = errors.count(None), [at for at, error in enumerate(errors, 1) if error]
+    said = f"Published {sound} variant{'s' * (sound != 1)} of {wish.target.where}."
+    return " ".join([said, *(f"Variant {number} does not compile." for number in broken)])
+
+
 def get_live(reader: Reader, job_id: int) -> LiveJob:
     if (job := get_job(reader, job_id)).pipeline != PIPELINE:
         message = f"Job {job_id} is a {job.pipeline}, and has no variants."

@@ -8,6 +8,7 @@ from landing.authoring.jobs import texts
 from landing.authoring.jobs.asking import Asker
 from landing.authoring.jobs.journal import Journal
 from landing.authoring.live import checkout, publishing
+from landing.authoring.live.jobs import offer_of
 from landing.authoring.live.roots import context_of, running
 from landing.authoring.live.rules.records import Acceptance, Preview, Wish
 from landing.authoring.live.rules.variants import Variant, Variants, check, needs_repair
@@ -91,16 +92,19 @@ def _publish(
 
 
 def _choice(journal: Journal, wish: Wish, said: str = "") -> JobStoppedError:
-    job, count = journal.job.id, len(journal.record.comparison.variants)
+    job, message = journal.job.id, said or offer_of(wish, journal.record.comparison)
     look = "Compare them in the page" if running(wish.roots.state) else "`landing live` shows them"
-    message = said or f"{count} variant{'s' * (count != 1)} of {wish.target.where} to choose from."
     how = f"{look}. Then run `landing live accept {job} VARIANT`, or `landing live discard {job}`."
     return JobStoppedError("waiting", "choice", message, how)
 
 
 def _accept(journal: Journal, wish: Wish, accepted: Acceptance) -> None:
     job, paths = journal.job.id, [each.path for each in accepted.rewrites]
-    third, notes = checkout.write(wish.roots, accepted.rewrites)
+    try:
+        third, notes = checkout.write(wish.roots, accepted.rewrites)
+    except OSError as error:
+        why = f"Variant {accepted.variant} could not be written: {error.strerror}."
+        raise _choice(journal, wish, why) from error
     if accepted.drift or third:
         how = f"Undo the edit and accept again, or run `landing live discard {job}` and ask anew."
         raise drift(accepted.drift or listed(third), how)

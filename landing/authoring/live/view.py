@@ -1,7 +1,7 @@
 """What every browser is shown. It comes from the store alone, so a reload loses nothing."""
 
 from landing.authoring.live import sources
-from landing.authoring.live.jobs import LiveJob
+from landing.authoring.live.jobs import LiveJob, offer_of
 from landing.authoring.live.rules import locating, marks
 from landing.authoring.live.rules.protocol import Anchor, Doing, Offer, Open, Revision
 from landing.authoring.live.rules.variants import values_of
@@ -27,8 +27,15 @@ def view_of(lane: Lane, live: LiveJob) -> Open:
         doing, message = "stuck", "You have edited this element. Undo that, or discard."
     else:
         doing, message = "choice", job.message
-    revision = _revision(live, anchor)
-    return Open(job=job.id, place=target.where, doing=doing, message=message, revision=revision)
+    is_setback = doing == "choice" and message != offer_of(live.wish, live.comparison)
+    return Open(
+        job=job.id,
+        place=target.where,
+        doing=doing,
+        message=message,
+        setback=message if is_setback else None,
+        revision=_revision(live, anchor),
+    )
 
 
 def _revision(live: LiveJob, anchor: Anchor | None) -> Revision | None:

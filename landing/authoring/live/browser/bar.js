@@ -105,8 +105,8 @@ export function createBar(layer, on) {
     return was !== drawn[name];
   };
 
-  function drawComparison({ open, shown, values, isBusy }) {
-    const { variants, folder } = open.revision;
+  function drawComparison({ open, variants, shown, values, isBusy }) {
+    const { folder } = open.revision;
     if (isNew("tabs", folder)) {
       const options = variants.map((_, at) => ({
         value: at + 1,
@@ -137,16 +137,16 @@ export function createBar(layer, on) {
       params.replaceChildren(...controls.map((each) => each.element));
     }
     for (const { param, set } of controls) set(values[param.id]);
-    for (const each of accepts) each.disabled = isBusy || !variant || variant.is_at_fault;
+    for (const each of accepts) each.disabled = isBusy || variant?.state !== names.state.mounted;
   }
 
-  function drawCards({ open, notice }) {
-    const failed = (open?.revision?.variants ?? []).flatMap(({ state, error, url }, at) =>
+  function drawCards({ open, variants, notice }) {
+    const failed = variants.flatMap(({ state, error, url }, at) =>
       state === names.state.failed
         ? { title: `Variant ${at + 1} did not render`, text: error, url }
         : [],
     );
-    if (!isNew("cards", [failed, notice])) return;
+    if (!isNew("cards", [failed, notice, open?.setback])) return;
     const card = ({ title, text, url, tone = "bad" }, action) =>
       h(
         "div",
@@ -155,6 +155,7 @@ export function createBar(layer, on) {
         action,
       );
     const notices = notice ? [card(notice, button("Dismiss", on.dismiss, "quiet"))] : [];
+    if (open?.setback) notices.push(card({ title: "Nothing has changed", text: open.setback }));
     cards.replaceChildren(
       ...failed.map((each) => card(each, button("Retry", on.retry))),
       ...notices,
@@ -207,10 +208,10 @@ export function createBar(layer, on) {
 
 const short = (place) => place.split("/").slice(-2).join("/");
 
-function waitingFor({ open, isHere, shown }) {
+function waitingFor({ open, variants, isHere, shown }) {
   if (open.doing !== names.doing.choice) return open.message;
   if (!isHere) return "Waiting for the element to appear on this page.";
-  const state = open.revision.variants[shown - 1]?.state;
+  const state = variants[shown - 1]?.state;
   return [undefined, names.state.mounted, names.state.failed].includes(state)
     ? ""
     : "Waiting for the dev server…";

@@ -20,7 +20,11 @@ let [unsent, isTuning, sending] = [0, false, Promise.resolve()];
 function update(changes = {}) {
   Object.assign(state, changes);
   preview?.show(state.shown, state.values);
-  bar.draw({ ...state, isHere: preview?.isHere ?? true });
+  const variants = (state.open?.revision?.variants ?? []).map((each, at) => ({
+    ...each,
+    ...preview?.undelivered[at + 1],
+  }));
+  bar.draw({ ...state, variants, isHere: preview?.isHere ?? true });
 }
 
 const about = () => ({ job: state.open.job, revision: state.open.revision?.number });

@@ -9,6 +9,7 @@ import { takeOff, wear } from "./styles.js";
 const { attribute, errorAttribute, state } = names;
 const marked = (mark) => [...document.querySelectorAll(`[${attribute}="${mark}"]`)];
 const GRACE = 3000;
+const LEAVING = 1000;
 
 const hiding = adoptedSheet();
 let hidden = null;
@@ -46,6 +47,8 @@ export class Preview {
   loaded = new Map();
   mounts = new Map();
   states = new Map();
+  /** The variants that did not reach this page, whatever another has seen of them. */
+  undelivered = {};
   steps = [];
   shown = 0;
   values = {};
@@ -77,6 +80,7 @@ export class Preview {
     // Hydration changes no node, and yet only then does Svelte say where each came from.
     this.timer = setInterval(() => this.refresh(), 250);
     this.refresh();
+    this.tell.changed();
   }
 
   async load(number) {
@@ -86,17 +90,19 @@ export class Preview {
       const content = await (await this.fetch(url)).json();
       if (module) {
         url = this.folder + module;
-        // The dev server's 500 is the variant's fault. Its 404 is not.
-        await this.fetch(`${url}?import`, 500);
+        // The dev server's 500 is the variant's fault. Any other miss is not.
+        if (!(await this.fetch(`${url}?import`, 500)).ok) this.step(number, state.fetched);
+        content.module = await import(`${url}?import`);
       }
+      this.loaded.set(number, { ...content, url });
       this.step(number, state.fetched);
-      this.loaded.set(number, {
-        ...content,
-        url,
-        module: module && (await import(`${url}?import`)),
-      });
       if (this.mounter) this.step(number, state.compiled);
     } catch (error) {
+      if (!this.states.has(number)) {
+        // A page that is being left loses its fetches too, and is gone before it can say so.
+        await new Promise((resolve) => setTimeout(resolve, LEAVING));
+        this.undelivered[number] = { state: state.failed, error: String(error), url };
+      }
       this.step(number, state.failed, String(error), url);
     }
   }
@@ -112,7 +118,8 @@ export class Preview {
     if (this.states.get(variant) === reached) return;
     if (reached === state.failed) this.loaded.delete(variant);
     this.states.set(variant, reached);
-    this.steps.push({ variant, state: reached, error, url });
+    const is_undelivered = variant in this.undelivered;
+    this.steps.push({ variant, state: reached, error, url, is_undelivered });
   }
 
   show(number, values) {

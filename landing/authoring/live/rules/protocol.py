@@ -70,6 +70,8 @@ class Step(Frozen):
     state: VariantState
     error: str | None = None
     url: str | None = None
+    is_undelivered: bool = False
+    """It failed on its way to this browser."""
 
 
 class Report(About):
@@ -145,6 +147,8 @@ class Open(Frozen):
     place: str
     doing: Doing
     message: str
+    setback: str | None = None
+    """Why the last follow-up or accept came to nothing."""
     revision: Revision | None
 
 

@@ -14,6 +14,7 @@ _BLOCK = re.compile(
 )
 _FOREIGN = re.compile(r"""\s(module|src)\b|\slang=["']?(sass|styl)""")
 _NAMED = re.compile(r"""(?:import\s*|<link\b[^>]*?\bhref=)["']([^"'?]+(?<!\.module)\.s?css)["']""")
+_ROOTED = ("", "src", "public", "static")
 _IMPORT = re.compile(r"""(?ms)^(?:import\b.*?["'][^"'\n]*["']|["']use \w+["']);?(?=\r?$)""")
 
 
@@ -52,8 +53,8 @@ def named_in(path: str, source: str, app: str) -> list[str]:
     """Where the stylesheets that a file imports or links may be."""
     places = []
     for name in _NAMED.findall(source):
-        if rooted := re.match(r"(?:[@~]?/|\$(?=lib/))(.*)", name):
-            places += [posixpath.join(app, under, rooted[1]) for under in ("", "src", "public")]
+        if rooted := re.match(r"(?:(?:[@~]|%sveltekit.assets%)?/|\$(?=lib/))(.*)", name):
+            places += [posixpath.join(app, under, rooted[1]) for under in _ROOTED]
         else:
             places.append(posixpath.join(posixpath.dirname(path), name))
     return [posixpath.normpath(place) for place in places]

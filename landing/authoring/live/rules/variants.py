@@ -13,6 +13,7 @@ from deploy.model.text import listed
 from landing.authoring.rules.comparison import Comparison, Value
 from landing.authoring.rules.requests import Answer, BadAnswerError, Wire
 from landing.errors import SetupError
+from landing.model.authoring import VariantReported
 
 MOST_VARIANTS = 8
 MOST_REPAIRS = 2
@@ -125,6 +126,13 @@ def with_literals(text: str, params: Sequence[Param], values: Mapping[str, Value
         literal = param.literal(values[param.id]).replace("\\", r"\\")
         text = re.sub(rf"var\(\s*--p-{param.id}\s*{_FALLBACK}\)", literal, text)
     return text
+
+
+def counts(comparison: Comparison, report: VariantReported, is_undelivered: bool) -> bool:
+    """A variant that once reached a browser is not to blame if it does not reach the next."""
+    if not comparison.is_news(report):
+        return False
+    return not is_undelivered or comparison.variants[report.variant - 1].state == "published"
 
 
 def needs_repair(comparison: Comparison) -> bool:

@@ -154,12 +154,7 @@ class App:
         (file := self.project.folder / "answer.json").write_text(
             json.dumps({"variants": write(asked["input"]["markup"])})
         )
-
-        def answered():  # The helper may not yet have let go of the job.
-            reply = self.cli("job", "answer", asked["job"], asked["id"], file)
-            return "job-busy" not in reply.out and reply
-
-        reply = until(answered, PATIENCE)
+        reply = self.cli("job", "answer", asked["job"], asked["id"], file)
         assert reply.code == 3, reply.out
         return reply.json
 

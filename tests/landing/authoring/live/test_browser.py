@@ -227,13 +227,36 @@ def test_a_deleted_variant_is_not_called_ready_and_retry_brings_it_back(live_app
     expect(person.cards).to_contain_text(f"{first.name}/v2.svelte")
     person.page.reload()
     expect(person.cards).to_contain_text("404")
+    person.show("Variant 2")
+    expect(person.button("Accept")).to_be_disabled()
     person.cards.get_by_role("button", name="Retry").click()
     person.sees(job, *MOUNTED)
     person.show("Variant 2")
     expect(person.shown(".card")).to_have_css("background-color", COLOURS[1])
-    assert app.job(job)["metrics"]["requests"] == 1
     assert not first.exists()
-    person.missed[:] = [url for url in person.missed if first.name not in url]
+
+    # Nor is the author to blame for one that goes missing after it has mounted.
+    [second] = app.revisions()
+    (second / "v2.json").unlink()
+    person.page.reload()
+    expect(person.cards).to_contain_text(f"{second.name}/v2.json")
+    expect(person.button("Accept")).to_be_disabled()
+    person.cards.get_by_role("button", name="Retry").click()
+    expect(person.shown(".card")).to_have_css("background-color", COLOURS[1])
+    assert app.job(job)["metrics"]["requests"] == 1
+    person.missed[:] = [url for url in person.missed if "/v2." not in url]
+
+
+def test_a_follow_up_that_comes_to_nothing_says_so_and_the_variants_stay(live_app, visit):
+    person = visit(app := live_app("html"))
+    person.sees(job := app.ask('"card"', three), *MOUNTED)
+    person.say("Ask for a change", "Sunnier")
+    (file := app.project.folder / "answer.json").write_text("{}")
+    for _ in range(3):
+        app.cli("job", "answer", job, app.request()["id"], file)
+    expect(person.cards).to_contain_text("Nothing has changed")
+    expect(person.shown(".card")).to_have_css("background-color", COLOURS[0])
+    expect(person.button("Accept")).to_be_enabled()
 
 
 def test_a_wrong_root_is_named_with_its_url(live_app, new_app, browser):

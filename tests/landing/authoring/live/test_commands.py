@@ -5,6 +5,8 @@ import os
 import signal
 import socket
 import sys
+from contextlib import contextmanager
+from unittest.mock import Mock, patch
 
 import pytest
 
@@ -72,29 +74,60 @@ class KilledError(BaseException):
     pass
 
 
-@pytest.mark.parametrize("is_edited", [False, True])
-def test_an_accept_that_dies_between_two_files_is_finished_or_taken_back(
-    new_app, monkeypatch, is_edited
-):
-    app, write = new_app("react"), checkout._write
-    job, sheet = app.ask('"card"', three), app.root / "src/App.css"
+@contextmanager
+def before(step, file, action):
+    """Something happens once, just before that step of writing the file."""
+    real, due = getattr(checkout, step), [action]
 
-    def dying(file, text):
-        if file == sheet:
-            raise KilledError
-        write(file, text)
+    def late(written, text):
+        if written == file and due:
+            due.pop()()
+        real(written, text)
 
-    with monkeypatch.context() as patch, pytest.raises(KilledError):  # noqa: PT012
-        patch.setattr(checkout, "_write", dying)
+    with patch.object(checkout, step, late):
+        yield
+
+
+def die_between_two_files(app):
+    job = app.ask('"card"', three)
+    dying = before("_put", app.root / "src/App.css", Mock(side_effect=KilledError))
+    with dying, pytest.raises(KilledError):
         app.cli("live", "accept", job, 1)
+    return job
+
+
+@pytest.mark.parametrize(
+    ("is_edited", "then"), [(False, "stop"), (True, "stop"), (False, "discard 1")]
+)
+def test_an_accept_that_dies_between_two_files_is_finished_or_taken_back(new_app, is_edited, then):
+    job, sheet = die_between_two_files(app := new_app("react")), app.root / "src/App.css"
     assert app.changed() == ["src/App.jsx"]
     if is_edited:
         edit(sheet, "italic", "normal")
-    app.cli("live", "stop")
+    app.cli("live", *then.split())
     ended = app.job(job)
     assert (ended["state"], ended["reason"]) == (("done", None), ("blocked", "drift"))[is_edited]
     assert ("sunny" in app.source.read_text(), "sunny" in sheet.read_text()) == (not is_edited,) * 2
     assert ("normal" in sheet.read_text()) == is_edited
+
+
+def test_a_running_helper_finishes_an_accept_that_died(new_app, url):
+    job = die_between_two_files(app := new_app("react").start(url))
+    until(lambda: app.job(job)["state"] == "done", PATIENCE)
+    assert "sunny" in (app.root / "src/App.css").read_text()
+
+
+def test_an_accept_writes_nothing_on_a_full_disk_or_over_a_save_at_the_last_moment(new_app):
+    app = new_app("react")
+    job, sheet = app.ask('"card"', three), app.root / "src/App.css"
+    with before("_write_aside", sheet, Mock(side_effect=OSError(28, "No space left"))):
+        refused = app.cli("live", "accept", job, 1).json
+    assert (refused["reason"], app.changed()) == ("choice", [])
+    assert "No space left" in refused["message"]
+
+    with before("_write_aside", sheet, lambda: edit(sheet, "italic", "oblique")):
+        assert app.cli("live", "accept", job, 1).json["reason"] == "drift"
+    assert (app.changed(), "oblique" in sheet.read_text()) == (["src/App.css"], True)
 
 
 def test_an_edit_meanwhile_is_kept_and_the_accept_says_so(new_app, url):

@@ -194,6 +194,11 @@ def test_a_file_with_no_styles_is_given_a_sheet(path, source, expected):
     assert sheets.with_a_sheet(path, source, frameworks.dialect_of(path)) == expected
 
 
+@pytest.mark.parametrize("href", ["/a.css", "%sveltekit.assets%/a.css"])
+def test_a_static_sheet_of_sveltekit_is_found(href):
+    assert "web/static/a.css" in sheets.named_in("web/src/app.html", f'<link href="{href}">', "web")
+
+
 @pytest.mark.parametrize(
     ("css", "unit", "expected"),
     [
