@@ -157,6 +157,10 @@ export class Preview {
       performance.now() > lastError.at + GRACE &&
       !marked(this.revision.original).length;
     this.isHere = isThere || !this.loaded.size;
+    // One that suspends, or whose error is yet to be shown, comes later than the others.
+    if (!isThere || document.readyState !== "complete") this.thereSince = null;
+    else this.thereSince ??= performance.now();
+    const isOverdue = this.thereSince && performance.now() > this.thereSince + GRACE;
     for (const [number, { url }] of this.loaded) {
       const found = marked(this.markOf(number));
       const error = found
@@ -166,8 +170,7 @@ export class Preview {
       if (found.length && isNew) this.step(number, state.compiled);
       if (error) this.step(number, state.failed, error, url);
       else if (found.length) this.step(number, state.mounted);
-      else if (isNew && isThere && document.readyState === "complete")
-        this.step(number, state.failed, "It renders nothing.", url);
+      else if (isNew && isOverdue) this.step(number, state.failed, "It renders nothing.", url);
       else if (isNew && hasCrashed) this.step(number, state.failed, lastError.text, url);
     }
   }

@@ -185,9 +185,11 @@ def test_a_svelte_variant_that_reads_more_than_the_page_shows_is_wrapped(live_ap
 
     def counting(markup):
         more = markup.replace("</h2>", ", {teas.length * 21}</h2>")
-        return [{"markup": more, "css": ".card h2 { color: rgb(1, 2, 3) }"}]
+        throws = markup.replace("</h2>", "{missing(teas)}</h2>")
+        return [{"markup": more, "css": ".card h2 { color: rgb(1, 2, 3) }"}, {"markup": throws}]
 
-    person.sees(app.ask('"card"', counting), "mounted")
+    person.sees(app.ask('"card"', counting), "mounted", "failed")
+    assert "missing is not defined" in app.request()["input"]["errors"][0]
     expect(person.shown(".title")).to_contain_text(", 42")
     expect(person.shown(".title")).to_have_css("color", "rgb(1, 2, 3)")
     assert FIXTURES["sveltekit"].source in app.changed()
