@@ -212,6 +212,7 @@ def test_the_keyboard_alone_does_it_all_inside_a_modal(live_app, visit):
     expect(person.bar.get_by_role("radio", name="Variant 1")).to_be_focused()
     press("ArrowRight")
     expect(person.shown(".hint")).to_have_text("Brew it")
+    expect(person.button("Accept")).to_be_enabled()
     for key in ("Tab", "Tab", "Tab", "Tab", "Enter"):
         press(key)
     person.until(lambda: app.job(job)["state"] == "done")
