@@ -9,6 +9,7 @@ from typing import NamedTuple
 from affected_tests.evidence.loading import Loading
 from affected_tests.evidence.names import Name, Names
 from affected_tests.evidence.outline import Definition, Outline
+from affected_tests.places import is_named_as_test
 
 _TEST = re.compile(r"test|check_|it_|should_")
 # A library looks for these on whatever it is handed, so no code of the project need name them.
@@ -83,6 +84,15 @@ class Impact:
     ) -> None:
         """Each pair has what was, and then what is."""
         old, new = (it.targets(path, each) for it, each in zip(loadings, specs, strict=True))
+        if not {*specs[1]} <= {*specs[0]}:
+            cause = Cause(path, f"it looks at what is loaded, and {path} imports more")
+            # Hot code looks into `sys.modules` too, but hardly for the standard library.
+            watchers = {
+                fact
+                for fact in self.names.import_watchers
+                if new - old or is_named_as_test(fact.split(":")[1])
+            }
+            self.conditions.append(Condition([f"load:{path}"], watchers, cause))
         if old == new:
             return
         before, fresh = loadings[0].closure(old), loadings[1].closure(new - old)
@@ -102,11 +112,6 @@ class Impact:
                 if not any(self.names.is_wide(module, each) for each in definitions):
                     continue
             self.conditions.append(Condition([f"load:{path}"], [had], cause, lacks=True))
-        if fresh - before:
-            cause = Cause(path, f"it looks at what is loaded, and {path} imports more")
-            watchers = self.names.users_of_member("modules")
-            watchers |= self.names.users([".__subclasses__("])
-            self.conditions.append(Condition([f"load:{path}"], watchers, cause))
 
     def _compare_bodies(self, path: str, old: Outline, new: Outline) -> None:
         for function in sorted({name for name, _ in old.bodies.items() ^ new.bodies.items()}):
@@ -129,8 +134,7 @@ class Impact:
         own = [each for each in self.names.modules[path].definitions if each.name == name]
         if any(self.names.is_wide(path, each) for each in own):
             self.widen(path, f"in which {name} changed, and runs at import")
-        if is_gone or any(each.kind == "class" and each.hints.split() for each in own):
-            self.add(self.names.users([".__subclasses__("]), _redefined(changed))
+        self.add(self.names.heir_listers if is_gone else (), _redefined(changed))
 
     def _compare_method(self, changed: Name, owner: Definition, is_new: bool) -> None:
         path, member = changed.path, changed.name.rpartition(".")[2]
@@ -139,7 +143,7 @@ class Impact:
         holders = [owner, *(each for _, each in reach.definitions)]
         has_relatives = any(not isinstance(each, str) for each in self.names.ancestry(owner))
         is_test = _TEST.match(member) is not None
-        is_sought = _PROTOCOLS.fullmatch(member) or self.names.may_be_called_by_base(owner)
+        is_sought = _PROTOCOLS.fullmatch(member) or self.names.may_be_sought(owner, member)
         is_held = any(word in each.uses for each in holders for word in words)
         if is_held or (is_test and (has_relatives or not is_new)) or (is_new and is_sought):
             self._rename(Name(path, owner.name))
@@ -168,7 +172,7 @@ def _by_name(module: Outline) -> Mapping[str, list[Definition]]:
 
 
 def _in_order(module: Outline, other: Outline) -> list[str]:
-    """The statements that both have, of those whose place can matter."""
+    """The statements that both have."""
     steps, others = _steps(module), set(_steps(other))
     return [step for step in steps if step in others]
 
@@ -177,6 +181,5 @@ def _steps(module: Outline) -> list[str]:
     steps = (
         each.digest.partition(":")[0] if each.kind == "import" else each.name or each.digest
         for each in module.definitions
-        if each.has_effect or each.kind not in ("function", "method")
     )
     return list(dict.fromkeys(steps))

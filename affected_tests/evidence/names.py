@@ -46,6 +46,7 @@ class Names:
         seen = set(pending)
         for each in pending:
             found.facts.update(self._facts(each))
+            found.facts.update(self.heir_listers if each[:2] in self._heirs else ())
             for path, definition, is_hint in self._definitions_using(each):
                 if not is_hint:
                     found.definitions.append((path, definition))
@@ -55,6 +56,17 @@ class Names:
                     seen.add(user)
                     pending.append(user)
         return found
+
+    @cached_property
+    def heir_listers(self) -> set[str]:
+        """The facts of code that can come upon a subclass without naming it."""
+        at_import = (path for path, each in self._every if " .__subclasses__( " in each.uses)
+        return self.users([".__subclasses__("]) | {f"load:{path}" for path in at_import}
+
+    @cached_property
+    def import_watchers(self) -> set[str]:
+        """The facts of code that can tell which modules are loaded."""
+        return self.heir_listers.union(*map(self.users_of_member, ("modules", "__import__")))
 
     def users(self, words: Iterable[str], paths: Iterable[str] | None = None) -> set[str]:
         """The facts of running code that has one of these words."""
@@ -125,10 +137,12 @@ class Names:
             return among_tests(path) and definition.digest.partition(":")[2] in self._decorated
         return definition.kind == "class" and any(map(_may_register, self.ancestry(definition)))
 
-    def may_be_called_by_base(self, definition: Definition) -> bool:
-        """Whether a library's class is among its ancestors, and may look for any method."""
-        foreign = (each for each in self.ancestry(definition) if isinstance(each, str))
-        return not all(map(_CALLS_NO_METHOD.fullmatch, foreign))
+    def may_be_sought(self, owner: Definition, member: str) -> bool:
+        """Whether a protocol asks for the method, or a library's class among the ancestors may."""
+        foreign = (each for each in self.ancestry(owner) if isinstance(each, str))
+        asked = {f"{it.name}.{member}" for _, it in self._every if "runtime_checkable " in it.uses}
+        is_asked = any(each.name in asked for _, each in self._every)
+        return is_asked or not all(map(_CALLS_NO_METHOD.fullmatch, foreign))
 
     def ancestry(self, definition: Definition) -> Iterator[Definition | str]:
         """The project's classes that may be its ancestors, and the dotted names of the others."""
@@ -160,6 +174,7 @@ class Names:
             yield from (f"ran:{path}:{function}" for function in (name, *inside))
         if owner:  # whoever passes a method on may look at its signature
             yield from self.users([f".{member}"], [path])
+            yield from self._hint_readers if is_hint else ()
         else:
             yield from (f"got:{path}:{name}", f"scan:{path}")
             yield from self.users([*_words(changed), ANY_VARIABLE], [path])
@@ -181,6 +196,15 @@ class Names:
     @cached_property
     def _every(self) -> list[tuple[str, Definition]]:
         return [(path, each) for path, it in self.modules.items() for each in it.definitions]
+
+    @cached_property
+    def _heirs(self) -> set[tuple[str, str]]:
+        return {(at, it.name) for at, it in self._every if it.kind == "class" and it.hints.split()}
+
+    @cached_property
+    def _hint_readers(self) -> set[str]:
+        calls = (f"{dot}get_{what}(" for dot in ("", ".") for what in ("type_hints", "annotations"))
+        return self.users([*calls, ".annotation", ".return_annotation", ".__annotations__"])
 
     @cached_property
     def _importers(self) -> dict[str, list[tuple[str, Definition]]]:

@@ -141,8 +141,8 @@ class _Outliner:
 
     def _function(self, name: str, kind: Kind, function: _Function) -> Definition:
         whole = self._definition(name, kind, function)
-        if whole.has_effect:
-            return whole
+        if whole.has_effect or not self._is_only_wrapped(function):
+            return whole  # a decorator may enforce the annotations
         arguments = function.args
         evaluated = read(function.decorator_list, arguments.defaults, arguments.kw_defaults)[1]
         hints = set(whole.uses.split()) - evaluated
@@ -168,14 +168,16 @@ class _Outliner:
         )
         bases = (self._purity.origin(base) or _plain_name(base) for base in definition.bases)
         yield whole._replace(uses=_joined(words), hints=_joined(bases))
-        yield from (self._function(f"{whole.name}.{each.name}", "method", each) for each in plain)
+        for each in (it for it in methods if it in plain or it in special):
+            yield self._function(f"{whole.name}.{each.name}", "method", each)
 
     def _is_plain(self, method: _Function) -> bool:
-        callees = (d.func if isinstance(d, ast.Call) else d for d in method.decorator_list)
-        origins = (self._purity.origin(callee) for callee in callees)
         is_special = method.name.startswith("__") and method.name.endswith("__")
-        is_wrapped = all(map(_OF_A_PLAIN_METHOD.fullmatch, origins))
-        return is_wrapped and not is_special and not self._purity.has_effect(method)
+        return self._is_only_wrapped(method) and not (is_special or self._purity.has_effect(method))
+
+    def _is_only_wrapped(self, function: _Function) -> bool:
+        callees = (d.func if isinstance(d, ast.Call) else d for d in function.decorator_list)
+        return all(_OF_A_PLAIN_METHOD.fullmatch(self._purity.origin(each)) for each in callees)
 
 
 def _makes_classes(keyword: ast.keyword) -> bool:

@@ -30,6 +30,14 @@ class Purity:
         self._origins = origins
         classes = (each for each in module.body if isinstance(each, ast.ClassDef))
         self._records = {each.name for each in classes if self._is_record(each)}
+        self._objects: set[str] = set()
+        """Names whose `get` or `join` may be the project's own, and do anything."""
+        for each in module.body:
+            if isinstance(each, ast.ClassDef):
+                self._objects.add(each.name)
+            elif isinstance(each, ast.Assign | ast.AnnAssign) and self.has_effect(each):
+                targets = each.targets if isinstance(each, ast.Assign) else [each.target]
+                self._objects.update(map(ast.unparse, targets))
 
     def origin(self, node: ast.expr) -> str:
         """The dotted name of something imported or built in, and else ""."""
@@ -58,6 +66,8 @@ class Purity:
         match node:
             case ast.Call(ast.Name(name)) if name in self._records:
                 return True
+            case ast.Call(ast.Attribute(ast.Name(name))) if name in self._objects:
+                return False
             case ast.Call(callee):
                 is_method = isinstance(callee, ast.Attribute) and callee.attr in _PURE_METHODS
                 origin = self.origin(callee)

@@ -42,8 +42,8 @@ def read(*code: Any) -> tuple[str, set[str]]:
             words.add(f"{node.id}(" if node in called else node.id)
         elif kind is ast.Constant:
             spelled.append([node.value])
-            if isinstance(node.value, str):
-                words.update(f".{name}" for name in _SPELLED.findall(node.value))
+            if isinstance(node.value, str | bytes):
+                words.update(f".{name}" for name in _SPELLED.findall(str(node.value)))
         elif kind is list:
             spelled.append(len(node))
             pending += node

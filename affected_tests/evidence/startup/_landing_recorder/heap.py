@@ -138,7 +138,9 @@ class Heap:
         """The values that watched objects have gained since the last call."""
         found = []
         for mirror, read in self._mirrors:
-            mirror.update(read())
+            now = read()
+            mirror.clear()
+            mirror.update(now)
         for start in range(0, len(self._watched), _GROUP):
             nodes = self._watched[start : start + _GROUP]
             if start not in self._groups or len(self._groups[start][0]) != len(nodes):
@@ -175,8 +177,12 @@ class Heap:
             for name, value in members
             if (id(value) not in known if name is None else seen.get(name, seen) is not value)
         ]
-        is_resized = len(node.held) != len(before) and not node.is_namespace
-        return gains or ([(node, None, True)] if is_resized else [])
+        if node.is_namespace:  # a name that is gone is a change too
+            return gains + [(node, name, True) for name in seen.keys() - node.seen.keys()]
+        is_altered = type(node.value) is list or len(node.held) != len(before)
+        if type(node.value) is dict:  # one of its values may now stand under another key too
+            is_altered = sorted(map(id, node.held)) != sorted(map(id, before))
+        return gains or ([(node, None, True)] if is_altered else [])
 
     def _explore(self, first: Node) -> list[Node]:
         self._nodes[id(first.value)] = first

@@ -172,6 +172,9 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
         names += [f"{name}.{member}" for member in members]
     _note_sought(names)
     facts = [loaded[each] for each in names if each in loaded]
+    real = namespace.get("__name__", name)
+    if real != name and real in loaded:  # the selection cannot follow a module's second name
+        facts += [f"got:{loaded[real][len('load:') :]}:{member}" for member in members]
     for fact in facts:
         note(fact)
     if facts and not is_ours and journal.innermost() is None and actor(importer) == LIBRARY:

@@ -150,9 +150,14 @@ class Ledger:
         return self._readers[-1]
 
     def _note_left(self, keys: list[str], works: list[set[str]]) -> None:
-        ran = {fact for facts in works for fact in facts if fact.startswith("ran:")}
+        makers = set()
+        for facts in works:
+            # Where no code named the state, any other test would have left it just as well.
+            bystander = f"ran:{self._file}:" if facts is self._segment.facts else ()
+            code = (f for f in facts if f.startswith(("ran:", "top:", "load:")))
+            makers |= {f.replace("load:", "top:", 1) for f in code if not f.startswith(bystander)}
         for key in keys:
-            work.setdefault(f"left:{key}", set()).update(ran)
+            work.setdefault(f"left:{key}", set()).update(makers)
 
     def _caches_hit(self) -> list[Node]:
         """A hit in an `lru_cache` runs no Python code, whatever name it is called by."""

@@ -7,6 +7,7 @@ that write to those names. Where no such function ran, all that the segment did 
 from __future__ import annotations
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -159,7 +160,7 @@ class Segment:
         servants = frozenset(fact for fact in writers if usage.serves_its_caller(fact, name))
         # Whoever stores into what one of them returns is a writer too.
         getters = {_short_name(fact) for fact in writers if fact.startswith("ran:")}
-        takers = (fact for getter in getters for fact in self._filling(getter))
+        takers = (f for getter in getters for f in self._using(getter) if usage.alters(f, getter))
         key = frozenset((*writers, *takers)), servants
         if key not in self._work:
             self._work[key] = self._during(*key)
@@ -169,8 +170,26 @@ class Segment:
         """All that happened while one of `writers`, or the caller of a servant, was running."""
         work = set(writers)
         for start, end in (*self._spans(writers), *self._callers_spans(servants)):
-            work.update(self._log[start:end])
+            work.update(self._log[start:end], self._import_around(start))
         return {fact for fact in work if not fact.startswith((BEGIN, END))}
+
+    def _import_around(self, index: int) -> list[str]:
+        """The top level that was running: a class or a decorator there may have asked for it."""
+        starts, running = self._imports
+        return running[bisect_right(starts, index)]
+
+    @cached_property
+    def _imports(self) -> tuple[list[int], list[list[str]]]:
+        """Where imports begin or end, and the innermost one before, between and after these."""
+        marks = (f for f in self._counts if f.startswith((f"{BEGIN}load:", f"{END}{BEGIN}load:")))
+        places = list(self._positions(marks))
+        stack: list[str] = []
+        running: list[list[str]] = [[]]
+        for mark in map(self._log.__getitem__, places):
+            top = "top:" + mark.partition(":")[2]
+            stack = stack[:-1] if mark.startswith(END) else [*stack, top]
+            running.append(stack[-1:])
+        return places, running
 
     @cached_property
     def _names(self) -> list[tuple[str, frozenset[str]]]:

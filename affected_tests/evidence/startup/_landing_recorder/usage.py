@@ -26,6 +26,7 @@ _MUTATORS = {
     "update",
 }
 _ADDERS = ("add", "append")
+_USES = ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD", "STORE_ATTR")
 AS_GLOBAL, AS_OWN, OTHERWISE = range(3)
 _DECISIONS = (ast.If, ast.IfExp, ast.Try, ast.BoolOp)
 _names: dict[str, frozenset[str]] = {}
@@ -82,6 +83,11 @@ def assigns(fact: str, name: str) -> bool:
         for function in _definitions(fact)
         for node in _nodes(function)
     )
+
+
+@lru_cache(maxsize=None)
+def alters(fact: str, name: str) -> bool:
+    return any(any(_stored_in(function, name)) for function in _definitions(fact))
 
 
 @lru_cache(maxsize=None)
@@ -187,7 +193,7 @@ def _used(code: CodeType) -> Iterator[str]:
 def _used_at_import(code: CodeType) -> Iterator[str]:
     """Defining or re-exporting a name is no use of it."""
     for instruction in dis.get_instructions(code):
-        if instruction.opname in ("LOAD_NAME", "LOAD_GLOBAL", "LOAD_ATTR", "LOAD_METHOD"):
+        if instruction.opname in _USES:
             yield instruction.argval
     for constant in code.co_consts:
         if isinstance(constant, CodeType) and not probes.fact_of(constant):
