@@ -7,15 +7,18 @@ import ast
 import copy
 import re
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
 from affected_tests.paths import name_of, stem_of
+from affected_tests.places import is_named_as_test
 
 _EVERY = "*"
 _DIRECTIVE = re.compile(rb"#\s*(?:type:\s*(?!\s|ignore)|mypy:|pyright:\s*(?!\s|ignore)).*")
 _WORD = re.compile(r"[^\W\d]\w*")
+_ONLY_WORDS = re.sub(rb"[^\w\x80-\xff]", b" ", bytes(range(256)))
+_STAR = re.compile(rb"import[\s\\]*\*")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 
 
@@ -23,33 +26,42 @@ def retyped(old: Mapping[str, bytes], new: Mapping[str, bytes]) -> set[str]:
     """`new` has every module. `old` has those that changed as they were, and b"" if not at all."""
     parsed = {path: _Interface(path, new.get(path, b"")) for path in old}
     changed = {path: parsed[path].differences(_Interface(path, old[path])) for path in old}
-    found, pending = set(old), dict.fromkeys(old)
-    spelled = cache(lambda path: set(_WORD.findall(new[path].decode(errors="replace"))))
+    found, pending = set(old), {path: set(names) for path, names in changed.items() if names}
+    spelled = {path: _spelled(source) for path, source in new.items() if pending}
+    mentions = Counter(word for words in spelled.values() for word in words)
+    may_relay = cache(lambda user, module: _may_relay(new[user], module))
     while pending:
-        del pending[path := next(iter(pending))]
-        module, names = _module_name(path), set(changed[path])
+        names = pending.pop(path := next(iter(pending)))  # only those not yet followed
+        module, is_package = _module_name(path), stem_of(path) == "__init__"
         members = {name[1:] for name in names if name.startswith(".")}
-        for user, source in new.items() if names else ():
-            is_inside = stem_of(path) == "__init__" and f"{module}/" in user  # `from . import`
-            may_import = is_inside or module in spelled(user)
+        for user, words in spelled.items():
+            may_import = module in words or (is_package and f"{module}/" in user)  # `from . import`
+            may_take = may_import and (_EVERY in names or not names.isdisjoint(words))
+            may_see = may_take or not members.isdisjoint(words)
             # Parsing is slow, and a module that spells none of the names can only pass them on.
-            may_take = _EVERY in names or not names.isdisjoint(spelled(user))
-            is_near = may_import and (may_take or _may_relay(source, module))
-            if not (is_near or members & spelled(user)):
+            if not (may_see or (may_import and may_relay(user, module))):
+                continue
+            if is_named_as_test(user) and not mentions[_module_name(user)]:  # nothing imports it
+                found.update([user] * may_see)
                 continue
             if user not in parsed:
-                parsed[user] = _Interface(user, source)
+                parsed[user] = _Interface(user, new[user])
             if seen := parsed[user].sees(module, names) | (members & parsed[user].attributes):
                 found.add(user)
             passed_on = parsed[user].resting_on(seen) | parsed[user].relays(module, names)
-            if not passed_on <= changed.setdefault(user, set()):
-                changed[user] |= passed_on
-                pending[user] = None
+            if fresh := passed_on - changed.setdefault(user, set()):
+                changed[user] |= fresh
+                pending.setdefault(user, set()).update(fresh)
     return found & new.keys()
 
 
+def _spelled(source: bytes) -> set[str]:
+    return set(source.translate(_ONLY_WORDS).decode("utf-8-sig", errors="replace").split())
+
+
 def _may_relay(source: bytes, module: str) -> bool:
-    return bool(re.search(rb"import[\s\\]*\*|%b[\s\\]+as\b" % re.escape(module.encode()), source))
+    renamed = rb"%b[\s\\]+as\b" % re.escape(module.encode())
+    return bool(_STAR.search(source) or re.search(renamed, source))
 
 
 class _Interface:
@@ -62,11 +74,12 @@ class _Interface:
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             module = ast.Module([], [])
         self._source, self._module = source, module
-        nodes = list(ast.walk(module))
+        nodes = _nodes(module)
         self.attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         self.attributes |= {node.name for node in nodes if isinstance(node, _Function)}
         self._words = set(_words(nodes))
-        self._imports = [each for node in nodes for each in _imports(node, path)]
+        imports = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
+        self._imports = [each for node in imports for each in _imports(node, path)]
 
     @cached_property
     def _parts(self) -> dict[str, list[ast.AST]]:
@@ -80,7 +93,7 @@ class _Interface:
 
     @cached_property
     def _uses(self) -> dict[str, set[str]]:
-        words_in = cache(lambda part: set(_words(ast.walk(part))))  # Many members rest on __init__.
+        words_in = cache(lambda part: set(_words(_nodes(part))))  # Many members rest on __init__.
         return {name: set().union(*map(words_in, parts)) for name, parts in self._parts.items()}
 
     def differences(self, other: "_Interface") -> set[str]:
@@ -128,7 +141,7 @@ def _shown(statement: ast.stmt) -> Iterator[tuple[str, ast.AST]]:
             yield bound, ast.Constant(f"{source} {alias.name}".encode())  # bytes hold no words
     elif isinstance(statement, _Function):
         yield statement.name, _signature(statement)
-        declared = (node for node in ast.walk(statement) if isinstance(node, ast.Global))
+        declared = (node for node in _nodes(statement) if isinstance(node, ast.Global))
         yield from ((name, statement) for node in declared for name in node.names)
     elif isinstance(statement, ast.ClassDef):
         yield from _shown_by_class(statement)
@@ -153,7 +166,7 @@ def _shown_by_class(definition: ast.ClassDef) -> Iterator[tuple[str, ast.AST]]:
             continue
         is_abstract = any("abstract" in ast.unparse(each) for each in member.decorator_list)
         yield definition.name if is_abstract else owner(member.name), _signature(member)
-        nodes = list(ast.walk(member))
+        nodes = _nodes(member)
         declared = {n.target: n.annotation for n in nodes if isinstance(n, ast.AnnAssign)}
         for node in nodes:
             if isinstance(node, ast.Attribute) and _is_set_on_self(node):
@@ -169,7 +182,7 @@ def _signature(function: _Function) -> ast.AST:
     """With no annotation, a checker may infer the result from the body."""
     if function.returns is None:
         return function
-    yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in ast.walk(function))
+    yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in _nodes(function))
     return _without_body(function, ast.Expr(ast.Constant(yields)))
 
 
@@ -187,6 +200,19 @@ def _bound(statement: ast.stmt) -> Iterator[str]:
             yield node.name
         elif isinstance(node, ast.alias):
             yield node.asname or node.name.partition(".")[0]
+
+
+def _nodes(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, but quicker, and without `Load` and `Store`."""
+    nodes = [root]
+    for node in nodes:
+        for field in node._fields:
+            value = None if field == "ctx" else getattr(node, field, None)
+            if type(value) is list:
+                nodes += [each for each in value if isinstance(each, ast.AST)]
+            elif isinstance(value, ast.AST):
+                nodes.append(value)
+    return nodes
 
 
 def _words(nodes: Iterable[ast.AST]) -> Iterator[str]:
