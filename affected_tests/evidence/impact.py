@@ -143,7 +143,10 @@ class Impact:
         holders = [owner, *(each for _, each in reach.definitions)]
         has_relatives = any(not isinstance(each, str) for each in self.names.ancestry(owner))
         is_test = _TEST.match(member) is not None
-        is_sought = _PROTOCOLS.fullmatch(member) or self.names.may_be_sought(owner, member)
+        # A mixin's method may be sought by the other bases of a class that takes it in.
+        kin = [each for each in holders if each.kind == "class"]
+        kin = [each for each in kin if each is owner or owner in self.names.ancestry(each)]
+        is_sought = _PROTOCOLS.fullmatch(member) or self.names.may_be_sought(kin, member)
         is_held = any(word in each.uses for each in holders for word in words)
         if is_held or (is_test and (has_relatives or not is_new)) or (is_new and is_sought):
             self._rename(Name(path, owner.name))
@@ -151,6 +154,7 @@ class Impact:
             self.add([f"ran:{path}:{changed.name}"], _redefined(changed))
             family = self.names.relatives(path, owner, reach)
             users = self.names.users_of_member(member) | self.names.seekers(member, family)
+            users |= self.names.namesakes(member) if is_new else set()
             made = (
                 reach.facts | {f"load:{path}"} if self.names.is_wide(path, owner) else reach.facts
             )

@@ -104,6 +104,10 @@ class Names:
         )
         return self.users(words) | self.reach(holders).facts
 
+    def namesakes(self, member: str) -> set[str]:
+        """The facts of the methods that a new one may override, whoever calls them and how."""
+        return {f"ran:{at}:{it.name}" for at, it in self._every if it.name.endswith(f".{member}")}
+
     def seekers(self, member: str, family: Collection[str]) -> set[str]:
         """The facts of code that may come upon a method without spelling its name.
 
@@ -137,9 +141,9 @@ class Names:
             return among_tests(path) and definition.digest.partition(":")[2] in self._decorated
         return definition.kind == "class" and any(map(_may_register, self.ancestry(definition)))
 
-    def may_be_sought(self, owner: Definition, member: str) -> bool:
+    def may_be_sought(self, classes: Iterable[Definition], member: str) -> bool:
         """Whether a protocol asks for the method, or a library's class among the ancestors may."""
-        foreign = (each for each in self.ancestry(owner) if isinstance(each, str))
+        foreign = (up for each in classes for up in self.ancestry(each) if isinstance(up, str))
         asked = {f"{it.name}.{member}" for _, it in self._every if "runtime_checkable " in it.uses}
         is_asked = any(each.name in asked for _, each in self._every)
         return is_asked or not all(map(_CALLS_NO_METHOD.fullmatch, foreign))

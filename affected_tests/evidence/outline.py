@@ -28,7 +28,7 @@ class Definition(NamedTuple):
     digest: str
     uses: str = ""
     """Words. `module:name`, with only the module's last name, is one for what it imports, and
-    `def:name` one for a special method that a class has, or gets from its metaclass."""
+    `def:__init_subclass__` one for a class that is told of its subclasses, or has a metaclass."""
     hints: str = ""
     """The words in a function's annotations, or the bases of a class."""
     has_effect: bool = False
@@ -162,10 +162,9 @@ class _Outliner:
             w for each in special for w in self._function("_", "method", each).uses.split()
         )
         words.update(f".{ast.unparse(e.target)}" for e in others if isinstance(e, ast.AnnAssign))
-        words.update(f"def:{each.name}" for each in methods if each not in plain)
-        words.update(
-            "def:__init_subclass__" for each in definition.keywords if _makes_classes(each)
-        )
+        is_told = any(each.name == "__init_subclass__" for each in methods)
+        if is_told or any(map(_makes_classes, definition.keywords)):
+            words.add("def:__init_subclass__")
         bases = (self._purity.origin(base) or _plain_name(base) for base in definition.bases)
         yield whole._replace(uses=_joined(words), hints=_joined(bases))
         for each in (it for it in methods if it in plain or it in special):

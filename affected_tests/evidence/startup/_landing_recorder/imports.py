@@ -172,9 +172,10 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
         names += [f"{name}.{member}" for member in members]
     _note_sought(names)
     facts = [loaded[each] for each in names if each in loaded]
-    real = namespace.get("__name__", name)
-    if real != name and real in loaded:  # the selection cannot follow a module's second name
-        facts += [f"got:{loaded[real][len('load:') :]}:{member}" for member in members]
+    path, last = loaded.get(namespace.get("__name__", ""), "")[len("load:") :], name.split(".")[-1]
+    # The selection follows an import only if it goes by the name of the file.
+    if path and not f"/{path}".endswith((f"/{last}.py", f"/{last}/__init__.py")):
+        facts += [f"got:{path}:{member}" for member in members]
     for fact in facts:
         note(fact)
     if facts and not is_ours and journal.innermost() is None and actor(importer) == LIBRARY:
