@@ -47,7 +47,7 @@ def test_two_commits_are_compared_without_the_working_tree(repository, affected)
     _, document, _ = affected("--head", "HEAD", "--json", base="HEAD~")
 
     why = {CART: [TAX, "shop/cart.py", CART]}
-    assert document == {"all": False, "reason": None, "tests": [CART], "why": why}
+    assert document == {"all": False, "reason": None, "tests": [CART], "ids": [CART], "why": why}
 
 
 def test_why_prints_the_chain_or_says_that_there_is_none(repository, affected):

@@ -196,7 +196,7 @@ def test_only_failed_tests_are_retried_and_repeat_offenders_are_listed(project):
         "import shop.tax\n"
         f"def note(name):\n    with open({str(ran)!r}, 'a+') as file:\n"
         "        print(name, file=file)\n"
-        "        file.seek(0)\n        return file.read().count(name)\n"
+        "        file.seek(0)\n        return shop.tax.RATE and file.read().count(name)\n"
         "def test_steady(): note('steady')\n"
         "def test_moody(): assert note('moody') % 2 == 0\n"
     )

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from landing.checks.rules import costs
 from landing.submit import commands
 from landing.wiring import open_lane
 from tests.support.checks import Gate, Tally, check, is_gone
@@ -171,7 +172,10 @@ def test_a_failed_batchs_probes_run_side_by_side(project, gate):
 
 
 def test_a_long_selection_is_shared_out_by_recorded_durations(project, monkeypatch):
-    monkeypatch.setattr("landing.checks.rules.SHORTEST_SHARD", 0.05)
+    def longer(job, seconds):
+        return costs(job, {test: 1000 * took for test, took in seconds.items()})
+
+    monkeypatch.setattr("landing.checks.run.costs", longer)
     slow = "import time, rate\ndef test_it():\n    time.sleep(0.1)\n    assert rate.RATE < {}\n"
     files = {"rate.py": "RATE = 0\n", "test_a.py": slow.format(9), "test_b.py": slow.format(3)}
     project.start(f"[queue]\nslots = 2\n{PYTEST}", files)
