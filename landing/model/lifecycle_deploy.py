@@ -142,7 +142,10 @@ def _rolled_back(landing: Landing, fault: deploys.Fault) -> Landing:
         next_step = "Propose the whole change again, corrected."
     if landing.captured and not landing.branch:
         next_step = capture_again(landing)
-    next = f"Read `landing logs {landing.id}`. {next_step}"
+    if landing.reverts and not landing.branch:
+        next_step = "Revert what depends on that change first, or submit a fix."
+    read = "" if fault.reason == "by-operator" else f"Read `landing logs {landing.id}`. "
+    next = read + next_step
     excerpt = fault.output if len(fault.output) <= _EXCERPT else f"…{fault.output[-_EXCERPT:]}"
     rolled_back = landing.becomes("rolled-back", fault.reason, fault.detail, next)
     return rolled_back.but(failure=FailureReport(excerpt=excerpt))
