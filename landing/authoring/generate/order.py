@@ -24,8 +24,14 @@ _GET_NODE = "Install Node 20.19 or newer, or 22.12 or newer, with npm, and put i
 def take_order(
     lane: Lane, trunk: str, brief: bytes, into: str, screenshot: Path | None, stack: str | None
 ) -> Order:
+    text = rules.read_brief(brief)
+    if os.path.isfile(lane.caller.directory / text):
+        message = f"The brief is only the name of the file {listed([text])}."
+        raise SetupError(
+            "bad-brief", message, "Give the text itself, or `-` and the file on stdin."
+        )
     order = Order(
-        brief=rules.read_brief(brief),
+        brief=text,
         app=App(
             folder=_empty_folder(lane, trunk, into), stack=stacks.load(stack or stacks.DEFAULT)
         ),

@@ -11,7 +11,6 @@ from landing.authoring.generate.builder import SCREENSHOTS, Builder, Built, Pinn
 from landing.authoring.generate.context import Generation
 from landing.authoring.generate.rules import faults as rules
 from landing.authoring.generate.rules.answers import Code
-from landing.authoring.generate.rules.facts import allotted
 from landing.authoring.generate.rules.faults import Fault, Visit
 from landing.authoring.generate.rules.npm import MANIFESTS
 from landing.authoring.generate.rules.sources import Sources
@@ -79,8 +78,7 @@ def _judge(job: Generation, tree: Tree, starter: Tree, number: int) -> _Verdict:
         return _Verdict(tree, [rules.of_build(sources, built.failure)])
     faults = rules.of_exports(sources, site.routes)
     if built.visits and not faults:
-        due = allotted(site.facts, site.pages)
-        faults = rules.of_visits(sources, built.visits, due, _paths(job, tree))
+        faults = rules.of_visits(sources, built.visits, site.pages, site.facts, _paths(job, tree))
     return _Verdict(tree, faults, built.visits)
 
 
@@ -97,6 +95,7 @@ def _repair(job: Generation, verdict: _Verdict, number: int) -> Tree:
         "files": files,
         "round": number,
         "paths": _paths(job, tree),
+        "brief": job.site.brief,
         "facts": job.site.facts,
         "tokens": job.site.design.tokens,
         "stack": job.app.described,

@@ -73,8 +73,37 @@ function inspect() {
     details.removeAttribute("name");
     details.open = true;
   }
+  // innerText also has what is cut off, off the page or only for screen readers.
+  const isCut = (line, axis, above) => {
+    if (!above) return axis === "X" ? line.right <= 0 : line.bottom <= 0;
+    const rule = getComputedStyle(above)[`overflow${axis}`];
+    if (rule === "auto" || rule === "scroll") return false;
+    const box = above.getBoundingClientRect();
+    const middle = line.top + line.height / 2; // A line's box may be taller than its letters.
+    const isOut =
+      axis === "X"
+        ? line.left < box.left - 2 || line.right > box.right + 2
+        : middle < box.top || middle > box.bottom;
+    const isClipping = rule !== "visible" && !above.matches("html, body");
+    return (isClipping && isOut) || isCut(line, axis, above.parentElement);
+  };
+  const isUnread = (text) => {
+    const range = new Range();
+    range.selectNode(text);
+    const lines = [...range.getClientRects()];
+    return lines.some((it) => ["X", "Y"].some((axis) => isCut(it, axis, text.parentElement)));
+  };
+  const texts = all.flatMap((it) => [...it.childNodes]).filter((it) => it instanceof Text);
+  for (const text of texts.filter((it) => it.data.trim() && isUnread(it))) text.data = " ";
   for (const it of all.filter((each) => getComputedStyle(each).opacity === "0")) {
     it.style.display = "none";
+  }
+  // It also joins words that only a margin or a box keeps apart.
+  const isApart = ({ display, marginInline, paddingInline }) =>
+    display === "inline" ? marginInline + paddingInline !== "0px0px" : display.startsWith("inline");
+  for (const it of all.filter((each) => isApart(getComputedStyle(each)))) {
+    it.before(" ");
+    it.after(" ");
   }
   const page = document.querySelector("[data-page]");
   const media = [...(page?.querySelectorAll("img, svg, canvas, video, input") ?? [])];

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from affected_tests.paths import relative, suffix_of
 from deploy.model.text import clipped
 from eventstore import Frozen
-from landing.authoring.generate.rules.answers import plain_route
-from landing.authoring.generate.rules.facts import is_shown
+from landing.authoring.generate.rules.answers import Page, plain_route
+from landing.authoring.generate.rules.facts import allotted, is_shown, planned_for
 from landing.authoring.generate.rules.npm import UNFIT
 from landing.authoring.generate.rules.sources import Sources
 
@@ -85,28 +85,31 @@ def of_build(sources: Sources, output: str) -> Fault:
 def of_visits(
     sources: Sources,
     visits: Sequence[Visit],
-    due: Mapping[str, Mapping[int, str]],
+    pages: Sequence[Page],
+    facts: Sequence[str],
     files: Collection[str],
 ) -> list[Fault]:
-    """`due` has the facts of each route, and `files` all those of the app."""
+    """`files` are all those of the app."""
+    planned = [page.route for page in pages]
     app, seen = sources.app, dict[tuple[str, str, str], list[Visit]]()
     for visit in visits:
         for finding in _findings(visit):
             seen.setdefault(finding, []).append(visit)
         for link in visit.links:
-            if plain_route(link) not in due and app.path("public", unquote(link)) not in files:
-                text = f"A link leads to {link}, which is a 404. The routes are {', '.join(due)}."
+            if plain_route(link) not in planned and app.path("public", unquote(link)) not in files:
+                known = ", ".join(planned)
+                text = f"A link leads to {link}, which is a 404. The routes are {known}."
                 seen.setdefault(("not-found", text, link), []).append(visit)
     faults = []
     for (code, text, url), where in seen.items():
         routes = list(dict.fromkeys(visit.route for visit in where))
         # What is wrong with every page may be the layout's doing.
-        roots = [*map(app.page, routes), *[app.layout] * (len(routes) == len(due))]
+        roots = [*map(app.page, routes), *[app.layout] * (len(routes) == len(pages))]
         paths = (url and sources.holding(url)) or sources.reached_from(roots)
         devices = " and ".join(dict.fromkeys(visit.device for visit in where))
         text = f"At {', '.join(routes)}, on a {devices}: {text}"
         faults.append(Fault(code=code, text=text, paths=tuple(paths)))
-    return faults + list(_lost_facts(sources, visits, due))
+    return faults + list(_lost_facts(sources, visits, pages, facts))
 
 
 def output_of(faults: Sequence[Fault]) -> str:
@@ -128,13 +131,16 @@ def _findings(visit: Visit) -> Iterator[tuple[str, str, str]]:
 
 
 def _lost_facts(
-    sources: Sources, visits: Sequence[Visit], due: Mapping[str, Mapping[int, str]]
+    sources: Sources, visits: Sequence[Visit], pages: Sequence[Page], facts: Sequence[str]
 ) -> Iterator[Fault]:
-    """A blank page has lost its facts for a reason that is already given."""
-    blank = {visit.route for visit in visits if visit.is_blank}
-    for route in (route for route in due if route not in blank):
+    """At each width, a fact must be where the plan puts it. If nowhere, any page will do."""
+    blank = {visit.route for visit in visits if visit.is_blank}  # That fault is already told.
+    devices = list(dict.fromkeys(visit.device for visit in visits))
+    for route, due in allotted(facts, pages).items():
         paths = tuple(sources.reached_from([sources.app.page(route)]))
-        for index, fact in due[route].items():
-            if not any(is_shown(fact, visit.text) for visit in visits):
-                text = f"No page shows facts[{index}], which {route} must, unchanged: {fact}"
+        for index, fact in () if route in blank else due.items():
+            places = [it for it in visits if it.route == route or not planned_for(fact, pages)]
+            seen = {visit.device for visit in places if is_shown(fact, visit.text)}
+            if lost := " and ".join(device for device in devices if device not in seen):
+                text = f"At {route}, on a {lost}: facts[{index}] is not shown whole: {fact}"
                 yield Fault(code="lost-fact", text=text, paths=paths)

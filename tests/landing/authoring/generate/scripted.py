@@ -59,7 +59,8 @@ def layout(given):
 
 
 def design(given):
-    return {"markdown": "# Clay", "tokens": {"color-accent": "#b4532a", "--gap": "3px"}}
+    markdown = "# Clay\nNo `bg-[url(./absent.png)]`."  # As a class, it would fail Next's build.
+    return {"markdown": markdown, "tokens": {"color-accent": "#b4532a", "--gap": "3px"}}
 
 
 def architect(given):

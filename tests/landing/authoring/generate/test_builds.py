@@ -59,7 +59,9 @@ def test_a_faulty_site_is_repaired_across_a_kill_and_lands(pottery, project, sta
 
 def test_a_browser_finds_what_a_build_cannot(pottery):
     bodies = {
-        "/": "<h1>{facts[0]}0</h1><p hidden>{facts[1]}</p>",
+        "/": '<h1>{facts[0]}0</h1><p className="w-9 truncate">{facts[1]}</p>'
+        '<p className="sr-only">{facts[1]}</p><p className="opacity-0">{facts[1]}</p>'
+        '<p className="max-md:hidden">{facts[0]}<b className="ml-2">0</b></p>',
         "/blank": '<div className="h-96" />',
         "/wide": '<p className="w-[600px]">Wide</p>',
         "/dead": '<a href="/nowhere">Go</a><img src="/gone.png" />',
@@ -73,11 +75,14 @@ def test_a_browser_finds_what_a_build_cannot(pottery):
         head = 'import facts from "@/content/facts.json";\nexport default function Page()'
         return scripted.written(given, f"{head} {{ return <>{body}</>; }}")
 
-    started = pottery.set_up().start("--stack", "vite-react")
+    # The page that the repository ignores must still get its styles.
+    started = pottery.set_up(files={".gitignore": "wide/\n"}).start("--stack", "vite-react")
     pottery.play(started, "repair", plan=lambda given: scripted.planned(*bodies), page=page)
 
     [given] = pottery.inputs("repair")
     assert sorted(re.sub(", as far as .*| The routes.*", "", given["output"]).split("\n\n")) == [
+        f"At /, on a phone and desktop: facts[1] is not shown whole: {scripted.FACTS[1]}",
+        f"At /, on a phone: facts[0] is not shown whole: {scripted.FACTS[0]}",
         "At /blank, on a phone and desktop: The page shows nothing of its own inside the layout.",
         "At /dead, on a phone and desktop: /gone.png is a 404.",
         "At /dead, on a phone and desktop: A link leads to /nowhere, which is a 404.",
@@ -85,8 +90,6 @@ def test_a_browser_finds_what_a_build_cannot(pottery):
         "host. All must be local.",
         "At /outside, on a phone and desktop: The console has an error: Oh",
         "At /wide, on a phone: The page scrolls sideways. It is 600 px wide in a window of 390",
-        f"No page shows facts[0], which / must, unchanged: {scripted.FACTS[0]}",
-        f"No page shows facts[1], which / must, unchanged: {scripted.FACTS[1]}",
     ]
     assert 'as far as <p class="w-[600px]">' in given["output"]
     folders = ["blank/", "dead/", "outside/", "", "wide/"]

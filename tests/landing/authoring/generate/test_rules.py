@@ -15,6 +15,7 @@ HOME, ABOUT, CARD, LAYOUT = map(
     APP.path, ("app/page.tsx", "app/about/page.tsx", "components/card.tsx", "app/layout.tsx")
 )
 SOURCES = Sources(APP, {HOME: "", ABOUT: 'import "@/components/card";', CARD: "", LAYOUT: ""})
+PAGES = answers.Plan.model_validate(planned("/", "/about")).pages
 
 
 @pytest.mark.parametrize(
@@ -48,6 +49,9 @@ def test_an_author_may_add_only_sources(path, may):
         ("Open daily", "OPEN\n\u00a0DAILY", True),
         ("£45", "From £45.", True),
         ("毎日9時から", "営業は毎日9時からです", True),
+        ("£45/day", "£\n45\n/day", True),
+        ("£45", "£4\n5 stages", False),
+        ("Ely", "Lately, in Elysium", False),
         ("£45", "£450 or £45.50", False),
         ("5 kg", "15 kg or 2.5 kg", False),
         ("a.c", "abc", False),
@@ -111,11 +115,27 @@ def test_a_failed_build_implicates_what_it_names(output, paths):
 def test_what_is_wrong_with_every_page_implicates_the_layout():
     def implicated(*routes):
         visits = [faults.Visit(route=it, device="phone", errors=("Oh",)) for it in routes]
-        [fault] = faults.of_visits(SOURCES, visits, {"/": {}, "/about": {}}, ())
+        [fault] = faults.of_visits(SOURCES, visits, PAGES, (), ())
         return set(fault.paths)
 
     assert implicated("/about") == {ABOUT, CARD}
     assert implicated("/", "/about") == {HOME, ABOUT, CARD, LAYOUT}
+
+
+def test_a_fact_must_be_where_the_plan_puts_it_at_each_width():
+    def lost(pages, *showing):
+        visits = [
+            faults.Visit(route=route, device=it, text="£45" * (f"{route} {it}" in showing))
+            for route in ("/", "/about")
+            for it in ("phone", "desktop")
+        ]
+        found = faults.of_visits(SOURCES, visits, pages, ["£45"], ())
+        return [fault.text.partition(":")[0] for fault in found]
+
+    placed = [PAGES[0], PAGES[1].but(facts=("£45",))]
+    assert lost(placed, "/ phone", "/about desktop") == ["At /about, on a phone"]
+    assert lost(PAGES, "/about phone", "/about desktop") == []
+    assert lost(PAGES) == ["At /, on a phone and desktop"]
 
 
 def test_a_page_needs_a_default_export():

@@ -163,7 +163,7 @@ def test_a_bad_order_has_a_name_and_starts_nothing(pottery, project, monkeypatch
     start = pottery.start
 
     assert start(brief="\ufeff \r\n").error == "empty-brief"
-    assert start(brief="caf\udce9").error == "bad-brief"
+    assert {start(brief=it).error for it in ("caf\udce9", "draft/notes.txt")} == {"bad-brief"}
     assert {start(into=it).error for it in ("docs", "draft", ".")} == {"folder-not-empty"}
     unfit = ("../x", "out/x", ".git/x", "author.py", "author.py/x", "cut.png", "a*b", "")
     assert {start(into=it).error for it in unfit} == {"bad-folder"}
