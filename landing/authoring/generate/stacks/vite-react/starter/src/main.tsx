@@ -22,6 +22,7 @@ async function start() {
   // data-page marks where the layout ends, so that a check can tell a blank page.
   createRoot(document.getElementById("root")!).render(
     <Layout>
+      <meta name="description" content={site.summary} />
       <div data-page>
         <Page />
       </div>
