@@ -11,6 +11,7 @@ function seen(element, withText) {
   const kin = [...(element.parentElement?.children ?? [element])].filter(
     (each) => each.localName === element.localName,
   );
+  const twins = kin.filter((each) => each.classList.value === element.classList.value);
   const attributes = [...element.attributes].filter(
     ({ name, value }) => name !== "style" && value.length < 2000,
   );
@@ -19,6 +20,7 @@ function seen(element, withText) {
     attributes: Object.fromEntries(attributes.map(({ name, value }) => [name, value])),
     text: withText ? element.textContent.slice(0, 20000) : "",
     place: [kin.indexOf(element), kin.length],
+    twin_place: [twins.indexOf(element), twins.length],
   };
 }
 

@@ -104,9 +104,13 @@ def _likeness(
     shared = (element.attributes.keys() & seen.attributes.keys()) - {"class"}
     score = 2 * len(own & classes)
     score += sum(2 if element.attributes[each] == seen.attributes[each] else -2 for each in shared)
-    siblings = [e.start for e in elements if (e.parent, e.tag) == (element.parent, element.tag)]
-    if 1 < len(siblings) == seen.place[1]:
-        score += 2 if siblings.index(element.start) == seen.place[0] else -2
+    kin = [each for each in elements if (each.parent, each.tag) == (element.parent, element.tag)]
+    twins = [each for each in kin if each.classes == element.classes]
+    # A condition may hide one of its kin, and a class may be computed, so either count may tell.
+    for siblings, (index, count) in ((twins, seen.twin_place), (kin, seen.place)):
+        if 1 < len(siblings) == count:
+            score += 2 if siblings.index(element) == index else -2
+            break
     if by_text:
         after = (each for each in elements if each.start >= element.start)
         inside = takewhile(lambda each: each.start < element.end, after)

@@ -44,6 +44,8 @@ class Seen(Frozen):
     text: str = ""
     place: tuple[int, int] = (0, 1)
     """Among the siblings that have its tag: its index, and their number."""
+    twin_place: tuple[int, int] = (0, 1)
+    """The same, among those that have its classes too."""
 
 
 class Locate(Frozen):

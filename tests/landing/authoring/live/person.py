@@ -24,8 +24,10 @@ class Person:
 
     def leave(self):
         """Closing a page while its dev server reloads it can hang. The browser closes them all."""
-        with suppress(Error):
-            self.page.goto("about:blank", wait_until="commit", timeout=30_000)
+        for _ in range(10):  # A reload swallows a navigation that is under way.
+            with suppress(Error):
+                self.page.goto("about:blank", wait_until="commit", timeout=3000)
+                return
 
     def count(self):
         """Give the page a state, once it has come alive."""
