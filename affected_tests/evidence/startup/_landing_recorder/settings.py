@@ -6,6 +6,7 @@ from _locale import LC_ALL, setlocale
 from collections.abc import Callable, Iterator
 from os import getcwd
 from sys import getrecursionlimit, modules
+from types import ModuleType
 from typing import Any
 
 
@@ -37,6 +38,16 @@ def _precision(decimal: Any) -> object:
     return context.prec, context.rounding, dict(context.traps)
 
 
+def _stubs(_: Any) -> object:
+    """What stands in `sys.modules` with no file behind it. Runs none of its code."""
+    return {
+        name: id(it)
+        for name, it in modules.copy().items()
+        if not issubclass(type(it), ModuleType) or _variables(it).get("__spec__") is None
+    }
+
+
+_variables = vars(ModuleType)["__dict__"].__get__
 _LOGGING = (
     "basicConfig dictConfig fileConfig setLevel addHandler removeHandler setFormatter addFilter"
     " removeFilter propagate logging.disable"
@@ -47,6 +58,7 @@ _LOGGING = (
 _SETTINGS: dict[str, tuple[Callable[[Any], object], str]] = {
     "logging": (_loggers, _LOGGING),
     "loguru": (_sinks, "logger.add logger.remove logger.configure logger.enable logger.disable"),
+    "importlib": (_stubs, "sys.modules"),
     "decimal": (_precision, "getcontext setcontext"),
     "socket": (lambda socket: socket.getdefaulttimeout(), "setdefaulttimeout"),
     "time": (lambda time: time.tzname, "tzset"),
