@@ -74,7 +74,7 @@ def test_an_operator_reads_and_approves_on_the_page(trial, project):
         page.get_by_role("button", name="Approve").click()
         expect(page.get_by_role("status")).to_contain_text("landing 1", timeout=120_000)
         page.get_by_role("link", name="Jobs").click()
-        expect(page.get_by_role("region", name="Jobs")).to_contain_text("done", timeout=60_000)
+        expect(page.get_by_role("region", name="1 job")).to_contain_text("done", timeout=60_000)
 
     assert faults == []
 
