@@ -173,7 +173,7 @@ class EvidenceSelector:
 
     def _is_covered(self, path: str) -> bool:
         seen, is_new = self.evidence.facts, path not in self._base.files()
-        if is_new and is_named_as_test(path):
+        if is_new and is_named_as_test(path) and path.endswith(".py"):
             return False  # its name may clash with another test file's
         if path.endswith(".py"):
             is_loaded = f"load:{path}" in seen or f"whole:{path}" in seen
@@ -192,11 +192,17 @@ class EvidenceSelector:
         parts = path.removesuffix(".py").split("/")
         is_shipped = path.endswith(".py") or path not in self._base.files()
         for depth, part in enumerate(parts if is_shipped and not is_named_as_test(path) else (), 1):
-            if f"load:{'/'.join(parts[:depth])}/__init__.py" in self.evidence.facts:
+            package = "/".join(parts[:depth])
+            if f"load:{package}/__init__.py" in self.evidence.facts:
                 return True  # its package is used in place
-            if f"name:{part}" in self.evidence.facts:
+            if f"name:{part}" in self.evidence.facts and not self._is_used_namespace(package):
                 return False  # tests may import an installed copy
         return True
+
+    def _is_used_namespace(self, folder: str) -> bool:
+        loaded = (path for path in self.evidence.modules if parent(path) == folder)
+        is_namespace = f"{folder}/__init__.py" not in self._base.files()
+        return is_namespace and not all(map(is_named_as_test, loaded))
 
     def _importers(
         self,

@@ -214,6 +214,18 @@ def test_the_graph_decides_for_a_module_of_which_tests_import_a_copy(tmp_path):
     assert project.names(project.edit("src/taxes/__init__.py", "20", "21")) == {"a"}
 
 
+def test_unused_files_beside_used_ones_select_nothing(tmp_path):
+    files = {
+        "scripts/used.py": "def later(): import scripts.unused\n",
+        "scripts/unused.py": "A = 1\n",
+        "tests/test_a.py": "import scripts.used\ndef test_it(): assert 'web/cart.test.ts'\n",
+    }
+    project = Recorded(tmp_path, files)
+
+    assert project.names(project.edit("scripts/unused.py", "1", "2")) == set()
+    assert project.names({"web/cart.test.ts": "test('a', () => {});\n"}) == {"web/cart.test.ts"}
+
+
 def test_the_graph_decides_for_unused_code_if_a_step_may_build_from_it(shop):
     explained = shop.explain(shop.edit("tool/lonely.py", "1", "2"), built=True)
 
