@@ -15,6 +15,8 @@ from landing.entrypoints.demo.scenes import Play
 from landing.entrypoints.demo.stage import DemoFailedError, staged
 from tests.support.project import LANDING
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def temp(tmp_path):

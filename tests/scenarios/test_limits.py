@@ -13,6 +13,7 @@ from tests.support.project import SHOP, until
 from tests.support.resident import resident, settled
 
 pytest_plugins = ["tests.deploy.fixtures"]
+pytestmark = pytest.mark.slow
 
 LANDED, LIMITED = ("landed", None), ("held", "rate-limit")
 KEY = {"shop/llm.py": f'import os\n\nKEY = "sk-{RANDOM}"\n'}

@@ -15,6 +15,7 @@ from tests.deploy.deployment import traits
 from tests.support.project import LANDING, until
 
 pytest_plugins = ["tests.deploy.fixtures"]
+pytestmark = pytest.mark.slow
 
 RELEASED = ("running", "released")
 HOT = {"prompts/system.md": "Be kind."}

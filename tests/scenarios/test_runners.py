@@ -7,6 +7,8 @@ import pytest
 from tests.landing.checks.local.test_node import tools  # noqa: F401
 from tests.support.project import PYTEST, SHOP
 
+pytestmark = pytest.mark.slow
+
 LANDED, REJECTED = ("running", None), ("rejected", "check-failed")
 VAT = {"shop/vat.py": "def gross(net: int) -> int:\n    return net + 20\n"}
 VAT_TEST = "from shop.vat import gross\n\n\ndef test_gross():\n    assert gross(0) == 20\n"
@@ -55,7 +57,6 @@ def test_a_document_that_doctestplus_runs_is_a_test(project):
     assert check_of(project.land("prose", {"docs/more.rst": "Words.\n"})).reason == "policy"
 
 
-@pytest.mark.slow
 def test_a_type_error_that_only_the_mypy_plugin_sees_is_rejected(project):
     project.start(files=SHOP | VAT | options("--mypy"))
 
@@ -135,7 +136,7 @@ def test_where_the_runner_is_not_installed_its_settings_decide(project):
     "settings",
     [
         options("--cov=shop --cov-fail-under=90"),
-        pytest.param(options("--cov -n 1") | COVERAGERC, marks=pytest.mark.slow),
+        options("--cov -n 1") | COVERAGERC,
     ],
     ids=["by option", "by coverage's settings, under xdist"],
 )
@@ -218,7 +219,6 @@ def node(project, tools):  # noqa: F811
     return start
 
 
-@pytest.mark.slow
 @pytest.mark.needs("node", "npm")
 @pytest.mark.parametrize(
     ("patterns", "run"),
@@ -250,7 +250,6 @@ JEST_COVERAGE = {
 VITEST_COVERAGE = {"enabled": True, "include": ["src/*.js"], "thresholds": {"statements": 90}}
 
 
-@pytest.mark.slow
 @pytest.mark.needs("node", "npm")
 @pytest.mark.parametrize(
     ("runner", "name", "settings"),

@@ -13,6 +13,8 @@ from tests.support.checks import check
 from tests.support.evals import PROMPT, Eval, prompt
 from tests.support.project import PATHS, SHOP
 
+pytestmark = pytest.mark.slow
+
 LANDED, REJECTED, TRUNK_RED = ("landed", None), ("rejected", "check-failed"), ("held", "trunk-red")
 CODE = {"shop/tax.py": "RATE = 20  # per cent\n"}
 
@@ -234,7 +236,6 @@ class Parrot(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.mark.slow
 def test_the_example_scores_a_prompt_with_pydantic_evals(project):
     venv, uv = project.folder / "venv", [sys.executable, "-m", "uv", "-q"]
     subprocess.run([*uv, "venv", "-p", sys.executable, venv], check=True)

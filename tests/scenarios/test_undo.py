@@ -11,6 +11,7 @@ from tests.landing.entrypoints.http.site import Site
 from tests.support.project import until
 
 pytest_plugins = ["tests.deploy.fixtures"]
+pytestmark = pytest.mark.slow
 
 UNDONE = ("rolled-back", "by-operator")
 STATE = {"shared": ["data/"], "snapshot": ["data/"]}

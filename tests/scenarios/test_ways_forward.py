@@ -5,6 +5,8 @@ import pytest
 from tests.support.checks import Tally, check
 from tests.support.project import PATHS, PYTEST, SHOP
 
+pytestmark = pytest.mark.slow
+
 TOLERANT = PYTEST + 'known_failures = "tolerate"\n'
 RED = "tests/test_tax.py::test_old"
 OLD = "\n\ndef test_old():\n    assert tax.OLD\n"
