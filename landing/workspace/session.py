@@ -1,4 +1,4 @@
-"""Work on the workspaces, under their lock. After a kill at any point, the next session goes on.
+"""Work on the workspaces, under their lock. After a kill at any point, its next holder goes on.
 
 Only `_move` writes to a workspace, and only from one recorded layout to another. So whatever
 differs from the recorded one is the agent's, and it is captured before a move could touch it.
