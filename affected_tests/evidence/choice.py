@@ -23,7 +23,8 @@ _DEFAULTS = Settings()
 # Other assets may be read by C code, which the recorder does not see.
 _SCRIPTS_AND_PROSE = (
     *(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte", ".css"),
-    *(".sh", ".ps1", ".bat", ".md", ".mdx", ".rst"),
+    *(".sh", ".ps1", ".bat", ".pyi", ".md", ".mdx", ".rst"),
+    *("Makefile", "Justfile", "justfile", "Dockerfile", "MANIFEST.in"),
 )
 _UNTOUCHED = "nothing that it used has changed"
 

@@ -66,12 +66,16 @@ class Impact:
                 continue
             self.redefined.add(path)
             owner = name.rpartition(".")[0]
+            is_hint = [it.call or it.digest for it in was] == [it.call or it.digest for it in now]
             if any(self.names.is_wide(path, each) for each in (*was, *now) if not owner):
                 self.widen(path, f"in which {name or 'a statement'} changed, and runs at import")
             elif not owner:
-                self._rename(Name(path, name), is_gone=not now)
+                self._rename(Name(path, name, is_hint), is_gone=not now)
+                if name == "__all__" or not (was and now):
+                    for importer, _ in self.names.star_importers(Name(path, name)):
+                        self.widen(importer, f"whose `import *` takes other names from {path}")
             elif now and owner in before and owner in after:
-                self._compare_method(Name(path, name), after[owner][-1], is_new=not was)
+                self._compare_method(Name(path, name, is_hint), after[owner][-1], is_new=not was)
             else:
                 self._rename(Name(path, owner))
 
@@ -146,15 +150,19 @@ class Impact:
         # A mixin's method may be sought by the other bases of a class that takes it in.
         kin = [each for each in holders if each.kind == "class"]
         kin = [each for each in kin if each is owner or owner in self.names.ancestry(each)]
-        is_sought = _PROTOCOLS.fullmatch(member) or self.names.may_be_sought(kin, member)
+        is_sought = self.names.may_be_sought(kin, member)
         is_held = any(word in each.uses for each in holders for word in words)
-        if is_held or (is_test and (has_relatives or not is_new)) or (is_new and is_sought):
+        is_called_unseen = is_new and (is_sought or _PROTOCOLS.fullmatch(member))
+        if is_held or (is_test and (has_relatives or not is_new)) or is_called_unseen:
             self._rename(Name(path, owner.name))
         else:
-            self.add([f"ran:{path}:{changed.name}"], _redefined(changed))
-            family = self.names.relatives(path, owner, reach)
-            users = self.names.users_of_member(member) | self.names.seekers(member, family)
-            users |= self.names.namesakes(member) if is_new else set()
+            is_hint = changed.is_hint and not is_sought
+            self.add(
+                [f"scan:{path}" if is_hint else f"ran:{path}:{changed.name}"], _redefined(changed)
+            )
+            users = self.names.users_of_member(member, is_hint)
+            users |= self.names.seekers(member, self.names.relatives(path, owner, reach))
+            users |= self.names.namesakes(member) if is_new else self.names.inspectors
             made = (
                 reach.facts | {f"load:{path}"} if self.names.is_wide(path, owner) else reach.facts
             )

@@ -28,7 +28,7 @@ class Name(NamedTuple):
     path: str
     name: str
     is_hint: bool = False
-    """Only a type in its annotations differs, which is nothing to code that just calls it."""
+    """Only its annotations or docstring differ, which is nothing to code that just calls it."""
 
 
 class Reach(NamedTuple):
@@ -93,9 +93,15 @@ class Names:
             pending += set(holders).difference(pending)
         return facts
 
-    def users_of_member(self, name: str) -> set[str]:
+    @cached_property
+    def inspectors(self) -> set[str]:
+        """The facts of code that looks at a function's signature or docstring."""
+        calls = (f"{dot}{name}(" for dot in ("", ".") for name in ("getdoc", "signature"))
+        return self._hint_readers | self.users([*calls, ".__doc__"])
+
+    def users_of_member(self, name: str, is_hint: bool = False) -> set[str]:
         """Also through a constant that spells its name, or a lambda that uses it."""
-        words = (f".{name}", f".{name}(")
+        words = _words(Name("", f".{name}", is_hint))
         holders = (
             Name(path, each.name)
             for path, module in self.modules.items()
@@ -162,12 +168,19 @@ class Names:
         """Where the value of a module's variable is made."""
         pending = [(path, name)]
         for where, called in pending:
-            for each in (d for d in self.modules[where].definitions if d.name == called):
-                if each.kind != "import":
+            for each in self.modules[where].definitions:
+                if each.kind == "import" and each.name in (called, ""):
+                    for module, _, taken in (word.partition(":") for word in each.uses.split()):
+                        homes, taken = self._by_name.get(module, ()), taken.replace("*", called)
+                        pending += {(home, taken) for home in homes}.difference(pending)
+                elif each.name == called:
                     yield where, each
-                for module, _, taken in (word.partition(":") for word in each.uses.split()):
-                    homes = self._by_name.get(module, ()) if each.kind == "import" else ()
-                    pending += {(home, taken) for home in homes}.difference(pending)
+
+    def star_importers(self, changed: Name) -> list[tuple[str, Definition]]:
+        """The statements whose `import *` may take the name."""
+        keys = (f"{module}:*" for module in _module_names(changed.path))
+        found = [each for key in keys for each in self._importers.get(key, ())]
+        return found if found and _may_export(self.modules[changed.path], changed.name) else []
 
     def _facts(self, changed: Name) -> Iterator[str]:
         path, name, is_hint = changed
@@ -194,8 +207,13 @@ class Names:
             elif each.kind != "class" and not is_hint and words[0] in each.hints:
                 yield path, each, True
         for module in _module_names(path):
-            for key in (f"{module}:{name}", f"{module}:*"):
-                yield from ((*importer, is_hint) for importer in self._importers.get(key, ()))
+            yield from ((*each, is_hint) for each in self._importers.get(f"{module}:{name}", ()))
+        for at, star in self.star_importers(changed) if path in self.modules else ():
+            yield (
+                at,
+                Definition(name, "import", f":{name}") if star.kind == "import" else star,
+                is_hint,
+            )
 
     @cached_property
     def _every(self) -> list[tuple[str, Definition]]:
@@ -248,6 +266,19 @@ def _module_names(path: str) -> list[str]:
     stem = path.removesuffix(".py")
     is_package = name_of(stem) == "__init__"
     return [name_of(stem.removesuffix("/__init__")), ""] if is_package else [name_of(stem)]
+
+
+def _may_export(module: Outline, name: str) -> bool:
+    lists = [each for each in module.definitions if "__all__" in each.uses]
+    if name == "__all__" or any("__all__" in uses for uses in module.uses.values()):
+        return True
+    words = [word for each in lists for word in each.uses.split()]
+    is_spelled_out = all(each.name == "__all__" for each in lists) and all(
+        word == "__all__" or (word[0] == "." and word[-1] != "(") for word in words
+    )
+    if not is_spelled_out:
+        return True
+    return f".{name}" in words if lists else not name.startswith("_")
 
 
 def _may_register(ancestor: Definition | str) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 from affected_tests.evidence.purity import Purity
+from affected_tests.evidence.startup._landing_recorder import MAIN
 from affected_tests.evidence.startup._landing_recorder.functions import functions, split_docstring
 from affected_tests.evidence.words import ANY_VARIABLE, digest, read
 
@@ -32,6 +33,8 @@ class Definition(NamedTuple):
     hints: str = ""
     """The words in a function's annotations, or the bases of a class."""
     has_effect: bool = False
+    call: str = ""
+    """A digest without the functions' annotations and docstrings, if a caller cannot tell those."""
 
 
 class Outline(NamedTuple):
@@ -78,9 +81,11 @@ class _Outliner:
             self._bodies[name] = digest((self._bodies.get(name), spelled))
             self._uses.setdefault(name, set()).update(words)
             # Calling a generator runs none of its body, so being one belongs to the definition.
-            shown = [ast.get_docstring(function, clean=False), "yield" in words]
-            function.body = [ast.Expr(ast.Constant(ascii(shown).encode()))]
+            shown = ast.get_docstring(function, clean=False), "yield" in words
+            function.body = [ast.Expr(ast.Constant(ascii(each).encode())) for each in shown]
         self._purity = Purity(dict(_origins(module)), module)
+        if module.body and _is_main_block(module.body[-1]):
+            self._bodies[MAIN], self._uses[MAIN] = read(module.body.pop())
 
     def outline(self, content: str) -> Outline:
         docstring, body = split_docstring(self._module.body) if self._module.body else ([], [])
@@ -101,8 +106,10 @@ class _Outliner:
 
     def _defined_by(self, statement: ast.stmt) -> Iterator[Definition]:
         match statement:
-            case ast.ImportFrom("__future__") | ast.ImportFrom(names=[ast.alias("*")]):
+            case ast.ImportFrom("__future__"):
                 yield self._definition("", "statement", statement)
+            case ast.ImportFrom(names=[ast.alias("*")]):
+                yield self._definition("", "import", statement)
             case ast.Import() | ast.ImportFrom():
                 for alias, spec in zip(statement.names, _specs(statement), strict=True):
                     name = alias.asname or alias.name.partition(".")[0]
@@ -146,7 +153,8 @@ class _Outliner:
         arguments = function.args
         evaluated = read(function.decorator_list, arguments.defaults, arguments.kw_defaults)[1]
         hints = set(whole.uses.split()) - evaluated
-        return whole._replace(uses=_joined(evaluated), hints=_joined(hints))
+        call = read(_as_called(function))[0]
+        return whole._replace(uses=_joined(evaluated), hints=_joined(hints), call=call)
 
     def _class(self, definition: ast.ClassDef) -> Iterator[Definition]:
         methods = [each for each in definition.body if isinstance(each, _Function)]
@@ -157,7 +165,10 @@ class _Outliner:
         special = [each for each in methods if each not in plain and not each.decorator_list]
         others = [each for each in definition.body if each not in special]
         definition.body = others
-        words = set(self._definition(definition.name, "class", definition).uses.split())
+        rest = self._definition(definition.name, "class", definition)
+        # Whoever is handed an instance may look at the annotations of its `__call__`.
+        called = [each if each.name == "__call__" else _as_called(each) for each in special]
+        words = set(rest.uses.split())
         words.update(
             w for each in special for w in self._function("_", "method", each).uses.split()
         )
@@ -166,7 +177,8 @@ class _Outliner:
         if is_told or any(map(_makes_classes, definition.keywords)):
             words.add("def:__init_subclass__")
         bases = (self._purity.origin(base) or _plain_name(base) for base in definition.bases)
-        yield whole._replace(uses=_joined(words), hints=_joined(bases))
+        call = digest((rest.digest, read(called)[0]))
+        yield whole._replace(uses=_joined(words), hints=_joined(bases), call=call)
         for each in (it for it in methods if it in plain or it in special):
             yield self._function(f"{whole.name}.{each.name}", "method", each)
 
@@ -177,6 +189,22 @@ class _Outliner:
     def _is_only_wrapped(self, function: _Function) -> bool:
         callees = (d.func if isinstance(d, ast.Call) else d for d in function.decorator_list)
         return all(_OF_A_PLAIN_METHOD.fullmatch(self._purity.origin(each)) for each in callees)
+
+
+def _as_called(function: _Function) -> list[object]:
+    """Its body must have been cut out. What is left of that ends with whether it yields."""
+    it = function.args
+    kinds = it.posonlyargs, it.args, [it.vararg], it.kwonlyargs, [it.kwarg]
+    names = [[each and each.arg for each in kind] for kind in kinds]
+    head = [type(function).__name__, function.name, function.decorator_list, function.body[-1]]
+    return [head, names, it.defaults, it.kw_defaults]
+
+
+def _is_main_block(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant(name)]), _, []):
+            return name == MAIN
+    return False
 
 
 def _makes_classes(keyword: ast.keyword) -> bool:

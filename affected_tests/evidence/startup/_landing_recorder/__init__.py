@@ -27,6 +27,8 @@ INTO = "LANDING_RECORD_INTO"
 ROOT = "LANDING_RECORD_ROOT"
 INSIDE = "LANDING_RECORD_CHILD"
 PLUGIN = "_landing_recorder.plugin"
+MAIN = "__main__"
+"""What a module does only when it is run as a program counts as a function of this name."""
 FAILED, STALE = "failed:", "stale:"
 LOCAL = (
     *("session:", "collect:", "segment:", "fixture:", "child:"),

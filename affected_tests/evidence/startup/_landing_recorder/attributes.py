@@ -6,7 +6,7 @@ from opcode import opmap
 from sys import _getframe
 from types import ModuleType
 
-from . import probes
+from . import MAIN, probes
 from .journal import note
 from .places import MACHINERY, RUNNER, owner_of, unseen
 
@@ -15,7 +15,8 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any
 
-_IMPORT_FROM = opmap["IMPORT_FROM"]
+# Since Python 3.12, `import *` is an intrinsic. No other intrinsic asks a module for a name.
+_IMPORTS = {opmap.get(name) for name in ("IMPORT_FROM", "IMPORT_STAR", "CALL_INTRINSIC_1")}
 _OF_EVERY_MODULE = {
     *("__name__", "__path__", "__spec__", "__file__", "__loader__", "__package__", "__class__"),
     *("__cached__", "__builtins__", "__warningregistry__"),
@@ -68,9 +69,11 @@ def _counts(name: str, asker: FrameType | None) -> bool:
     owner = owner_of(code.co_filename)
     if owner in (MACHINERY, RUNNER):
         return name != "__dict__" and code.co_filename.endswith("/monkeypatch.py")
+    if probes.is_probed(code) and code.co_code[asker.f_lasti] in _IMPORTS:
+        # The selection follows a module's own `from ... import` to the code that uses the name.
+        return asker.f_globals.get("__name__") == MAIN
     if name == "__dict__":
         library = str(asker.f_globals.get("__name__"))
         is_known = library in _NO_SCANNERS or library.partition(".")[0] in _NO_SCANNERS
         return not is_known and code.co_name != "get_annotations"
-    # The selection follows a module's own `from ... import` to the code that uses the name.
-    return not (probes.is_probed(code) and code.co_code[asker.f_lasti] == _IMPORT_FROM)
+    return True

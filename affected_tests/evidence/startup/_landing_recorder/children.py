@@ -19,8 +19,11 @@ if TYPE_CHECKING:
 
 UNRECORDED = "blind:it runs a Python that the recorder cannot reach"
 _STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
-# The standard library asks these about the machine.
-_HARMLESS = ("uname", "file", "ldconfig", "lscpu", "sysctl", "sw_vers")
+# These read no file but those that their arguments name.
+_HARMLESS = (
+    *("uname", "file", "ldconfig", "lscpu", "sysctl", "sw_vers"),
+    *("cat", "echo", "false", "head", "sleep", "tail", "true"),
+)
 
 
 def watch() -> None:

@@ -10,8 +10,8 @@ from importlib.machinery import SourceFileLoader
 from os import F_OK, access
 from sys import _getframe
 
-from . import attributes, journal, probes
-from .journal import note
+from . import MAIN, attributes, journal, probes
+from .journal import PROBE, note
 from .places import LIBRARY, PROJECT, absolute, actor, in_tree, owner_of, unseen
 
 TYPE_CHECKING = False
@@ -113,7 +113,9 @@ def _probing(plain: Callable[..., Any]) -> Callable[..., Any]:
         path = in_tree(absolute(self.path))
         if not path or type(self) is not SourceFileLoader:  # a subclass compiles in its own way
             return plain(self, fullname)
-        note(f"load:{path}")  # `runpy` asks for code without importing
+        if fullname == MAIN or journal.innermost() != f"load:{path}":
+            note(f"load:{path}")  # `runpy` asks for code without importing
+            PROBE.saw(f"ran:{path}:{MAIN}")
         code = probes.compile_probed(self.get_data(self.path), self.path, path)
         return code or plain(self, fullname)
 
@@ -168,14 +170,14 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
     names = _with_packages(name)
     namespace = _namespace(sys.modules.get(name)) if members else {}
     if "__path__" in namespace:
-        members = namespace.get("__all__", ()) if "*" in members else members
-        names += [f"{name}.{member}" for member in members]
+        taken = namespace.get("__all__", ()) if "*" in members else members
+        names += [f"{name}.{member}" for member in taken]
     _note_sought(names)
     facts = [loaded[each] for each in names if each in loaded]
     path, last = loaded.get(namespace.get("__name__", ""), "")[len("load:") :], name.split(".")[-1]
     # The selection follows an import only if it goes by the name of the file.
     if path and not f"/{path}".endswith((f"/{last}.py", f"/{last}/__init__.py")):
-        facts += [f"got:{path}:{member}" for member in members]
+        facts += [f"scan:{path}" if it == "*" else f"got:{path}:{it}" for it in members]
     for fact in facts:
         note(fact)
     if facts and not is_ours and journal.innermost() is None and actor(importer) == LIBRARY:
@@ -184,7 +186,7 @@ def _note_import(name: str, members: Any, importer: FrameType | None) -> None:
 
 def _note_sought(names: Iterable[str]) -> None:
     """A new file in one of these places could be found instead."""
-    saw = journal.PROBE.saw
+    saw = PROBE.saw
     for name in names:
         package, _, last = name.rpartition(".")
         if not package:

@@ -32,6 +32,7 @@ _MOCKS = ("/pytest_mock/", "/mock/mock.py")
 _MACHINERY = (
     *("importlib._bootstrap", "importlib/metadata", "importlib_metadata/", "zipimport"),
     *("/traceback.py", "/warnings.py", "/_py_warnings.py", "/runpy.py", "<frozen runpy>"),
+    "/hypothesis/internal/constants_ast.py",  # for constants to draw by chance
 )
 
 
