@@ -120,9 +120,15 @@ class Impact:
     def _compare_bodies(self, path: str, old: Outline, new: Outline) -> None:
         for function in sorted({name for name, _ in old.bodies.items() ^ new.bodies.items()}):
             self.broken[f"ran:{path}:{function}"] = Cause(path, f"it ran {function} in {path}")
+            was, now = ({*side.uses.get(function, "").split()} for side in (old, new))
+            for word in sorted(word for word in was ^ now if word[0] == "^" and now):
+                if self.names.is_library(path, word[1:]):  # the recorder does not watch those
+                    cause = Cause(path, f"{function} in {path} patches {word[1:]}, which all share")
+                    self.add((f"load:{each}" for each in self.names.modules), cause)
+                    self.shares_state = True
             if function not in old.bodies:
                 continue  # it does nothing unless changed code calls it
-            for word in {*old.uses[function].split(), *new.uses.get(function, "").split()}:
+            for word in was | now:
                 for home, each in self.names.sources(path, word[1:]) if word[0] in "=!" else ():
                     if each.kind == "table" or (word[0] == "!" and each.kind != "function"):
                         cause = Cause(path, f"it uses {each.name}, which {function} may alter")

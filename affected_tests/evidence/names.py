@@ -176,6 +176,14 @@ class Names:
                 elif each.name == called:
                     yield where, each
 
+    def is_library(self, path: str, name: str) -> bool:
+        """Whether a module's variable is imported from outside the project."""
+        own = {part for each in self.modules for part in each.removesuffix(".py").split("/")}
+        specs = (
+            each.digest for each in self.modules[path].definitions if each[:2] == (name, "import")
+        )
+        return any(re.split("[.:]", spec)[0] not in {"", *own} for spec in specs)
+
     def star_importers(self, changed: Name) -> list[tuple[str, Definition]]:
         """The statements whose `import *` may take the name."""
         keys = (f"{module}:*" for module in _module_names(changed.path))

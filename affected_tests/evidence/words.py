@@ -3,6 +3,7 @@
 name    name(    a variable is passed on, or called
 .name   .name(   the same of an attribute; the first also if a string spells it
 =name   !name    a variable's value gets a second name, or is altered
+^name            an attribute of it, or of a part of it, is set or deleted
 *       **       it looks attributes up by computed names, or its module's variables
 *all    yield    it lists the attributes of something other than `self`, or is a generator
 """
@@ -82,11 +83,14 @@ def _told_by(node: ast.AST) -> Iterator[str]:
             yield ALL_ATTRIBUTES
         case ast.Attribute(ctx=ast.Load()) | ast.Subscript(ctx=ast.Load()):
             pass
-        case ast.Attribute(value) | ast.Subscript(value) | ast.AugAssign(value):
+        case ast.Attribute(value):
+            yield from _root(value, "!^")
+        case ast.Subscript(value) | ast.AugAssign(value):
             yield from _root(value)
         case ast.Call(ast.Attribute(value, method)) if method in _MUTATORS:
             yield from _root(value)
-        case ast.Call(ast.Name(name), [_, key, *_]) if name in _LOOKUPS:
+        case ast.Call(ast.Name(name), [value, key, *_]) if name in _LOOKUPS:
+            yield from _root(value, "^") if name in ("setattr", "delattr") else ()
             yield from () if isinstance(key, ast.Constant) else [ANY_ATTRIBUTE]
         case ast.Global(names):
             yield from (f"!{name}" for name in names)
@@ -98,10 +102,10 @@ def _told_by(node: ast.AST) -> Iterator[str]:
             yield from _aliased(node.value)
 
 
-def _root(node: ast.expr) -> Iterator[str]:
+def _root(node: ast.expr, signs: str = "!") -> Iterator[str]:
     while isinstance(node, ast.Attribute | ast.Subscript):
         node = node.value
-    yield from [f"!{node.id}"] if isinstance(node, ast.Name) else ()
+    yield from (sign + node.id for sign in signs) if isinstance(node, ast.Name) else ()
 
 
 def _aliased(node: ast.expr | None) -> Iterator[str]:

@@ -26,7 +26,7 @@ BLIND = {
     "system": 'assert os.system("true") == 0',
     "isolated": 'subprocess.check_call([sys.executable, "-I", "-c", "pass"])',
     "bare": 'subprocess.check_call([sys.executable, "-c", "pass"], env={})',
-    "cat": 'subprocess.check_call(["cat", "no" + "te.txt"])',
+    "sort": 'subprocess.check_call(["sort", "no" + "te.txt"])',
 }
 JOBS = "".join(f"def {name}():\n    end('{name}')\n" for name in [*CHILDREN, "nobody"])
 JOBS += """
@@ -50,6 +50,7 @@ def shop(tmp_path_factory):
         "shop/apart.py": "VALUE = 1\n",
         "run.py": "import shop.jobs\nshop.jobs.script()\n",
         "note.txt": "note",
+        "tests/test_cat.py": PRELUDE + 'os.system(""), subprocess.call(["cat", "no" + "te.txt"])',
         "tests/test_z.py": "import shop.apart\ndef test_it(): pass\n",
     }
     return Recorded(tmp_path_factory.mktemp("shop"), files | tests)
@@ -68,17 +69,17 @@ def test_the_graph_decides_for_a_file_with_a_child_that_cannot_be_seen_into(shop
     change = shop.edit("shop/jobs.py", "end('nobody')", "pass")
 
     assert shop.names(change) == set(BLIND)
-    assert str(shop.explain(change).grounds["tests/test_cat.py"]) == (
-        "graph: its evidence is blind, as it runs cat"
+    assert str(shop.explain(change).grounds["tests/test_sort.py"]) == (
+        "graph: its evidence is blind, as it runs sort"
     )
 
 
 def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
-    assert "cat" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
+    assert "sort" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
 
 
 def test_a_file_named_to_another_program_counts_as_read(shop):
-    assert shop.by_evidence({"note.txt": "other"}) == {"cat"}
+    assert shop.by_evidence({"note.txt": "other"}) == {"cat", "sort"}
 
 
 def test_a_pool_that_outlives_its_test_file_counts_for_the_later_ones(tmp_path):

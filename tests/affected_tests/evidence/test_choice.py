@@ -65,6 +65,8 @@ FILES = {
     "data/invoices/1.json": "{}",
     "ui/app.ts": "show(1)",
     "ui/notes.md": "Old",
+    "shop/cart.pyi": "RATE: int",
+    "Makefile": "all:",
     "tool/__init__.py": "",
     "tool/lonely.py": "def lonely():\n    return 1\n",
     "tests/test_total.py": "import shop\ndef test_it(): assert shop.cart.total(100) == 120\n",
@@ -196,7 +198,7 @@ def test_a_changed_or_new_test_file_runs_alone(shop):
 
 
 def test_an_edit_of_code_that_no_run_used_selects_nothing(shop):
-    others = {"ui/app.ts": "show(2)", "ui/notes.md": "New"}
+    others = {"ui/app.ts": "show(2)", "ui/notes.md": "New", "shop/cart.pyi": "", "Makefile": "a:"}
 
     assert shop.names(shop.edit("tool/lonely.py", "1", "2") | others) == set()
 

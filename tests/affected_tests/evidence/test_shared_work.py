@@ -361,3 +361,40 @@ def test_a_cache_filled_while_another_file_is_collected_counts(tmp_path):
     project = Recorded(tmp_path, files)
 
     assert project.by_evidence(project.edit("shop/lazy.py", "return 7", "return 8")) == set("abcd")
+
+
+@pytest.mark.parametrize(
+    ("library", "tests"),
+    [
+        (
+            "import click\ncommand = click.command()(lambda: None)",
+            "import click.testing\nuse = lambda: click.testing.CliRunner().invoke(tool.command)",
+        ),
+        ("from urllib.parse import urlsplit", "use = lambda: tool.urlsplit('a')"),
+        (
+            "def __getattr__(name):\n if name != 'Path': raise AttributeError(name)\n"
+            " from pathlib import Path\n return Path",
+            "def use():\n"
+            " with pytest.MonkeyPatch.context() as patch: patch.setattr(tool, 'Path', None)",
+        ),
+    ],
+    ids=["click", "the standard library", "a lazy import"],
+)
+def test_what_a_library_notes_for_itself_is_not_the_work_of_the_test(tmp_path, library, tests):
+    head = f"import pytest, tool\n{tests}\n"
+    files = {
+        "tool.py": f"{library}\ndef other(): return 1\n",
+        "tests/test_a.py": head + "def test_it(): tool.other(), use()",
+        "tests/test_b.py": head + "def test_it(): use()",
+    }
+    project = Recorded(tmp_path, files)
+
+    assert project.names(project.edit("tool.py", "return 1", "return 2")) == {"a"}
+
+
+def test_hypothesis_may_search_the_source_for_constants(tmp_path):
+    drawn = "import tool, hypothesis.strategies as st\nfrom hypothesis import given\n"
+    drawn += "@given(st.integers())\ndef test_it(number): pass\n"
+    project = Recorded(tmp_path, {"tool.py": "def other(): return 1\n", "tests/test_a.py": drawn})
+
+    assert project.names(project.edit("tool.py", "return 1", "return 2")) == set()

@@ -22,7 +22,7 @@ _STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
 # These read no file but those that their arguments name.
 _HARMLESS = (
     *("uname", "file", "ldconfig", "lscpu", "sysctl", "sw_vers"),
-    *("cat", "echo", "false", "head", "sleep", "tail", "true"),
+    *("cat", "echo", "false", "head", "sleep", "tail", "true", "which"),
 )
 
 
@@ -38,7 +38,8 @@ def watch() -> None:
 
 
 def ran_unseen(command: Any, *_: object) -> None:
-    note(f"blind:it runs {_program(fsdecode(command).strip().partition(' ')[0])}")
+    for program in fsdecode(command).split()[:1]:  # `os.system("")` only turns on colours
+        note(f"blind:it runs {_program(program)}")
 
 
 def with_journals() -> set[str]:

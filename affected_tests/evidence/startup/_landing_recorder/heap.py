@@ -24,6 +24,7 @@ from types import (
 from typing import Any, NamedTuple
 
 from .journal import work
+from .places import STANDARD, owner_of
 
 LIMIT = 1_000_000
 LruCache = type(lru_cache(len))
@@ -36,9 +37,14 @@ _LEAVES = {
     *(BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType),
 }
 # Their objects change all the time, lead everywhere, and hold no result of the project's.
-_NOISY = {"_pytest", "pluggy", "logging", "loguru", "typing", "_abc", "asyncio", "_asyncio", "_io"}
+_NOISY = {
+    *("_pytest", "pluggy", "hypothesis", "logging", "loguru", "typing", "_abc", "asyncio"),
+    *("_asyncio", "_io"),
+}
+# click gives each command this on its first use, and makes it of nothing that the test did.
+_MEMO = "_help_option"
 # Their objects keep no state that the garbage collector does not show.
-_TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "pathlib", "types", "uuid"}
+_TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "os", "pathlib", "types", "uuid"}
 
 
 class Node:
@@ -239,6 +245,8 @@ class Heap:
         kind = type(value)
         if issubclass(kind, type):
             return _module_of(value) in self._modules
+        if kind is LruCache and type(value.__wrapped__) is FunctionType:
+            return owner_of(value.__wrapped__.__code__.co_filename) != STANDARD
         if kind is dict:
             return "__builtins__" not in value and "__spec__" not in value
         return not _is_opaque(id(kind), kind)
@@ -291,7 +299,9 @@ def _look(node: Node) -> list[tuple[str | None, Any]]:
 
 
 def _is_variable(name: object) -> bool:
-    return type(name) is str and (name == "__wrapped__" or not name[:2] == name[-2:] == "__")
+    if type(name) is not str or name == _MEMO:
+        return False
+    return name == "__wrapped__" or not name[:2] == name[-2:] == "__"
 
 
 def _kept_by(function: FunctionType) -> Iterator[tuple[str | None, Any]]:

@@ -70,6 +70,8 @@ class Segment:
             works = [self._later_work(name) for name in gain.inner_names]
             if gain.name and issubclass(type(gain.value), ModuleType):
                 works.append(_lazy_module(gain.holder, gain.value))
+            elif (lazily := _lazy_finder(gain)) in self.facts:
+                works.append(self._work_of([lazily], "__getattr__"))
             elif (id(gain.holder), gain.name) not in explained:
                 explained.add((id(gain.holder), gain.name))
                 works += self._work_behind(gain.holder, gain.name)
@@ -274,6 +276,14 @@ def _lazy_module(node: Node, module: ModuleType) -> set[str]:
     if name not in imports.loaded or (is_submodule and "__getattr__" not in node.value):
         return set()
     return {imports.loaded[name]}
+
+
+def _lazy_finder(gain: Gain) -> str:
+    """For a class or function that a module now keeps under its own name: what looks those up."""
+    is_code = type(gain.value) is FunctionType or issubclass(type(gain.value), type)
+    if gain.holder.parent is None and is_code and gain.value.__name__ == gain.name:
+        return f"ran:{gain.holder.owner.partition(':')[2]}:__getattr__"
+    return ""
 
 
 def _cached_function(value: Any) -> str:
