@@ -27,9 +27,9 @@ def build_graph(
     if folder is None or len(project.facts) < WORTH_KEEPING:
         graph = _linked(project, resolvers, tests)
     else:
-        key = json.dumps(
-            [sorted(project.present), project.beneath(""), project.aliases, project.facts]
-        )
+        # Sorted, since the order of the facts depends on which of them were cached.
+        grounds = [sorted(project.present), project.beneath(""), project.aliases, project.facts]
+        key = json.dumps(grounds, sort_keys=True)
         kept = cache.load_graph(folder, key)
         if kept and project.versions_of(kept[0]) == kept[0]:
             graph = Graph.of_edges(kept[1])

@@ -217,5 +217,6 @@ def test_a_kept_graph_serves_only_while_references_and_settings_stay(tmp_path, m
         return len(kept.tests), len(list(tmp_path.glob("graph-*")))
 
     assert chosen(2, {}) == chosen(3, {}) == (1, 1)
+    assert chosen(3, {"test_a.py": "import tax  # parsed anew\n"}) == (1, 1)
     assert chosen(2, {"test_b.py": "import tax\n"}) == (2, 2)
     assert chosen(2, {"pytest.ini": "[pytest]\naddopts = -p tax\n"})[0] == 3

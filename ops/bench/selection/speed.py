@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
-from ops.bench.selection.projects import commit_all, restore, unpack
+from ops.bench.selection.projects import commit_all, git, restore, unpack
 
 HEADINGS = ("Command", "Seconds", "CPU seconds", "Peak MB", "Time against", "Ratio")
 _CHANGED = "django/contrib/humanize/templatetags/humanize.py"
@@ -23,8 +23,11 @@ for file in pathlib.Path().rglob("*.py"):
     with contextlib.suppress(SyntaxError):
         ast.parse(file.read_bytes())
 """
+# Each is added to the file before the run of its name. The last has the graph linked again.
+_EDITS = {"cold": "A = 1", "warm": "B = 2", "warm, after a new import": "import django.shortcuts"}
 _BASELINES = {
     "warm": "ruff analyze graph",
+    "warm, after a new import": "ruff analyze graph",
     "cold": "ast.parse loop",
     "warm, ten times the files": "warm",
     "cold, ten times the files": "cold",
@@ -42,9 +45,6 @@ def rows(work: Path, rounds: int, tenfold: bool) -> Iterator[tuple[str, ...]]:
     checkouts = {"": django}
     if tenfold:
         checkouts[", ten times the files"] = _ten_copies(django)
-    for checkout in checkouts.values():
-        with (checkout / _CHANGED).open("a") as file:
-            file.write("CHANGED = True\n")
     costs: dict[str, list[Cost]] = {}
     for _ in range(rounds):  # interleaved, so that a busy machine slows all alike
         for name, cost in _one_round(django, checkouts):
@@ -62,8 +62,11 @@ def _one_round(django: Path, checkouts: dict[str, Path]) -> Iterator[tuple[str, 
     command: list[str | Path] = [_TOOLS / "landing", "affected", "--base", "HEAD"]
     for size, checkout in checkouts.items():
         with tempfile.TemporaryDirectory() as cache:
-            yield f"cold{size}", _cost(command, checkout, XDG_CACHE_HOME=cache)
-            yield f"warm{size}", _cost(command, checkout, XDG_CACHE_HOME=cache)
+            for name, line in _EDITS.items():
+                with (checkout / _CHANGED).open("a") as file:
+                    file.write(f"{line}\n")
+                yield name + size, _cost(command, checkout, XDG_CACHE_HOME=cache)
+        git(checkout, "checkout", "--quiet", "--", _CHANGED)
 
 
 def _cost(command: Sequence[str | Path], folder: Path, **variables: str) -> Cost:
