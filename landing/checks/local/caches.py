@@ -52,7 +52,11 @@ class Caches:
             return
         os.utime(nearest)
         self._date_rewritten_files(nearest / "saved")
+        # Under other settings a warning may be an error, which only compiling again would raise.
+        is_alike = (nearest / self._settings).exists()
         for place in self._free_places(nearest / "files"):
+            if name_of(place) == _BYTECODE and not is_alike:
+                continue
             try:
                 self._copy(nearest / "files", place)
             except (OSError, RecursionError):
@@ -69,6 +73,7 @@ class Caches:
                 (draft / "files" / place).parent.mkdir(parents=True, exist_ok=True)
                 (self._tree / place).rename(draft / "files" / place)
             latest = max([time.time(), *(found.st_mtime for _, found in self._stats())])
+            (draft / self._settings).touch()
             (draft / "saved").touch()
             os.utime(draft / "saved", (latest, latest))
             remove(self._line[0])
@@ -138,13 +143,17 @@ class Caches:
         return [each for each in places if places.isdisjoint(ancestors(each))]
 
     @cached_property
+    def _settings(self) -> str:
+        return digest(
+            [id for path, id in self._tracked.items() if name_of(path) in PYTEST_SETTINGS]
+        )
+
+    @cached_property
     def _line(self) -> list[Path]:
         """Where the copy for this commit would be, then that for each of its ancestors."""
-        # Under other settings a warning may be an error, which only compiling again would raise.
-        settings = [id for path, id in self._tracked.items() if name_of(path) in PYTEST_SETTINGS]
         shape = ("--no-commit-header", "--format=%T %P", f"--max-count={_LOOK_BACK}")
         line = self._git.run("rev-list", "--first-parent", *shape, self._job.commit, "--").text
-        prefix = f"{self._scratch.folder}/caches/{_name(self._job.check)}-{digest(settings)[:16]}"
+        prefix = f"{self._scratch.folder}/caches/{_name(self._job.check)}"
         return [Path("-".join([prefix, *each.split()[:2]])) for each in line.splitlines()]
 
 

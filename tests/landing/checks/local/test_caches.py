@@ -35,6 +35,15 @@ def test_bytecode_is_kept_and_an_edit_of_the_same_size_in_the_same_second_is_see
         assert bench.output(IMPORT).split() == ["a", "b", str(number)]
 
 
+def test_new_settings_drop_the_bytecode_and_keep_a_tools_cache(bench):
+    bench.commit({"a.py": "N = 0\n", "b.py": "", "name": "old\n"})
+    assert bench.output(f"{NOTE}; {IMPORT}", cache=[".tool"]).split() == ["old", "0"]
+
+    bench.commit({"pyproject.toml": "", "name": "new\n"})
+
+    assert bench.output(f"{NOTE}; {IMPORT}", cache=[".tool"]).split() == ["old", "new", "0"]
+
+
 def test_the_bytecode_of_a_deleted_package_does_not_bring_it_back(bench):
     probe = "python -c 'import gone'"
     bench.commit({"gone/__init__.py": ""})
