@@ -11,6 +11,7 @@ from eventstore import schema
 from eventstore.errors import moved, too_new
 
 _SEALED = "(moved)"
+_VERSIONS = select(schema.projections.c.name, schema.projections.c.version)
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,7 @@ class Format:
         revision = _revision(connection)
         if revision > self.revision:
             raise too_new(f"its schema is {revision}, and this one knows {self.revision}")
-        versions = {row.name: row.version for row in connection.execute(select(schema.projections))}
+        versions = dict(connection.execute(_VERSIONS).tuples().all())
         if _SEALED in versions:
             raise moved()
         for name, version in versions.items():

@@ -8,7 +8,7 @@ from pathlib import Path
 from affected_tests.git import CHUNK, blobs, bounded, is_git_directory, is_in_repository
 from deploy.runtime.steps import Flag
 from landing.errors import SetupError
-from landing.git import markers, objects
+from landing.git import objects
 from landing.git.gateway import Git, GitError, complaint_in
 from landing.policy.classify import Change
 
@@ -137,10 +137,6 @@ class Repository:
         trailer = "--format=%(trailers:key=Landing-Id,valueonly)"
         said = self.git.run("rev-list", "-1", "--no-commit-header", trailer, commit).text.strip()
         return int(said) if said.isdecimal() else None
-
-    def added_conflict_markers(self, old: str, new: str) -> list[tuple[str, int]]:
-        """Each file that gains a marker, with the line. One that only moves gains nothing."""
-        return markers.added(self.git.directory, self.changes(old, new))
 
     def uncommitted(self, untracked: bool = True) -> list[str]:
         """The paths with uncommitted work in this folder's checkout, if it has one."""

@@ -7,6 +7,7 @@ from affected_tests.git import TOO_LARGE, blobs
 from affected_tests.globs import matcher
 from deploy.model.spec import is_under
 from deploy.model.text import clipped, listed
+from landing.git import markers
 from landing.git.repository import Repository
 from landing.guards import previews
 from landing.guards.rules.suites import is_code, is_settings, looks_like_testing
@@ -174,7 +175,7 @@ def _invalid_policy(lane: Lane, merge: Merge) -> Rejected | None:
 
 
 def _conflict_markers(lane: Lane, merge: Merge) -> Rejected | None:
-    places = lane.repository.added_conflict_markers(merge.base, merge.commit)
+    places = markers.added(lane.repository.git.directory, merge.changes)
     if not places:
         return None
     failures = [Failure(id=f"{path}:{line}", file=path, line=line) for path, line in places]

@@ -10,6 +10,7 @@ import pytest
 
 from affected_tests import GitTree, WorkingTree, select
 from affected_tests.git import CHUNK, LARGEST_FILE
+from landing.git import markers
 from landing.reports.diffs import diff
 from landing.submit.proposals import propose
 from tests.support.project import SHOP
@@ -88,7 +89,8 @@ def test_a_conflict_marker_is_found_wherever_a_chunk_ends(project, start):
     marked = project.commit({"a": b"\n" + b"x" * (start - 2) + b"\n<<<<<<< HEAD\n"})
     project.start("")
 
-    assert project.lane.repository.added_conflict_markers(base, marked) == [("a", 3)]
+    repository = project.lane.repository
+    assert markers.added(repository.git.directory, repository.changes(base, marked)) == [("a", 3)]
 
 
 def test_code_too_large_to_read_may_import_anything(project):
