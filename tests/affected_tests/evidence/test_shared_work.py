@@ -363,29 +363,22 @@ def test_a_cache_filled_while_another_file_is_collected_counts(tmp_path):
     assert project.by_evidence(project.edit("shop/lazy.py", "return 7", "return 8")) == set("abcd")
 
 
-@pytest.mark.parametrize(
-    ("library", "tests"),
-    [
-        (
-            "import click\ncommand = click.command()(lambda: None)",
-            "import click.testing\nuse = lambda: click.testing.CliRunner().invoke(tool.command)",
-        ),
-        ("from urllib.parse import urlsplit", "use = lambda: tool.urlsplit('a')"),
-        (
-            "def __getattr__(name):\n if name != 'Path': raise AttributeError(name)\n"
-            " from pathlib import Path\n return Path",
-            "def use():\n"
-            " with pytest.MonkeyPatch.context() as patch: patch.setattr(tool, 'Path', None)",
-        ),
-    ],
-    ids=["click", "the standard library", "a lazy import"],
-)
-def test_what_a_library_notes_for_itself_is_not_the_work_of_the_test(tmp_path, library, tests):
-    head = f"import pytest, tool\n{tests}\n"
+LAZY = "def __getattr__(name):\n    return getattr(__import__('string'), name)"
+NOTES = {
+    "click": ("import click\nrun = click.Command('a')", "tool.run([], standalone_mode=False)"),
+    "a standard cache": ("from urllib.parse import urlsplit", "tool.urlsplit('a')"),
+    "a lazy import": (LAZY, "monkeypatch.setattr(tool, 'Template', None)"),
+}
+
+
+@pytest.mark.parametrize("note", NOTES)
+def test_what_a_library_notes_for_itself_is_not_the_work_of_the_test(tmp_path, note):
+    code, use = NOTES[note]
+    test = f"import tool\ndef test_it(monkeypatch): {use}"
     files = {
-        "tool.py": f"{library}\ndef other(): return 1\n",
-        "tests/test_a.py": head + "def test_it(): tool.other(), use()",
-        "tests/test_b.py": head + "def test_it(): use()",
+        "tool.py": f"{code}\ndef other(): return 1\n",
+        "tests/test_a.py": f"{test}, tool.other()",
+        "tests/test_b.py": test,
     }
     project = Recorded(tmp_path, files)
 
