@@ -1,5 +1,6 @@
 """Selects tests from evidence, and asks the graph wherever evidence cannot speak."""
 
+import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -20,11 +21,10 @@ from affected_tests.selector import Selector
 from affected_tests.trees import Tree, changed_paths
 
 _DEFAULTS = Settings()
-# Other assets may be read by C code, which the recorder does not see.
-_SCRIPTS_AND_PROSE = (
-    *(".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs", ".vue", ".svelte", ".css"),
-    *(".sh", ".ps1", ".bat", ".pyi", ".md", ".mdx", ".rst"),
-    *("Makefile", "Justfile", "justfile", "Dockerfile", "MANIFEST.in"),
+# Scripts, prose and tools' settings. Other assets may be read by C code, which goes unseen.
+_NOT_DATA = re.compile(
+    r"\.(?:[cm]?[jt]s|[jt]sx|vue|svelte|css|sh|ps1|bat|pyi|mdx?|rst)$"
+    r"|^\.[^/]*$|(?:Make|[Jj]ust|Docker)file$|MANIFEST\.in$"
 )
 _UNTOUCHED = "nothing that it used has changed"
 
@@ -184,7 +184,7 @@ class EvidenceSelector:
             return False  # the library may have kept it for later tests
         if f"open:{path}" in seen or (is_new and f"list:{parent(path)}" in seen):
             return True
-        return (is_new or path.endswith(_SCRIPTS_AND_PROSE)) and self._is_idle(path)
+        return bool(is_new or _NOT_DATA.search(path)) and self._is_idle(path)
 
     def _is_idle(self, path: str) -> bool:
         """Whether it follows, from no run's having used this file, that none needs it."""

@@ -150,12 +150,13 @@ class Impact:
         path, member = changed.path, changed.name.rpartition(".")[2]
         words = [f" {dot}{member}{call} " for dot in ("", ".") for call in ("", "(")]
         reach = self.names.reach([Name(path, owner.name)])
+        placed = path, owner
         holders = [owner, *(each for _, each in reach.definitions)]
-        has_relatives = any(not isinstance(each, str) for each in self.names.ancestry(owner))
+        has_relatives = bool(self.names.ancestry(*placed).own)
         is_test = _TEST.match(member) is not None
         # A mixin's method may be sought by the other bases of a class that takes it in.
-        kin = [each for each in holders if each.kind == "class"]
-        kin = [each for each in kin if each is owner or owner in self.names.ancestry(each)]
+        classes = (each for each in reach.definitions if each[1].kind == "class")
+        kin = [placed, *(each for each in classes if placed in self.names.ancestry(*each).own)]
         is_sought = self.names.may_be_sought(kin, member)
         is_held = any(word in each.uses for each in holders for word in words)
         is_called_unseen = is_new and (is_sought or _PROTOCOLS.fullmatch(member))
@@ -168,7 +169,7 @@ class Impact:
             )
             users = self.names.users_of_member(member, is_hint)
             users |= self.names.seekers(member, self.names.relatives(path, owner, reach))
-            users |= self.names.namesakes(member) if is_new else self.names.inspectors
+            users |= self.names.namesakes(member) if is_new else set()
             made = (
                 reach.facts | {f"load:{path}"} if self.names.is_wide(path, owner) else reach.facts
             )

@@ -4,12 +4,12 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from affected_tests.evidence.outline import Definition, Outline
 from affected_tests.evidence.words import ALL_ATTRIBUTES, ANY_ATTRIBUTE, ANY_VARIABLE
-from affected_tests.paths import name_of
+from affected_tests.paths import join, name_of
 from affected_tests.places import among_tests
 
 # The runner or the interpreter looks for these by itself.
@@ -22,6 +22,7 @@ _CALLS_NO_METHOD = re.compile(
     r"builtins\.(?:object|\w*(?:Error|Exception|Warning))|abc\.ABC|typing\.Generic"
     r"|pydantic\.BaseModel|pydantic_settings\.BaseSettings|unittest\.\w*TestCase"
 )
+_INSPECTS = ("signature( ", "getdoc( ", "get_type_hints( ", ".__doc__ ", ".__annotations__ ")
 
 
 class Name(NamedTuple):
@@ -31,15 +32,35 @@ class Name(NamedTuple):
     """Only its annotations or docstring differ, which is nothing to code that just calls it."""
 
 
+Placed = tuple[str, Definition]
+"""A definition, with the path of its module."""
+
+
 class Reach(NamedTuple):
     facts: set[str]
-    definitions: list[tuple[str, Definition]]
-    """Those that use the name, directly or not, each with its module."""
+    definitions: list[Placed]
+    """Those that use the name, directly or not."""
+
+
+class Ancestry(NamedTuple):
+    own: set[Placed]
+    """The project's classes that may be among a class's ancestors."""
+    foreign: set[str]
+    """The dotted names of the others."""
+
+    @property
+    def may_register(self) -> bool:
+        libraries = (
+            it for it in self.foreign if it.partition(".")[0] not in sys.stdlib_module_names
+        )
+        is_told = any("_init_subclass__ " in each.uses for _, each in self.own)
+        return is_told or not all(map(_KEEPS_NO_REGISTER.fullmatch, libraries))
 
 
 class Names:
     def __init__(self, modules: Mapping[str, Outline]) -> None:
         self.modules = modules
+        self.ancestry = cache(self._ancestry)
 
     def reach(self, seeds: Iterable[Name]) -> Reach:
         found, pending = Reach(set(), []), list(seeds)
@@ -93,12 +114,6 @@ class Names:
             pending += set(holders).difference(pending)
         return facts
 
-    @cached_property
-    def inspectors(self) -> set[str]:
-        """The facts of code that looks at a function's signature or docstring."""
-        calls = (f"{dot}{name}(" for dot in ("", ".") for name in ("getdoc", "signature"))
-        return self._hint_readers | self.users([*calls, ".__doc__"])
-
     def users_of_member(self, name: str, is_hint: bool = False) -> set[str]:
         """Also through a constant that spells its name, or a lambda that uses it."""
         words = _words(Name("", f".{name}", is_hint))
@@ -117,11 +132,11 @@ class Names:
     def seekers(self, member: str, family: Collection[str]) -> set[str]:
         """The facts of code that may come upon a method without spelling its name.
 
-        That is code which lists members or has a piece of the name, and any computed look-up in
-        a test or in `family`, the modules of the class and its relatives.
+        That is code which lists or inspects members or has a piece of the name, and any computed
+        look-up in a test or in `family`, the modules of the class and its relatives.
         """
         pieces = (each for cut in range(2, len(member)) for each in (member[:cut], member[-cut:]))
-        signs = [f" .{piece} " for piece in pieces] + [f" {ALL_ATTRIBUTES} "]
+        signs = [f" .{piece} " for piece in pieces] + [f" {ALL_ATTRIBUTES} ", *_INSPECTS]
         return {
             f"ran:{path}:{function}"
             for path, module in self.modules.items()
@@ -135,8 +150,7 @@ class Names:
 
     def relatives(self, path: str, definition: Definition, reach: Reach) -> set[str]:
         """The modules of a class, its ancestors, and the classes that use it."""
-        ancestors = {each.name for each in self.ancestry(definition) if not isinstance(each, str)}
-        above = (at for at, each in self._every if each.kind == "class" and each.name in ancestors)
+        above = (at for at, _ in self.ancestry(path, definition).own)
         return {path, *above, *(at for at, each in reach.definitions if each.kind == "class")}
 
     def is_wide(self, path: str, definition: Definition) -> bool:
@@ -145,34 +159,44 @@ class Names:
             return True
         if definition.kind == "import":  # pytest takes up a fixture that is merely imported
             return among_tests(path) and definition.digest.partition(":")[2] in self._decorated
-        return definition.kind == "class" and any(map(_may_register, self.ancestry(definition)))
+        return definition.kind == "class" and self.ancestry(path, definition).may_register
 
-    def may_be_sought(self, classes: Iterable[Definition], member: str) -> bool:
+    def may_be_sought(self, classes: Iterable[Placed], member: str) -> bool:
         """Whether a protocol asks for the method, or a library's class among the ancestors may."""
-        foreign = (up for each in classes for up in self.ancestry(each) if isinstance(up, str))
+        foreign = (up for each in classes for up in self.ancestry(*each).foreign)
         asked = {f"{it.name}.{member}" for _, it in self._every if "runtime_checkable " in it.uses}
         is_asked = any(each.name in asked for _, each in self._every)
         return is_asked or not all(map(_CALLS_NO_METHOD.fullmatch, foreign))
 
-    def ancestry(self, definition: Definition) -> Iterator[Definition | str]:
-        """The project's classes that may be its ancestors, and the dotted names of the others."""
-        pending = definition.hints.split()
-        for base in pending:
-            is_library = base.partition(".")[0] in sys.stdlib_module_names
-            known = () if is_library else self._classes.get(base.rpartition(".")[2], ())
-            is_itself = list(known) == [definition]
-            yield from known if known and not is_itself else [base]
-            pending += {up for each in known for up in each.hints.split()}.difference(pending)
+    def _ancestry(self, path: str, definition: Definition) -> Ancestry:
+        found, pending = Ancestry(set(), set()), [(path, definition)]
+        for heir in pending:
+            for base in heir[1].hints.split():
+                known = self._classes_meant(heir[0], base) - {heir}
+                found.foreign.update(() if known else [base])
+                pending += known - found.own
+                found.own.update(known)
+        return found
 
-    def sources(self, path: str, name: str) -> Iterator[tuple[str, Definition]]:
+    def _classes_meant(self, path: str, base: str) -> set[Placed]:
+        """By its module's imports or, where those do not tell, by its last name."""
+        if base.partition(".")[0] in sys.stdlib_module_names:
+            return set()
+        definitions = self.modules[path].definitions if path in self.modules else ()
+        names = (it.name for it in definitions if base in (it.name, it.digest.replace(":", ".")))
+        found = {each for name in names for each in self.sources(path, name)}
+        if found and all(each.kind == "class" for _, each in found):
+            return found
+        return self._classes.get(base.rpartition(".")[2], set())
+
+    def sources(self, path: str, name: str) -> Iterator[Placed]:
         """Where the value of a module's variable is made."""
         pending = [(path, name)]
         for where, called in pending:
             for each in self.modules[where].definitions:
                 if each.kind == "import" and each.name in (called, ""):
-                    for module, _, taken in (word.partition(":") for word in each.uses.split()):
-                        homes, taken = self._by_name.get(module, ()), taken.replace("*", called)
-                        pending += {(home, taken) for home in homes}.difference(pending)
+                    taken = self._taken_by(where, each)
+                    pending += {(at, it.replace("*", called)) for at, it in taken} - {*pending}
                 elif each.name == called:
                     yield where, each
 
@@ -184,11 +208,21 @@ class Names:
         )
         return any(re.split("[.:]", spec)[0] not in {"", *own} for spec in specs)
 
-    def star_importers(self, changed: Name) -> list[tuple[str, Definition]]:
+    def star_importers(self, changed: Name) -> list[Placed]:
         """The statements whose `import *` may take the name."""
-        keys = (f"{module}:*" for module in _module_names(changed.path))
-        found = [each for key in keys for each in self._importers.get(key, ())]
+        found = self._importers.get((changed.path, "*"), [])
         return found if found and _may_export(self.modules[changed.path], changed.name) else []
+
+    def _taken_by(self, path: str, definition: Definition) -> Iterator[tuple[str, str]]:
+        """The module and the name of all that it may import. A folder on the way may have
+        another name than its package, so where no path fits, the last name decides."""
+        for word in definition.uses.split() if ":" in definition.uses else ():
+            dotted, is_import, name = word.partition(":")
+            stem = dotted.lstrip(".").replace(".", "/")
+            ups = [".."] * (len(dotted) - len(stem))
+            tails = (join(path, *ups, stem) if ups else stem, name_of(stem)) if is_import else ()
+            homes = next(filter(None, map(self._by_tail.get, tails)), ())
+            yield from ((home, name) for home in homes)
 
     def _facts(self, changed: Name) -> Iterator[str]:
         path, name, is_hint = changed
@@ -214,9 +248,8 @@ class Names:
                 yield path, each, False
             elif each.kind != "class" and not is_hint and words[0] in each.hints:
                 yield path, each, True
-        for module in _module_names(path):
-            yield from ((*each, is_hint) for each in self._importers.get(f"{module}:{name}", ()))
-        for at, star in self.star_importers(changed) if path in self.modules else ():
+        yield from ((*each, is_hint) for each in self._importers.get((path, name), ()))
+        for at, star in self.star_importers(changed):
             yield (
                 at,
                 Definition(name, "import", f":{name}") if star.kind == "import" else star,
@@ -224,7 +257,7 @@ class Names:
             )
 
     @cached_property
-    def _every(self) -> list[tuple[str, Definition]]:
+    def _every(self) -> list[Placed]:
         return [(path, each) for path, it in self.modules.items() for each in it.definitions]
 
     @cached_property
@@ -237,19 +270,19 @@ class Names:
         return self.users([*calls, ".annotation", ".return_annotation", ".__annotations__"])
 
     @cached_property
-    def _importers(self) -> dict[str, list[tuple[str, Definition]]]:
+    def _importers(self) -> dict[tuple[str, str], list[Placed]]:
         found = defaultdict(list)
-        for path, each in self._every:
-            for word in each.uses.split() if ":" in each.uses else ():
-                found[word].append((path, each))
+        for each in self._every:
+            for taken in self._taken_by(*each):
+                found[taken].append(each)
         return found
 
     @cached_property
-    def _classes(self) -> dict[str, list[Definition]]:
-        found = defaultdict(list)
-        for _, each in self._every:
+    def _classes(self) -> dict[str, set[Placed]]:
+        found = defaultdict(set)
+        for path, each in self._every:
             if each.kind == "class":
-                found[each.name].append(each)
+                found[each.name].add((path, each))
         return found
 
     @cached_property
@@ -257,23 +290,19 @@ class Names:
         return {each.name for _, each in self._every if each.kind == "function" and each.has_effect}
 
     @cached_property
-    def _by_name(self) -> dict[str, list[str]]:
+    def _by_tail(self) -> dict[str, list[str]]:
+        """The modules by each ending of their dotted name, with slashes. "" has the packages."""
         found = defaultdict(list)
         for path in self.modules:
-            for name in _module_names(path):
-                found[name].append(path)
+            stem = path.removesuffix(".py")
+            parts = stem.split("/")[: -1 if name_of(stem) == "__init__" else None]
+            for start in range(len(parts) + (name_of(stem) == "__init__")):
+                found["/".join(parts[start:])].append(path)
         return found
 
 
 def _words(changed: Name) -> list[str]:
     return [changed.name] if changed.is_hint else [changed.name, f"{changed.name}("]
-
-
-def _module_names(path: str) -> list[str]:
-    """The last name by which it is imported. `from . import` names none."""
-    stem = path.removesuffix(".py")
-    is_package = name_of(stem) == "__init__"
-    return [name_of(stem.removesuffix("/__init__")), ""] if is_package else [name_of(stem)]
 
 
 def _may_export(module: Outline, name: str) -> bool:
@@ -282,15 +311,8 @@ def _may_export(module: Outline, name: str) -> bool:
         return True
     words = [word for each in lists for word in each.uses.split()]
     is_spelled_out = all(each.name == "__all__" for each in lists) and all(
-        word == "__all__" or (word[0] == "." and word[-1] != "(") for word in words
+        re.fullmatch(r"__all__|\.\w+", word) for word in words
     )
     if not is_spelled_out:
         return True
     return f".{name}" in words if lists else not name.startswith("_")
-
-
-def _may_register(ancestor: Definition | str) -> bool:
-    if isinstance(ancestor, str):
-        is_standard = ancestor.partition(".")[0] in sys.stdlib_module_names
-        return not (is_standard or _KEEPS_NO_REGISTER.fullmatch(ancestor))
-    return "_init_subclass__ " in ancestor.uses

@@ -28,7 +28,7 @@ class Definition(NamedTuple):
     """A table is a value that can be altered in place."""
     digest: str
     uses: str = ""
-    """Words. `module:name`, with only the module's last name, is one for what it imports, and
+    """Words. `module:name` is one for what it imports, and
     `def:__init_subclass__` one for a class that is told of its subclasses, or has a metaclass."""
     hints: str = ""
     """The words in a function's annotations, or the bases of a class."""
@@ -245,4 +245,4 @@ def _specs(node: ast.AST) -> list[str]:
 
 
 def _imported(specs: Iterable[str]) -> Iterator[str]:
-    return (spec.rpartition(".")[2] for spec in specs if ":" in spec)
+    return (spec for spec in specs if ":" in spec)
