@@ -24,7 +24,7 @@ class Format:
         revision = _revision(connection)
         if revision > self.revision:
             raise too_new(f"its schema is {revision}, and this one knows {self.revision}")
-        versions = dict(connection.execute(_VERSIONS).tuples().all())
+        versions = dict(connection.execute(_VERSIONS).all())
         if _SEALED in versions:
             raise moved()
         for name, version in versions.items():

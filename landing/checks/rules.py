@@ -7,12 +7,12 @@ from affected_tests.paths import join, suffix_of, within
 from affected_tests.places import among_tests
 from landing.model.jobs import Extent, Job, Result
 from landing.policy.classify import Change
+from landing.policy.tables import SandboxSettings
 
 SHORTEST_SHARD = 2.0
 """Seconds of tests below which starting another runner costs more than it saves."""
 LONG = 10.0
 """Seconds of tests from which it pays to stop at the first failure."""
-_PARTLY = 0.25  # A guess at the share of a file that runs, if some of its tests are spared.
 _WORST_FIRST = ("unavailable", "broken", "fail", "pass", "empty")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 
@@ -21,11 +21,19 @@ def costs(job: Job, seconds: Mapping[str, float]) -> dict[str, float]:
     """The seconds that each of a job's test files is likely to take."""
     known = [seconds[test] for test in job.tests if test in seconds]
     typical = median(known) if known else 0.0
-    return {t: seconds.get(t, typical) * (_PARTLY if t in job.spared else 1) for t in job.tests}
+    shares = {test: share for test, share in job.shares.items() if test in job.spared}
+    return {t: seconds.get(t, typical) * shares.get(t, 1) for t in job.tests}
 
 
 def is_long(job: Job, seconds: Mapping[str, float]) -> bool:
     return sum(costs(job, seconds).values()) >= LONG
+
+
+def may_try_shards(job: Job, sandbox: SandboxSettings | None) -> bool:
+    """Without `parallel`: the sandbox keeps the copies apart, evidence shows which files share
+    state, and the failure of a job that bails is never the last word."""
+    is_apart = sandbox is not None and not (sandbox.write or job.check.network)
+    return is_apart and job.bail and bool(job.since) and not job.is_whole
 
 
 def shard(

@@ -14,7 +14,15 @@ from typing import TYPE_CHECKING, Protocol
 from deploy.runtime.process import Exit
 from landing.checks.cache import Pass, ResultCache, digest
 from landing.checks.private import private_paths
-from landing.checks.rules import combine, costs, covering, in_parts, needs_whole_run, shard
+from landing.checks.rules import (
+    combine,
+    costs,
+    covering,
+    in_parts,
+    may_try_shards,
+    needs_whole_run,
+    shard,
+)
 from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
@@ -172,11 +180,14 @@ class Dispatcher:
                 cost.values()
             )
 
-        spare = self._slots.spare(job.check.parallel, is_brief)
+        check = job.check
+        if may_try_shards(job, context.policy.sandbox):
+            check = check.but(parallel=True)
+        spare = self.slots(context.policy).spare(check.parallel, is_brief)
         parts = shard(cost, spare, timings.start or 0, job.together)
         if len(parts) == 1 or (job.is_whole and timings.has_threshold):
             return self._with_retries(job, context)
-        runs = self._side_by_side(in_parts(job, parts), context)
+        runs = self._side_by_side(in_parts(job.but(check=check), parts), context)
         return Run(
             job,
             combine([run.result for run in runs]),

@@ -8,6 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from affected_tests.globs import matcher
+from deploy.model.text import listed
 from landing.checks.run import Dispatcher, RunContext
 from landing.errors import RefusedError
 from landing.git.editing import edited_tree
@@ -71,7 +72,8 @@ class PastLane:
             if each.outcome != "pass" and not each.tolerated:
                 raise RefusedError(
                     "tests-fail",
-                    f"The check {each.name} does not pass before the first commit: {each.detail}",
+                    f"The check {each.name} does not pass before the first commit: {each.detail}"
+                    + f" See {listed(each.failing)}." * bool(each.failing),
                     "Replay fewer commits. An old one may need other packages than today's.",
                 )
 

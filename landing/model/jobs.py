@@ -33,6 +33,8 @@ class Job(Frozen):
 
     If it is neither in `tests` nor left out, it is there to import a changed module.
     """
+    shares: dict[str, float] = {}
+    """For a test file of which some tests are spared, about how much of it runs."""
     since: str = ""
     """The commit whose evidence chose the tests. If the run belies it, a wider one follows."""
     together: tuple[str, ...] = ()

@@ -1,5 +1,6 @@
 """The verification planner: what must this candidate prove?"""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Literal
 
@@ -70,9 +71,12 @@ class PlannedCheck(Frozen):
         job = job_for(policy, check, commit, self.tests).but(files=self.files)
         if (choice := self.choice) is None or check.runner is None:
             return job
+        chosen = Counter(each.partition("::")[0] for each in choice.ids)
+        spared = {file: {n.partition("[")[0] for n in it} for file, it in choice.spared.items()}
         return job.but(
             left_out=choice.rest,
             spared=choice.spared,
+            shares={f: chosen[f] / (chosen[f] + len(it)) for f, it in spared.items() if it},
             since=choice.since,
             together=choice.together,
             first=choice.first,

@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -111,8 +112,9 @@ class Race:
             for p in paths
             if p.kind in ("core", "ui", "hot") and not looks_like_testing(p.path)
         }
-        if not code:
-            return ""
+        tests = (past.whole_job(each, sound).tests for each in self._checks if each.takes_tests)
+        if not code or {each.path for each in paths}.isdisjoint(chain(*tests)):
+            return ""  # With the same tests as before, that is the commit before.
         back = [
             each for each in lane.repository.changes(step.commit, step.parent) if each.path in code
         ]

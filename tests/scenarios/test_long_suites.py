@@ -1,5 +1,7 @@
 """A long run of tests stops at its first failure, and may share the cores."""
 
+import re
+
 import pytest
 
 from landing.checks import rules
@@ -76,3 +78,29 @@ def test_only_a_parallel_check_shares_the_cores(project, ran, monkeypatch, polic
 
     assert sorted(name for name, _ in lines()) == ["test_a", "test_b"]
     assert len({pid for _, pid in lines()}) == processes
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize(
+    ("policy", "second", "in_one_process"),
+    [
+        ("", "RATE", "1"),
+        ("network = true\n", "RATE", "2"),
+        ("", "RATE and __import__('string').left", "2"),
+    ],
+    ids=["apart", "with the network", "a test needs an earlier one"],
+)
+def test_a_sandbox_shares_the_cores(project, monkeypatch, policy, second, in_one_process):
+    first = "vars(__import__('string')).setdefault('left', RATE)"
+    tests = {"a": first, "b": second, "idle": "True"}
+    files = {path: text for path, text in SHOP.items() if not path.startswith("tests/")}
+    files |= {f"tests/test_{k}.py": USES_TAX.format(k, v) for k, v in tests.items()}
+    project.start(PYTEST + policy + "[sandbox]\n", files)
+    project.cli("record")
+    monkeypatch.setattr(rules, "LONG", 0)
+    monkeypatch.setattr("landing.checks.run.costs", lambda job, _: dict.fromkeys(job.tests, 60))
+
+    assert project.land("same", {"shop/tax.py": "RATE = 10 + 10\n"}).succeeded
+
+    logs = "".join(each.read_text() for each in project.lane.manifest.logs.glob("candidate-*/*"))
+    assert max(re.findall(r"(\d) passed", logs)) == in_one_process
