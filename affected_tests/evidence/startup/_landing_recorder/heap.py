@@ -153,7 +153,7 @@ class Heap:
                 held = list(chain.from_iterable(node.held for node in nodes))
                 self._groups[start] = [node.value for node in nodes], held
             values, held = self._groups[start]
-            if not _same(get_referents(*values), held):
+            if not same(get_referents(*values), held):
                 del self._groups[start]
                 found += [change for node in nodes for change in self._changes(node)]
         return [Gain(*each, self._adopt(*each)) for each in found]
@@ -171,7 +171,7 @@ class Heap:
 
     def _changes(self, node: Node) -> list[tuple[Node, str | None, Any]]:
         before, seen = node.held, node.seen
-        if _same(get_referents(node.value), before):
+        if same(get_referents(node.value), before):
             return []
         members = _look(node)
         known = set(map(id, before))
@@ -274,7 +274,7 @@ def _rows_changed(connection: Any) -> dict[int, str]:
         return {}
 
 
-def _same(now: list[Any], before: list[Any]) -> bool:
+def same(now: list[Any], before: list[Any]) -> bool:
     return len(now) == len(before) and all(map(is_, now, before))
 
 

@@ -9,6 +9,8 @@ from sys import getrecursionlimit, modules
 from types import ModuleType
 from typing import Any
 
+from .heap import same
+
 
 def _loggers(logging: Any) -> object:
     def is_ours(handler: object) -> bool:
@@ -40,13 +42,19 @@ def _precision(decimal: Any) -> object:
 
 def _stubs(_: Any) -> object:
     """What stands in `sys.modules` with no file behind it. Runs none of its code."""
-    return {
-        name: id(it)
-        for name, it in modules.copy().items()
-        if not issubclass(type(it), ModuleType) or _variables(it).get("__spec__") is None
-    }
+    now = modules.copy()
+    if not same(list(now.values()), _last[0]):  # after most tests it is, and that is quick to see
+        stubs = (
+            (name, id(it))
+            for name, it in now.items()
+            if not issubclass(type(it), ModuleType) or _variables(it).get("__spec__") is None
+        )
+        _last[:] = list(now.values()), dict(stubs)
+    return _last[1]
 
 
+_last: list[Any] = [[], {}]
+"""The modules when `_stubs` last looked, and what it found."""
 _variables = vars(ModuleType)["__dict__"].__get__
 _LOGGING = (
     "basicConfig dictConfig fileConfig setLevel addHandler removeHandler setFormatter addFilter"
