@@ -78,11 +78,11 @@ class EvidenceSelector:
         """
         self._is_off, self._is_built, self._tolerates = evidence is None, is_built, tolerates
         self._graph, self._base, self._head = graph, base, head
-        self._before, self._after = Contents(base), Contents(head)
+        self._before, self.after = Contents(base), Contents(head)
         self.evidence = carried(evidence or Evidence(), self._before)
         """As it holds in the base."""
-        self._after.remember(self.evidence.modules.values())
-        before, after = (c.grounds(self.evidence.fingerprints) for c in (self._before, self._after))
+        self.after.remember(self.evidence.modules.values())
+        before, after = (c.grounds(self.evidence.fingerprints) for c in (self._before, self.after))
         self._differing = {
             fact: {path for path, _ in before[fact] ^ after[fact]}
             for fact in before
@@ -153,7 +153,7 @@ class EvidenceSelector:
             beneath = tuple(f"{folder}/" for folder in differing)
             if cause := next((p for p in paths if p in differing or p.startswith(beneath)), None):
                 others[fact] = cause
-        return impact_of(self.evidence, self._after, others, self._before, set(paths))
+        return impact_of(self.evidence, self.after, others, self._before, set(paths))
 
     def _doubts(self, files: Iterable[str]) -> dict[str, str]:
         """For each test or file, why evidence cannot leave it out."""
@@ -178,7 +178,7 @@ class EvidenceSelector:
             return False  # its name may clash with another test file's
         if path.endswith(".py"):
             is_loaded = f"load:{path}" in seen or f"whole:{path}" in seen
-            is_cosmetic = not is_loaded and self._before.meaning(path) == self._after.meaning(path)
+            is_cosmetic = not is_loaded and self._before.meaning(path) == self.after.meaning(path)
             return is_loaded or is_cosmetic or self._is_idle(path)
         if f"borrow:{path}" in seen:
             return False  # the library may have kept it for later tests
@@ -237,7 +237,7 @@ class EvidenceSelector:
         if spared is None:
             return [file]
         known = {parts_of(test)[2] for test in self.evidence.tests[file]}
-        defined = (each.name.split(".") for each in self._after.outline(file).definitions)
+        defined = (each.name.split(".") for each in self.after.outline(file).definitions)
         written = {"::".join(parts) for parts in defined if parts[-1].startswith("test")}
         names = {_function(name) for name in known.difference(spared)}
         names |= written - {_function(name) for name in known}

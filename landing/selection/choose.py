@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
+from weakref import WeakValueDictionary
 
 from landing.lane.context import Lane
 from landing.model.jobs import Job, Result, job_for
@@ -22,9 +23,13 @@ class LaneSelections:
     def __init__(self, lane: Lane) -> None:
         self.lane = lane
         self._writing = threading.Lock()
+        self._in_use: WeakValueDictionary[object, Chooser] = WeakValueDictionary()
 
     def between(self, policy: Policy, base: "str | Tree", head: "str | Tree") -> "Chooser":
-        return Chooser(self, policy, base, head)
+        chooser = Chooser(self, policy, base, head)
+        if isinstance(base, str) and isinstance(head, str):
+            self._in_use[base, head] = chooser
+        return chooser
 
     def recording(
         self, policy: Policy, job: Job, execute: Callable[[Job], Result]
@@ -40,7 +45,9 @@ class LaneSelections:
         if is_recorded:
             from landing.selection.runs import RecordedRun
 
-            chooser = self.between(policy, job.since or job.commit, tree)
+            chooser = self._in_use.get((job.since, job.commit))  # It has parsed the change.
+            if chooser is None or chooser.policy != policy:
+                chooser = self.between(policy, job.since or job.commit, tree)
             cache = partial(self.evidence, policy, check, tree)
             run = RecordedRun(job, tree, execute, cache, partial(chooser.selector, check))
             job, result, count = run.run()
@@ -87,9 +94,9 @@ class Chooser:
     def __init__(
         self, selections: LaneSelections, policy: Policy, base: "str | Tree", head: "str | Tree"
     ) -> None:
-        self._selections, self._policy, self._sides = selections, policy, (base, head)
+        self._selections, self.policy, self._sides = selections, policy, (base, head)
         self._lane = selections.lane
-        self._by_check: dict[str, EvidenceSelector] = {}
+        self._by_check: dict[str, tuple[EvidenceCache | None, EvidenceSelector]] = {}
 
     def __call__(self, check: Check, changed: Sequence[str] | None) -> Choice:
         """Choose the check's tests or files for some of the changed paths. None asks for all."""
@@ -131,13 +138,13 @@ class Chooser:
         if named := _named_by(check).intersection(changed).difference(known):
             return f"the command names {min(named)}"
         old, new = (tree.files() for tree in self._trees)
-        return widens(self._lane, self._policy, changed, old.keys() ^ new.keys())
+        return widens(self._lane, self.policy, changed, old.keys() ^ new.keys())
 
     def _for_runner(self, check: Check, choice: Choice, known: Sequence[str]) -> Choice:
         from landing.selection.collected import Collections
 
         old, new = (tree.files() for tree in self._trees)
-        collections = Collections(self._lane, job_for(self._policy, check, ""), self._trees[1])
+        collections = Collections(self._lane, job_for(self.policy, check, ""), self._trees[1])
         others = sorted(collections.others - {*known, *choice.why})
         needed = {*choice.why, *choice.spared}
         return choice.but(
@@ -154,7 +161,7 @@ class Chooser:
         self, changed: Sequence[str], tests: Sequence[str], by_graph: "Selection"
     ) -> "tuple[Selection, dict[str, Grounds], list[str]]":
         """Keep the tests that any check would run, with their ids. Others stay the graph's."""
-        answers = [self._explain(check, changed) for check in self._policy.checks if check.runner]
+        answers = [self._explain(check, changed) for check in self.policy.checks if check.runner]
         grounds = {test: each for answer in answers for test, each in answer.grounds.items()}
         why = {test: chain for test, chain in by_graph.why.items() if test not in grounds}
         for answer in answers:
@@ -174,23 +181,24 @@ class Chooser:
     def _settings(self, check: Check) -> "Settings":
         from affected_tests import Settings
 
-        affected = self._policy.affected
+        affected = self.policy.affected
         return Settings(affected.guards, affected.foundations, check.runner, check.cwd)
 
     def selector(self, check: Check) -> "EvidenceSelector":
         from affected_tests.evidence.choice import EvidenceSelector
         from affected_tests.evidence.contents import Contents
 
-        if check.name not in self._by_check:
-            cache = self._selections.evidence(self._policy, check, self._trees[1])
+        cache = self._selections.evidence(self.policy, check, self._trees[1])
+        if check.name not in self._by_check or self._by_check[check.name][0] != cache:
             base, head = (Contents(tree).tree for tree in self._trees)
             # Without the head's own, a change that has been checked is given the same tests again.
             evidence = cache.read(base, without=head) if cache else None
-            is_built = isinstance(check.run, str) or any(not s.inputs for s in self._policy.setup)
-            self._by_check[check.name] = EvidenceSelector(
-                evidence, self._selector, *self._trees, is_built, check.tolerates
+            is_built = isinstance(check.run, str) or any(not s.inputs for s in self.policy.setup)
+            self._by_check[check.name] = (
+                cache,
+                EvidenceSelector(evidence, self._selector, *self._trees, is_built, check.tolerates),
             )
-        return self._by_check[check.name]
+        return self._by_check[check.name][1]
 
     @cached_property
     def _trees(self) -> "tuple[Tree, Tree]":

@@ -104,7 +104,7 @@ class RecordedRun:
         ran: dict[str, Collection[str]] = {
             f: job.spared.get(f, ()) for f in (*job.tests, *imported)
         }
-        contents = Contents(self._tree)
+        contents = self._selector.after if job.since else Contents(self._tree)
         with _writing:
             is_first = job.since and not cache.has(contents.tree)
             known = self._selector.evidence if is_first else cache.read(contents.tree)
