@@ -14,12 +14,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import click
 
+from affected_tests.globs import matcher
+from affected_tests.places import among_tests
 from deploy.runtime.setup import SetupFailed
 from landing.entrypoints.history import PastLane
 from landing.git.gateway import Git
@@ -112,8 +113,8 @@ class Race:
             for p in paths
             if p.kind in ("core", "ui", "hot") and not looks_like_testing(p.path)
         }
-        tests = (past.whole_job(each, sound).tests for each in self._checks if each.takes_tests)
-        if not code or {each.path for each in paths}.isdisjoint(chain(*tests)):
+        tests = [each.path for each in paths if among_tests(each.path)]
+        if not code or not any(map(self._is_checked, tests)):
             return ""  # With the same tests as before, that is the commit before.
         back = [
             each for each in lane.repository.changes(step.commit, step.parent) if each.path in code
@@ -133,6 +134,10 @@ class Race:
         past.land(lane.repository.tree_of(sound), step)
         missed = [n for n in before if culprit.blame(results[n], before[n]) == "check-failed"]
         return f"MISSED by {', '.join(missed)}" if missed else "harmless"
+
+    def _is_checked(self, test: str) -> bool:
+        able = (each for each in self._checks if each.runner != "pytest" or test.endswith(".py"))
+        return any(matcher(each.paths or ["**"])(test) for each in able)
 
     def _like(self, commit: str) -> str:
         return self._past.lane.merger.commit(self._past.tree_like(commit), "Plain", f"{commit}^")

@@ -30,7 +30,8 @@ def test_it_compares_with_the_plain_commands_and_names_what_the_policy_let_throu
 
 def test_the_safety_run_tells_a_miss_from_a_harmless_change(project):
     project.commit({**SHOP, "tests/receipt.txt": SHOP["shop/receipt.py"]})
-    project.commit({"shop/tax.py": "RATE = 21\n"})
+    project.commit({"shop/tax.py": "RATE = 21\n", "tests/notes.txt": ""})
+    project.commit({"shop/tax.py": "RATE = 22\n"})  # With the same tests, it is not undone.
     project.commit(dict.fromkeys(["shop/receipt.py", "tests/receipt.txt"], "TITLE = 'Bill'\n"))
     project.commit({"shop/new.py": "", "tests/new.txt": ""})
     policy = AGREE + check("new", "[ ! -e tests/new.txt ] || [ -e shop/new.py ]")
