@@ -163,16 +163,14 @@ class Impact:
         if is_held or (is_test and (has_relatives or not is_new)) or is_called_unseen:
             self._rename(Name(path, owner.name))
         else:
-            is_hint = changed.is_hint and not is_sought
-            self.add(
-                [f"scan:{path}" if is_hint else f"ran:{path}:{changed.name}"], _redefined(changed)
-            )
+            is_wide = self.names.is_wide(path, owner)  # its decorator may enforce annotations
+            is_hint = changed.is_hint and not (is_sought or is_wide)
+            fact = f"scan:{path}" if is_hint else f"ran:{path}:{changed.name}"
+            self.add([fact], _redefined(changed))
             users = self.names.users_of_member(member, is_hint)
             users |= self.names.seekers(member, self.names.relatives(path, owner, reach))
             users |= self.names.namesakes(member) if is_new else set()
-            made = (
-                reach.facts | {f"load:{path}"} if self.names.is_wide(path, owner) else reach.facts
-            )
+            made = reach.facts | {f"load:{path}"} if is_wide else reach.facts
             self.conditions.append(Condition(made, users, _redefined(changed)))
         if is_test:  # each subclass has a new test
             heirs = (at for at, each in reach.definitions if each.kind in ("class", "import"))

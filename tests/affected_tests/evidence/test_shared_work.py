@@ -363,18 +363,18 @@ def test_a_cache_filled_while_another_file_is_collected_counts(tmp_path):
     assert project.by_evidence(project.edit("shop/lazy.py", "return 7", "return 8")) == set("abcd")
 
 
-LAZY = "def __getattr__(name):\n    return getattr(__import__('string'), name)"
+LAZY = "import fractions\ndef __getattr__(name): return getattr(fractions, name)"
 NOTES = {
     "click": ("import click\nrun = click.Command('a')", "tool.run([], standalone_mode=False)"),
     "a standard cache": ("from urllib.parse import urlsplit", "tool.urlsplit('a')"),
-    "a lazy import": (LAZY, "monkeypatch.setattr(tool, 'Template', None)"),
+    "a lazy import": (LAZY, "setattr(tool, 'Fraction', tool.Fraction)"),
 }
 
 
 @pytest.mark.parametrize("note", NOTES)
 def test_what_a_library_notes_for_itself_is_not_the_work_of_the_test(tmp_path, note):
     code, use = NOTES[note]
-    test = f"import tool\ndef test_it(monkeypatch): {use}"
+    test = f"import tool\ndef test_it(): {use}"
     files = {
         "tool.py": f"{code}\ndef other(): return 1\n",
         "tests/test_a.py": f"{test}, tool.other()",

@@ -246,7 +246,9 @@ class Heap:
         if issubclass(kind, type):
             return _module_of(value) in self._modules
         if kind is LruCache and type(value.__wrapped__) is FunctionType:
-            return owner_of(value.__wrapped__.__code__.co_filename) != STANDARD
+            function = value.__wrapped__  # the standard library's own caches hold no work of ours
+            is_its_own = function.__globals__.get(function.__name__) is value
+            return not (is_its_own and owner_of(function.__code__.co_filename) == STANDARD)
         if kind is dict:
             return "__builtins__" not in value and "__spec__" not in value
         return not _is_opaque(id(kind), kind)
