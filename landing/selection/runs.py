@@ -34,6 +34,7 @@ class RecordedRun:
     def run(self) -> tuple[Job, Result, int]:
         """The job that decided, its result, and how many test files gained evidence."""
         job, seconds = self._job, 0.0
+        left: dict[str, tuple[str, ...]] = {}
         while True:
             result = self._execute(job.but(record=True))
             recording, seconds = Recording.decode(result.recording or ""), seconds + result.seconds
@@ -41,6 +42,11 @@ class RecordedRun:
             if wider is None:
                 break
             job = wider
+            # State that shows only while some tests are left out must not widen every later run.
+            uses = recording.uses if recording and result.outcome == "pass" else {}
+            left |= {subject: uses[subject] for subject in uses if subject.startswith("left:")}
+        if recording:
+            recording = replace(recording, uses={**left, **recording.uses})
         count = self._learn(job, result, recording) if recording else 0
         return job, result.but(seconds=seconds, recording=None), count
 

@@ -115,6 +115,21 @@ def merged(own):
         assert landing.verification.checks[0].failures == ("tests/test_b.py::test_it",)
 
 
+def test_state_that_is_left_only_in_a_part_of_the_suite_widens_one_run_and_no_more(project):
+    head = "from shop import cart, memo\ndef test_it():\n    "
+    files = {
+        "shop/memo.py": "first = second = 0\n",
+        "tests/test_a.py": head + "memo.first = 1 + memo.second\n",
+        "tests/test_b.py": head + "cart.title()\n    if not memo.first: memo.second = 1\n",
+    }
+    recorded(project, files)
+
+    landings = [project.land(title, cart("Receipt", title)) for title in ("Bill", "Invoice")]
+
+    ran = [each.verification.checks[0].tests for each in landings]
+    assert ["tests/test_a.py" in tests for tests in ran] == [True, False]
+
+
 def test_an_import_that_fails_quietly_runs_all_that_load_the_module(project):
     files = {
         "shop/extra.py": "ON = True\n",
