@@ -44,7 +44,7 @@ _NOISY = {
 # click gives each command this on its first use, and makes it of nothing that the test did.
 _MEMO = "_help_option"
 # Their objects keep no state that the garbage collector does not show.
-_TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "os", "pathlib", "types", "uuid"}
+_TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "pathlib", "types", "uuid"}
 
 
 class Node:
