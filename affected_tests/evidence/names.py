@@ -250,11 +250,8 @@ class Names:
                 yield path, each, True
         yield from ((*each, is_hint) for each in self._importers.get((path, name), ()))
         for at, star in self.star_importers(changed):
-            yield (
-                at,
-                Definition(name, "import", f":{name}") if star.kind == "import" else star,
-                is_hint,
-            )
+            as_if_named = Definition(name, "import", f":{name}")
+            yield at, as_if_named if star.kind == "import" else star, is_hint
 
     @cached_property
     def _every(self) -> list[Placed]:
@@ -294,9 +291,11 @@ class Names:
         """The modules by each ending of their dotted name, with slashes. "" has the packages."""
         found = defaultdict(list)
         for path in self.modules:
-            stem = path.removesuffix(".py")
-            parts = stem.split("/")[: -1 if name_of(stem) == "__init__" else None]
-            for start in range(len(parts) + (name_of(stem) == "__init__")):
+            parts = path.removesuffix(".py").split("/")
+            if parts[-1] == "__init__":
+                parts.pop()
+                found[""].append(path)
+            for start in range(len(parts)):
                 found["/".join(parts[start:])].append(path)
         return found
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 UNRECORDED = "blind:it runs a Python that the recorder cannot reach"
 _STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
-# These read no file but those that their arguments name.
+# Of the project's files, these read only those that their arguments name.
 _HARMLESS = (
     *("uname", "file", "ldconfig", "lscpu", "sysctl", "sw_vers"),
     *("cat", "echo", "false", "head", "sleep", "tail", "true", "which"),
