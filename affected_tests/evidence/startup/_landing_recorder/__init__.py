@@ -3,6 +3,7 @@
 What it sees are *facts*, strings of the form `kind:subject`, with paths relative to the tree:
 
     ran:PATH:NAME    a function ran                open:PATH     a file was read
+    took:PATH:NAME/N ... and took a branch
     got:PATH:NAME    a module was asked a name     borrow:PATH   ... by a library, which may keep it
     scan:PATH        ... or all of its names       config:PATH   ... by pytest or coverage
     top:PATH         a module's top level ran      list:PATH     a folder was listed

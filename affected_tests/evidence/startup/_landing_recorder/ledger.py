@@ -38,6 +38,7 @@ class Ledger:
         self._members: list[str] = []
         self._cache_hits: dict[Node, int] = {}
         self._open_calls: Counter[str] = Counter()
+        self._open_branches: set[str] = set()
         self._children: set[str] = set()
         self._lasting: set[str] = set()
         self._born: dict[str, set[str]] = {}
@@ -93,7 +94,7 @@ class Ledger:
         if self._subject == SESSION:
             work.setdefault(SESSION, set()).add(subject)
         else:
-            own.update(self._lasting, self._open_calls, self._children)
+            own.update(self._lasting, self._open_calls, self._open_branches, self._children)
         hits = frozenset(handle for cache in caches for handle in _handles(cache))
         self._readers.append(Work(subject, self._now, hits))
         self._members.append(subject)
@@ -113,6 +114,8 @@ class Ledger:
             self._open_calls = +Counter({f: counts[f] - counts[END + f] for f in calls})
         elif thread_count() > self._threads:
             self._lasting.add(self._subject)
+        taken = (f for f in facts | self._open_branches if f.startswith("took:"))
+        self._open_branches = {f for f in taken if probes.function_of(f) in self._open_calls}
         self._lasting |= imports.lasting
         self._children = _running(self._children | _children_in(facts))
         self._threads = thread_count()
@@ -153,8 +156,9 @@ class Ledger:
         makers = set()
         for facts in works:
             # Where no code named the state, any other test would have left it just as well.
-            bystander = f"ran:{self._file}:" if facts is self._segment.facts else ()
-            code = (f for f in facts if f.startswith(("ran:", "top:", "load:")))
+            own = f"ran:{self._file}:", f"took:{self._file}:"
+            bystander = own if facts is self._segment.facts else ()
+            code = (f for f in facts if f.startswith(("ran:", "took:", "top:", "load:")))
             makers |= {f.replace("load:", "top:", 1) for f in code if not f.startswith(bystander)}
         for key in keys:
             work.setdefault(f"left:{key}", set()).update(makers)
