@@ -1,6 +1,5 @@
 """Selects tests from evidence, and asks the graph wherever evidence cannot speak."""
 
-import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,7 +10,7 @@ from affected_tests.evidence.changes import carried, concerned, impact_of
 from affected_tests.evidence.contents import Contents, parts_of
 from affected_tests.evidence.impact import Cause, Impact
 from affected_tests.evidence.recording import Recording
-from affected_tests.evidence.startup._landing_recorder import FAILED, STALE
+from affected_tests.evidence.startup._landing_recorder import FAILED, STALE, UNWATCHED
 from affected_tests.evidence.surprises import surprised
 from affected_tests.globs import matcher
 from affected_tests.paths import parent, stem_of
@@ -21,11 +20,6 @@ from affected_tests.selector import Selector
 from affected_tests.trees import Tree, changed_paths
 
 _DEFAULTS = Settings()
-# Scripts, prose and tools' settings. Other assets may be read by C code, which goes unseen.
-_NOT_DATA = re.compile(
-    r"\.(?:[cm]?[jt]s|[jt]sx|vue|svelte|css|sh|ps1|bat|pyi|mdx?|rst)$"
-    r"|^\.[^/]*$|(?:Make|[Jj]ust|Docker)file$|MANIFEST\.in$"
-)
 _UNTOUCHED = "nothing that it used has changed"
 
 
@@ -99,7 +93,7 @@ class EvidenceSelector:
         paths = changed_paths(self._base, self._head) if changed is None else sorted(changed)
         tests, wide = self._graph.tests(settings), self._graph.select(paths, settings)
         unseen = self._graph.select(self._unseen(paths, settings), settings)
-        impact, doubts = self._impact(paths), self._doubts(tests)
+        impact, doubts = self._impact(paths), self._doubts(tests, paths)
         causes = concerned(self.evidence, impact)
 
         whole = _from_known_escapes(known_escapes or {}, paths, tests)
@@ -155,9 +149,13 @@ class EvidenceSelector:
                 others[fact] = cause
         return impact_of(self.evidence, self.after, others, self._before, set(paths))
 
-    def _doubts(self, files: Iterable[str]) -> dict[str, str]:
+    def _doubts(self, files: Iterable[str], paths: list[str]) -> dict[str, str]:
         """For each test or file, why evidence cannot leave it out."""
-        blind = sorted(fact for fact in self.evidence.facts if fact.startswith("blind:"))
+        # A program may have looked for a file without opening it.
+        come_or_gone = (self._base.files().keys() ^ self._head.files().keys()).intersection(paths)
+        has_assets = not all(path.endswith(".py") for path in come_or_gone)
+        kinds = ("blind:", "outside:") if has_assets else "blind:"
+        blind = sorted(fact for fact in self.evidence.facts if fact.startswith(kinds))
         reasons = {STALE: "its evidence is stale"}
         reasons |= {} if self._tolerates else {FAILED: "it failed when it last ran"}
         reasons |= {fact: f"its evidence is blind, as {parts_of(fact)[1]}" for fact in blind}
@@ -184,15 +182,19 @@ class EvidenceSelector:
             return False  # the library may have kept it for later tests
         if f"open:{path}" in seen or (is_new and f"list:{parent(path)}" in seen):
             return True
-        return bool(is_new or _NOT_DATA.search(path)) and self._is_idle(path)
+        return (is_new or self._was_never_opened(path)) and self._is_idle(path)
+
+    def _was_never_opened(self, path: str) -> bool:
+        """Not by C code either. The kernel reports a link by its target."""
+        is_watched = self._before.way_to(path) == [path] and UNWATCHED not in path.split("/")
+        return is_watched and self.evidence.facts.isdisjoint(["touch:", f"touch:{path}"])
 
     def _is_idle(self, path: str) -> bool:
         """Whether it follows, from no run's having used this file, that none needs it."""
         if self._is_built:
             return False
         parts = path.removesuffix(".py").split("/")
-        is_shipped = path.endswith(".py") or path not in self._base.files()
-        for depth, part in enumerate(parts if is_shipped and not is_named_as_test(path) else (), 1):
+        for depth, part in enumerate(() if is_named_as_test(path) else parts, 1):
             package = "/".join(parts[:depth])
             if f"load:{package}/__init__.py" in self.evidence.facts:
                 return True  # its package is used in place

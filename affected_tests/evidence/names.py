@@ -22,6 +22,7 @@ _CALLS_NO_METHOD = re.compile(
     r"builtins\.(?:object|\w*(?:Error|Exception|Warning))|abc\.ABC|typing\.Generic"
     r"|pydantic\.BaseModel|pydantic_settings\.BaseSettings|unittest\.\w*TestCase"
 )
+_LOOKED_INTO = re.compile(r" \?(\w+)")
 _INSPECTS = ("signature( ", "getdoc( ", "get_type_hints( ", ".__doc__ ", ".__annotations__ ")
 
 
@@ -141,12 +142,22 @@ class Names:
             f"ran:{path}:{function}"
             for path, module in self.modules.items()
             for function, uses in module.uses.items()
-            if f" {ANY_ATTRIBUTE} " in uses
+            if self._may_look_up(path, uses)
             if path in family
             or among_tests(path)
             # One that imports what it lists is after a module's names, and is seen doing so.
             or (any(sign in uses for sign in signs) and "import_module(" not in uses)
         }
+
+    def _may_look_up(self, path: str, uses: str) -> bool:
+        """On anything but the project's modules: the recorder sees what those are asked for."""
+        named = _LOOKED_INTO.findall(uses)
+        return f" {ANY_ATTRIBUTE} " in uses or not all(self._is_module(path, it) for it in named)
+
+    def _is_module(self, path: str, name: str) -> bool:
+        is_imported = any(each[:2] == (name, "import") for each in self.modules[path].definitions)
+        is_own = is_imported and name in self._by_tail and not self.is_library(path, name)
+        return is_own and not any(self.sources(path, name))
 
     def relatives(self, path: str, definition: Definition, reach: Reach) -> set[str]:
         """The modules of a class, its ancestors, and the classes that use it."""

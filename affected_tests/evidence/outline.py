@@ -16,7 +16,7 @@ from affected_tests.evidence.startup._landing_recorder.functions import (
     functions,
     split_docstring,
 )
-from affected_tests.evidence.words import ANY_VARIABLE, digest, read
+from affected_tests.evidence.words import ANY_ATTRIBUTE, ANY_VARIABLE, digest, read
 
 Kind = Literal["import", "value", "table", "function", "class", "method", "statement"]
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -112,7 +112,8 @@ class _Outliner:
             key, digests = (f"{name}/{label}", self._branches) if label else (name, self._bodies)
             digests[key] = digest((digests.get(key), spelled, [sorted(names & k) for k in kinds]))
             every |= words
-        return every
+        unknown = every.intersection(f"?{each}" for kind in kinds for each in kind)
+        return every - unknown | {ANY_ATTRIBUTE} if unknown else every
 
     def outline(self, content: str) -> Outline:
         docstring, body = split_docstring(self._module.body) if self._module.body else ([], [])

@@ -5,6 +5,7 @@ name    name(    a variable is passed on, or called
 =name   !name    a variable's value gets a second name, or is altered
 ^name            an attribute of it, or of a part of it, is set or deleted
 *       **       it looks attributes up by computed names, or its module's variables
+?name            it does the first of these on a variable
 *all    yield    it lists the attributes of something other than `self`, or is a generator
 """
 
@@ -18,7 +19,7 @@ ANY_ATTRIBUTE, ANY_VARIABLE, ALL_ATTRIBUTES = "*", "**", "*all"
 _SPELLED = re.compile(r"(?:\A|\.)([^\W\d]\w*)")
 _LOOKUPS = {"getattr", "hasattr", "setattr", "delattr"}
 _REFLECTION = {
-    *("dir", "vars", "__dict__", "__getattribute__", "getmembers", "getattr_static", "attrgetter"),
+    *("__dict__", "__getattribute__", "getmembers", "getattr_static", "attrgetter"),
     *("methodcaller", "eval", "exec"),
 }
 _NAMESPACES = {"globals", "eval", "exec", "__globals__", "f_globals"}
@@ -75,10 +76,13 @@ _TELLING = {
 
 def _told_by(node: ast.AST) -> Iterator[str]:
     match node:
+        case ast.Call(ast.Name("dir" | "vars"), [value]):
+            yield _looked_into(value)
+            yield from () if ast.unparse(value) == "self" else [ALL_ATTRIBUTES]
         case ast.Attribute(ast.Name("self"), "__dict__") | ast.Call(ast.Name(), [ast.Name("self")]):
             pass
         case ast.Attribute(_, "__dict__" | "getmembers") | ast.Call(
-            ast.Name("dir" | "vars" | "getmembers" | "eval" | "exec")
+            ast.Name("getmembers" | "eval" | "exec")
         ):
             yield ALL_ATTRIBUTES
         case ast.Attribute(ctx=ast.Load()) | ast.Subscript(ctx=ast.Load()):
@@ -91,7 +95,7 @@ def _told_by(node: ast.AST) -> Iterator[str]:
             yield from _root(value)
         case ast.Call(ast.Name(name), [value, key, *_]) if name in _LOOKUPS:
             yield from _root(value, "^") if name in ("setattr", "delattr") else ()
-            yield from () if isinstance(key, ast.Constant) else [ANY_ATTRIBUTE]
+            yield from () if isinstance(key, ast.Constant) else [_looked_into(value)]
         case ast.Global(names):
             yield from (f"!{name}" for name in names)
         case ast.MatchClass(kwd_attrs=names):
@@ -100,6 +104,10 @@ def _told_by(node: ast.AST) -> Iterator[str]:
             yield "yield"
         case ast.Assign() | ast.AnnAssign() | ast.NamedExpr() | ast.Return():
             yield from _aliased(node.value)
+
+
+def _looked_into(node: ast.expr) -> str:
+    return f"?{node.id}" if isinstance(node, ast.Name) else ANY_ATTRIBUTE
 
 
 def _root(node: ast.expr, signs: str = "!") -> Iterator[str]:

@@ -3,15 +3,16 @@
 What it sees are *facts*, strings of the form `kind:subject`, with paths relative to the tree:
 
     ran:PATH:NAME    a function ran                open:PATH     a file was read
-    took:PATH:NAME/N ... and took a branch
-    got:PATH:NAME    a module was asked a name     borrow:PATH   ... by a library, which may keep it
-    scan:PATH        ... or all of its names       config:PATH   ... by pytest or coverage
+    took:PATH:NAME/N ... and took a branch         borrow:PATH   ... by a library, which may keep it
+    got:PATH:NAME    a module was asked a name     config:PATH   ... by pytest or coverage
+    scan:PATH        ... or all of its names       touch:PATH    ... by anyone; no path: any file
     top:PATH         a module's top level ran      list:PATH     a folder was listed
     whole:PATH       code ran without probes       stat:PATH     a path was looked at
     source:PATH      tests were sought in it       name:NAME     a top-level module was sought
     unloadable:PATH  its import raised             seek:PATH     ... or one in a known folder
     blind:WHY        something went unseen         failed:       a test or its collection failed
-    by:PATH          a test file left this work    stale:        the facts are not known
+    outside:WHY      ... but it opened no file     stale:        the facts are not known
+    by:PATH          a test file left this work
 
 A *subject* is a fact that stands for other facts, so a recording is a graph:
 
@@ -30,6 +31,8 @@ INSIDE = "LANDING_RECORD_CHILD"
 PLUGIN = "_landing_recorder.plugin"
 MAIN = "__main__"
 """What a module does only when it is run as a program counts as a function of this name."""
+UNWATCHED = "node_modules"
+"""Folders of this name are too many to watch."""
 FAILED, STALE = "failed:", "stale:"
 LOCAL = (
     *("session:", "collect:", "segment:", "fixture:", "child:"),

@@ -1,4 +1,4 @@
-"""Notes child processes. A Python child keeps a journal; any other leaves the recorder blind."""
+"""Notes child processes. A Python child keeps a journal; any other is watched from outside."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import sys
 from _io import FileIO
 from os import access, environb, fsdecode, fsencode, listdir
 
-from . import INTO, journal
+from . import INTO, journal, programs
 from .journal import note
 from .places import absolute, in_tree
 
@@ -16,6 +16,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
     from typing import Any
+
+    _AfterStart = Callable[[int], int]
+    """Takes the child's process id, and hands it back."""
 
 UNRECORDED = "blind:it runs a Python that the recorder cannot reach"
 _STARTUP = fsencode(os.path.dirname(os.path.dirname(__file__)))
@@ -47,20 +50,23 @@ def with_journals() -> set[str]:
     return {f"child:{pid}" for family, _, pid in names if family == journal.family}
 
 
-def journal_of(pid: str) -> set[str]:
+def facts_of(pid: int) -> set[str]:
+    """A program may have both kinds, if it has made way for a Python."""
+    facts = {programs.started[pid].fact} if pid in programs.started else set()
     try:
         with FileIO(f"{journal.FOLDER}/children/{journal.family}.{pid}") as file:
-            return set(file.readall().decode("utf-8", "surrogateescape").split("\0")[:-1])
+            return facts.union(file.readall().decode("utf-8", "surrogateescape").split("\0")[:-1])
     except OSError:
-        return {UNRECORDED}
+        return facts or {UNRECORDED}
 
 
 def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
     def fork_exec(*arguments: Any) -> int:
         argv, candidates, close, keep, folder, environment, *rest = arguments
-        is_python = _can_start(candidates, folder) and _before_start(argv, candidates, folder)
-        pid = plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
-        return _started(pid) if is_python else pid
+        after = _before_start(argv, candidates, folder) if _can_start(candidates, folder) else int
+        return after(
+            plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
+        )
 
     return fork_exec
 
@@ -69,9 +75,8 @@ def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
     def posix_spawn(path: Any, argv: Any, *arguments: Any, **options: Any) -> int:
         is_sought_on_path = "/" not in fsdecode(path)
         can_start = is_sought_on_path or _can_start([path], None)
-        is_python = can_start and _before_start(argv, [path], None)
-        pid = plain(path, argv, *arguments, **options)
-        return _started(pid) if is_python else pid
+        after = _before_start(argv, [path], None) if can_start else int
+        return after(plain(path, argv, *arguments, **options))
 
     return posix_spawn
 
@@ -114,19 +119,23 @@ def _can_start(candidates: Sequence[Any], folder: Any) -> bool:
         return True
 
 
-def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> bool:
-    """Say whether the child is a Python. Afterwards, this work would tip races with the child."""
+def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -> _AfterStart:
+    """Afterwards, this work would tip races with the child."""
     program = _program(fsdecode(candidates[0]) if candidates else "")
     try:
         if program.startswith(("python", "pypy")) or _is_script(_from(folder, candidates)):
-            return True
-        if program not in _HARMLESS:
-            note(f"blind:it runs {program}")
+            return _started
         for path in filter(None, map(in_tree, _from(folder, argv))):
             note(f"open:{path}")
+        if program in _HARMLESS:
+            return int
+        # One that is told of the tree may hand it to a server, as `docker run -v` does.
+        if not journal.in_child() and not any(journal.TREE in fsdecode(it) for it in argv):
+            return programs.Program(program).has_started
     except (OSError, TypeError, ValueError):
-        note(f"blind:it runs {program}")
-    return False
+        pass
+    note(f"blind:it runs {program}")
+    return int
 
 
 def _program(path: str) -> str:

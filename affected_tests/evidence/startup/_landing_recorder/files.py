@@ -6,7 +6,7 @@ import os
 from os import O_ACCMODE, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY
 from sys import _getframe
 
-from . import journal
+from . import journal, programs
 from .journal import note
 from .places import LIBRARY, MACHINERY, RUNNER, absolute, actor, in_tree
 
@@ -24,6 +24,7 @@ _NOT_WORK = ("/dev/", "/proc/", journal.FOLDER + "/")
 def opened(path: Any, _mode: object = None, flags: int = O_RDONLY) -> None:
     if isinstance(path, int):
         return
+    programs.before_python_opens()
     path = absolute(path)
     if flags & O_ACCMODE != O_WRONLY and not flags & O_TRUNC:
         _read(path)
@@ -36,6 +37,7 @@ def connected(database: Any) -> None:
 
 
 def listed(path: Any) -> None:
+    programs.before_python_opens()
     _looked("list", "." if path is None else path)
 
 

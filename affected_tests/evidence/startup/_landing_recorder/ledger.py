@@ -9,11 +9,10 @@ import sys
 from _thread import _count as thread_count
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from os import kill
 from os.path import dirname, isfile, join
 from types import ModuleType
 
-from . import children, files, imports, journal, probes
+from . import children, files, imports, inotify, journal, probes, programs
 from .heap import Heap, Node
 from .journal import END, work
 from .leftovers import EVERYONE, Leftover, Segment
@@ -44,6 +43,7 @@ class Ledger:
         self._born: dict[str, set[str]] = {}
         self._threads = thread_count()
         self.heap.watch_environment(EVERYONE)
+        inotify.watch()
 
     def watch_loaded_modules(self) -> None:
         for name, fact in list(imports.loaded.items()):
@@ -86,6 +86,7 @@ class Ledger:
         return dict(work)
 
     def _close(self) -> None:
+        programs.look()
         facts, log = journal.take()
         caches = self._caches_hit()
         subject = f"{SESSION}{self._now}" if self._subject == SESSION else self._subject
@@ -175,7 +176,7 @@ class Ledger:
         pending = claimed | self._born.keys()
         while pending:
             child = pending.pop()
-            work[child] = children.journal_of(child[len("child:") :])
+            work[child] = children.facts_of(_pid_of(child))
             grandchildren = _children_in(work[child])
             claimed |= grandchildren
             pending |= grandchildren - work.keys()
@@ -226,16 +227,12 @@ def _children_in(facts: set[str]) -> set[str]:
 
 def _running(started: set[str]) -> set[str]:
     """A pool or a server that no fixture owns may serve any later test."""
-    running = {child for child in started if _is_alive(child[len("child:") :])}
+    running = {child for child in started if programs.is_alive(_pid_of(child))}
     for subject, facts in list(work.items()) if running else ():
         if subject.startswith("fixture:"):
             running -= facts
     return running
 
 
-def _is_alive(pid: str) -> bool:
-    try:
-        kill(int(pid), 0)  # signal 0 only asks
-    except OSError:
-        return False
-    return True
+def _pid_of(child: str) -> int:
+    return int(child[len("child:") :])
