@@ -27,6 +27,12 @@ BLIND = {
     "isolated": 'subprocess.check_call([sys.executable, "-I", "-c", "pass"])',
     "bare": 'subprocess.check_call([sys.executable, "-c", "pass"], env={})',
     "sort": 'subprocess.check_call(["sort", "no" + "te.txt"])',
+    "lister": 'subprocess.check_call("ls")',
+    "told": 'subprocess.check_call(["printf", "/in:" + os.getcwd()])',
+}
+OUTSIDE = {
+    "date": 'subprocess.check_call("date"); import shop.late',
+    "looker": 'subprocess.check_call("test ! -e closed.flag", shell=True)',
 }
 JOBS = "".join(f"def {name}():\n    end('{name}')\n" for name in [*CHILDREN, "nobody"])
 JOBS += """
@@ -43,11 +49,13 @@ if __name__ == "__main__":
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    tests = {f"tests/test_{name}.py": PRELUDE + line for name, line in (CHILDREN | BLIND).items()}
+    lines = CHILDREN | BLIND | OUTSIDE
+    tests = {f"tests/test_{name}.py": PRELUDE + line for name, line in lines.items()}
     files = {
         "shop/__init__.py": "",
         "shop/jobs.py": JOBS,
         "shop/apart.py": "VALUE = 1\n",
+        "shop/late.py": "",
         "run.py": "import shop.jobs\nshop.jobs.script()\n",
         "note.txt": "note",
         "tests/test_cat.py": PRELUDE + 'os.system(""), subprocess.call(["cat", "no" + "te.txt"])',
@@ -76,6 +84,39 @@ def test_the_graph_decides_for_a_file_with_a_child_that_cannot_be_seen_into(shop
 
 def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
     assert "sort" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
+
+
+def test_a_program_that_opened_nothing_may_still_have_looked_for_a_new_file(shop):
+    assert "looker" in shop.names({"closed.flag": ""})
+
+
+def test_the_graph_decides_for_an_asset_only_if_c_code_has_opened_it(tmp_path):
+    test = """
+        import ctypes, shop
+        def test_it(): assert ctypes.CDLL(None).open(b"shop/" + b"link.bin", 0) > 0
+    """
+    (tmp_path / "shop").mkdir()
+    (tmp_path / "shop/link.bin").symlink_to("key.bin")
+    files = {"shop/__init__.py": "", "shop/key.bin": "a", "shop/NEWS": "a", "test_a.py": test}
+    project = Recorded(tmp_path, files)
+
+    assert project.explain({"shop/key.bin": "b"}).selection.tests == ("test_a.py",)
+    assert project.explain({"shop/NEWS": "b"}).selection.tests == ()
+
+
+def test_without_word_from_the_kernel_programs_are_blind_and_any_asset_may_be_read(tmp_path):
+    close = """
+        import os
+        for number in os.listdir("/proc/self/fd"):
+            if "inotify" in os.path.realpath(f"/proc/self/fd/{number}"):
+                os.dup2(os.open("/", os.O_RDONLY), int(number))
+    """
+    test = "import shop, subprocess\ndef test_it(): subprocess.call('date')\n"
+    files = {"conftest.py": close, "shop/__init__.py": "A = 1", "shop/NEWS": "", "test_a.py": test}
+    project = Recorded(tmp_path, files)
+
+    assert project.explain({"shop/NEWS": "b"}).selection.tests == ("test_a.py",)
+    assert "blind:it runs date" in project.evidence.facts
 
 
 def test_a_file_named_to_another_program_counts_as_read(shop):
