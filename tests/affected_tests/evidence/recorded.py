@@ -1,6 +1,7 @@
 """A small project whose tests have really been run under the recorder.
 
-Set RECORDED_PYTHON to an interpreter with pytest, pytest-cov and pytest-xdist to try that one.
+Set RECORDED_PYTHON to an interpreter with pytest, pytest-cov, pytest-xdist, click,
+hypothesis and pydantic to try that one.
 """
 
 import os

@@ -2,7 +2,9 @@
 
 import pytest
 
+from ops.bench.selection.projects import commit_all
 from tests.affected_tests.evidence.recorded import Recorded
+from tests.affected_tests.support import write
 
 PRELUDE = "import multiprocessing, os, subprocess, sys\nimport shop.jobs\n\ndef test_it():\n    "
 CHILDREN = {
@@ -88,6 +90,23 @@ def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
 
 def test_a_program_that_opened_nothing_may_still_have_looked_for_a_new_file(shop):
     assert "looker" in shop.names({"closed.flag": ""})
+
+
+def test_git_is_blind_only_where_it_reads_the_projects_own_repository(tmp_path):
+    test = "import shop, subprocess\ndef test_it(tmp_path): subprocess.check_call({})\n"
+    commands = {
+        "elsewhere": '["git", "init", tmp_path]',
+        "version": '["git", "version"]',
+        "index": '["git", "ls-files"]',
+        "objects": '["git", "grep", "A", "HEAD"]',
+    }
+    files = {f"tests/test_{name}.py": test.format(each) for name, each in commands.items()}
+    files["shop.py"] = "def unused(): return 'A'\n"
+    write(tmp_path, files)
+    commit_all(tmp_path)
+    project = Recorded(tmp_path, files)
+
+    assert project.names(project.edit("shop.py", "A", "B")) == {"index", "objects"}
 
 
 def test_the_graph_decides_for_an_asset_only_if_c_code_has_opened_it(tmp_path):

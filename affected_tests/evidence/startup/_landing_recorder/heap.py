@@ -341,7 +341,8 @@ def _layout(kind: type) -> dict[str, Any]:
             for name, member in members.items():
                 is_slot = type(member) is MemberDescriptorType and "__slots__" in members
                 is_real = type(member) in (MemberDescriptorType, GetSetDescriptorType)
-                if is_real and (is_slot or name == "__dict__"):
+                # A class that was made from another's namespace has descriptors that do not fit it.
+                if is_real and member.__objclass__ is base and (is_slot or name == "__dict__"):
                     found[name] = member
         _layouts[id(kind)] = kind, found
     return _layouts[id(kind)][1]

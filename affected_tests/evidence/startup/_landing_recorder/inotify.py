@@ -17,6 +17,8 @@ from .places import in_tree
 
 ANYTHING = ""
 """Stands for what was opened when that is not known."""
+# Even `git --version` reads these. To learn what a commit holds, git needs more.
+_AT_GITS_START = {".git/HEAD", ".git/config"}
 _EVENT = Struct("iIII")
 _IN_OPEN, _IN_Q_OVERFLOW, _IN_ISDIR = 0x20, 0x4000, 0x40000000
 _folders: dict[int, str] = {}
@@ -52,17 +54,17 @@ def opened() -> set[str]:
     except OSError:  # a test has closed the descriptor
         _folders.clear()
         return {ANYTHING}
-    return found
+    return found - _AT_GITS_START
 
 
 def _walk() -> Iterator[str]:
-    """Each folder comes before it is listed. Of `.git` the top will do, as git reads `HEAD`."""
+    """Each folder comes before it is listed."""
     yield ""
     for parent, folders, _ in walk(TREE):
         real = (name for name in folders if name != UNWATCHED and not islink(f"{parent}/{name}"))
-        paths = {name: in_tree(f"{parent}/{name}") for name in real}
-        folders[:] = [name for name in paths if paths[name] and name != ".git"]
-        yield from (f"{path}/" for path in paths.values() if path)
+        paths = {name: path for name in real if (path := in_tree(f"{parent}/{name}"))}
+        folders[:] = paths
+        yield from (f"{path}/" for path in paths.values())
 
 
 def _events() -> Iterator[tuple[int, int, str]]:
