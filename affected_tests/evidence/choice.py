@@ -154,7 +154,7 @@ class EvidenceSelector:
         # A program may have looked for a file without opening it.
         come_or_gone = (self._base.files().keys() ^ self._head.files().keys()).intersection(paths)
         has_assets = not all(path.endswith(".py") for path in come_or_gone)
-        kinds = ("blind:", "outside:") if has_assets else "blind:"
+        kinds = ("blind:", "program:") if has_assets else "blind:"
         blind = sorted(fact for fact in self.evidence.facts if fact.startswith(kinds))
         reasons = {STALE: "its evidence is stale"}
         reasons |= {} if self._tolerates else {FAILED: "it failed when it last ran"}
@@ -187,7 +187,7 @@ class EvidenceSelector:
     def _was_never_opened(self, path: str) -> bool:
         """Not by C code either. The kernel reports a link by its target."""
         is_watched = self._before.way_to(path) == [path] and UNWATCHED not in path.split("/")
-        return is_watched and self.evidence.facts.isdisjoint(["touch:", f"touch:{path}"])
+        return is_watched and self.evidence.facts.isdisjoint(["touch:*", f"touch:{path}"])
 
     def _is_idle(self, path: str) -> bool:
         """Whether it follows, from no run's having used this file, that none needs it."""

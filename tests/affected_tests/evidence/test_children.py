@@ -24,15 +24,14 @@ CHILDREN = {
     },
 }
 BLIND = {
-    "shell": 'subprocess.check_call("cat note.txt", shell=True)',
+    "shell": 'subprocess.check_call("cat run.py", shell=True)',
     "system": 'assert os.system("true") == 0',
     "isolated": 'subprocess.check_call([sys.executable, "-I", "-c", "pass"])',
     "bare": 'subprocess.check_call([sys.executable, "-c", "pass"], env={})',
-    "sort": 'subprocess.check_call(["sort", "no" + "te.txt"])',
     "lister": 'subprocess.check_call("ls")',
-    "told": 'subprocess.check_call(["printf", "/in:" + os.getcwd()])',
 }
-OUTSIDE = {
+WATCHED = {
+    "sort": 'subprocess.check_call("sort no" + "te.txt", shell=True)',
     "date": 'subprocess.check_call("date"); import shop.late',
     "looker": 'subprocess.check_call("test ! -e closed.flag", shell=True)',
 }
@@ -51,7 +50,7 @@ if __name__ == "__main__":
 
 @pytest.fixture(scope="module")
 def shop(tmp_path_factory):
-    lines = CHILDREN | BLIND | OUTSIDE
+    lines = CHILDREN | BLIND | WATCHED
     tests = {f"tests/test_{name}.py": PRELUDE + line for name, line in lines.items()}
     files = {
         "shop/__init__.py": "",
@@ -79,17 +78,31 @@ def test_the_graph_decides_for_a_file_with_a_child_that_cannot_be_seen_into(shop
     change = shop.edit("shop/jobs.py", "end('nobody')", "pass")
 
     assert shop.names(change) == set(BLIND)
-    assert str(shop.explain(change).grounds["tests/test_sort.py"]) == (
-        "graph: its evidence is blind, as it runs sort"
+    assert str(shop.explain(change).grounds["tests/test_lister.py"]) == (
+        "graph: its evidence is blind, as it runs ls"
     )
 
 
 def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
-    assert "sort" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
+    assert "lister" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
 
 
 def test_a_program_that_opened_nothing_may_still_have_looked_for_a_new_file(shop):
     assert "looker" in shop.names({"closed.flag": ""})
+
+
+def test_a_program_is_blind_if_a_process_that_it_left_behind_may_have_read_code(tmp_path):
+    test = """
+        import os, shop, subprocess
+        def test_it(tmp_path):
+            os.mkfifo(pipe := tmp_path / "pipe")
+            subprocess.check_call(f"(: >{pipe}; cat shop.py >{pipe}) &", shell=True)
+            while not pipe.read_text():
+                pass
+    """
+    project = Recorded(tmp_path, {"shop.py": "def unused(): 1\n", "tests/test_a.py": test})
+
+    assert project.names(project.edit("shop.py", "1", "2")) == {"a"}
 
 
 def test_git_is_blind_only_where_it_reads_the_projects_own_repository(tmp_path):
@@ -138,7 +151,7 @@ def test_without_word_from_the_kernel_programs_are_blind_and_any_asset_may_be_re
     assert "blind:it runs date" in project.evidence.facts
 
 
-def test_a_file_named_to_another_program_counts_as_read(shop):
+def test_an_asset_that_another_program_opens_counts_as_read(shop):
     assert shop.by_evidence({"note.txt": "other"}) == {"cat", "sort"}
 
 

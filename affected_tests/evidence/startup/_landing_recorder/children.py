@@ -52,7 +52,7 @@ def with_journals() -> set[str]:
 
 def facts_of(pid: int) -> set[str]:
     """A program may have both kinds, if it has made way for a Python."""
-    facts = {programs.started[pid].fact} if pid in programs.started else set()
+    facts = programs.started[pid].facts() if pid in programs.started else set()
     try:
         with FileIO(f"{journal.FOLDER}/children/{journal.family}.{pid}") as file:
             return facts.union(file.readall().decode("utf-8", "surrogateescape").split("\0")[:-1])
@@ -83,8 +83,9 @@ def _watched_spawn(plain: Callable[..., int]) -> Callable[..., int]:
 
 def _watched_fork(plain: Callable[[], int]) -> Callable[[], int]:
     def fork() -> int:
+        child = programs.Program()
         pid = plain()
-        return _started(pid) if pid else pid
+        return pid and child.has_started(pid)
 
     return fork
 
@@ -103,11 +104,6 @@ def _with_startup(environment: list[bytes] | None) -> list[bytes] | None:
     ]
 
 
-def _started(pid: int) -> int:
-    note(f"child:{pid}")
-    return pid
-
-
 def _can_start(candidates: Sequence[Any], folder: Any) -> bool:
     """Trying a program that is not there, such as a git hook, hides nothing."""
     try:
@@ -124,13 +120,12 @@ def _before_start(argv: Sequence[Any], candidates: Sequence[Any], folder: Any) -
     program = _program(fsdecode(candidates[0]) if candidates else "")
     try:
         if program.startswith(("python", "pypy")) or _is_script(_from(folder, candidates)):
-            return _started
+            return programs.Program().has_started
         for path in filter(None, map(in_tree, _from(folder, argv))):
             note(f"open:{path}")
         if program in _HARMLESS:
             return int
-        # One that is told of the tree may hand it to a server, as `docker run -v` does.
-        if not journal.in_child() and not any(journal.TREE in fsdecode(it) for it in argv):
+        if not journal.in_child():  # only the pytest process watches the tree
             return programs.Program(program).has_started
     except (OSError, TypeError, ValueError):
         pass

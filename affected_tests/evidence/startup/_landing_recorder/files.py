@@ -24,8 +24,8 @@ _NOT_WORK = ("/dev/", "/proc/", journal.FOLDER + "/")
 def opened(path: Any, _mode: object = None, flags: int = O_RDONLY) -> None:
     if isinstance(path, int):
         return
-    programs.before_python_opens()
     path = absolute(path)
+    programs.before_opening(in_tree(path))
     if flags & O_ACCMODE != O_WRONLY and not flags & O_TRUNC:
         _read(path)
     if flags & O_ACCMODE != O_RDONLY:
@@ -37,8 +37,10 @@ def connected(database: Any) -> None:
 
 
 def listed(path: Any) -> None:
-    programs.before_python_opens()
-    _looked("list", "." if path is None else path)
+    if not isinstance(path, int):
+        path = absolute("." if path is None else path)
+        programs.before_opening(in_tree(path))
+        _looked("list", path)
 
 
 def moved(source: Any, target: Any, *_: object) -> None:

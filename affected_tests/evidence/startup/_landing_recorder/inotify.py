@@ -15,7 +15,7 @@ from . import UNWATCHED
 from .journal import TREE
 from .places import in_tree
 
-ANYTHING = ""
+ANYTHING = "*"
 """Stands for what was opened when that is not known."""
 # Even `git --version` reads these. To learn what a commit holds, git needs more.
 _AT_GITS_START = {".git/HEAD", ".git/config"}

@@ -1,4 +1,8 @@
-"""Programs other than Python. One that opens nothing in the tree cannot depend on what is there."""
+"""Puts what the kernel saw opened down to the programs that were running.
+
+One that opens only assets rests on those. One that opens code or the repository, or lists a
+folder, may do anything with the project: its test is blind.
+"""
 
 from __future__ import annotations
 
@@ -7,46 +11,60 @@ from os import kill
 
 from . import inotify, journal
 
-_lock = RLock()
-_running: list[Program] = []
 started: dict[int, Program] = {}
+"""By process id. No Python is among them, since that keeps a journal."""
+_running: list[Program] = []
+_opened_here: set[str] = set()
+_lock = RLock()
 
 
 class Program:
-    def __init__(self, name: str) -> None:
-        """Make it just before it starts."""
-        self.name, self.pid, self.may_have_read = name, 0, False
-        with _lock:
-            look()
-            _running.append(self)
+    def __init__(self, name: str | None = None) -> None:
+        """Make it just before it starts. A Python needs no name."""
+        self.name, self.pid = name, 0
+        self.opened: set[str] = set()
+        if not journal.in_child():
+            with _lock:
+                look()
+                _running.append(self)
 
     def has_started(self, pid: int) -> int:
-        self.pid, started[pid] = pid, self
+        self.pid = pid
+        if self.name:
+            started[pid] = self
         journal.note(f"child:{pid}")
         return pid
 
-    @property
-    def fact(self) -> str:
-        return f"{'blind' if self.may_have_read else 'outside'}:it runs {self.name}"
+    def facts(self) -> set[str]:
+        if all(map(_is_asset, self.opened)):
+            return {f"program:it runs {self.name}", *(f"open:{path}" for path in self.opened)}
+        return {f"blind:it runs {self.name}"}
 
 
 def look() -> None:
-    """Note what was opened since the last look, and put it down to each program that ran then."""
     with _lock:
         still = [each for each in _running if not each.pid or is_alive(each.pid)]
         opened = inotify.opened()
-        for each in _running if opened else ():
-            each.may_have_read = True
-        _running[:] = () if opened else still
+        for each in _running:
+            each.opened |= opened
+        others = (path for path in opened if path.rstrip("/") not in _opened_here)
+        if not _running and not all(map(_is_asset, others)):
+            # Any program so far may have left a process behind, or started one in a container.
+            for each in started.values():
+                each.opened.add(inotify.ANYTHING)
+        _running[:] = still
+        _opened_here.clear()
     for path in opened:
-        if not path.endswith((".py", "/")):
+        if path == inotify.ANYTHING or _is_asset(path):
             journal.PROBE.saw(f"touch:{path}")
 
 
-def before_python_opens() -> None:
-    """Or a program that has ended would be blamed for it."""
-    if _running and not journal.in_child():
-        look()
+def before_opening(path: str | None) -> None:
+    """Call it with what this process opens in the tree, so that no program is blamed."""
+    if path is not None and not journal.in_child():
+        if _running:
+            look()
+        _opened_here.add(path)
 
 
 def is_alive(pid: int) -> bool:
@@ -55,3 +73,11 @@ def is_alive(pid: int) -> bool:
     except OSError as error:
         return isinstance(error, PermissionError)
     return True
+
+
+def _is_asset(path: str) -> bool:
+    return (
+        path != inotify.ANYTHING
+        and not path.endswith((".py", "/"))
+        and ".git" not in path.split("/")
+    )
