@@ -233,6 +233,7 @@ def test_a_workspace_is_installed_once():
     ("settings", "run"),
     [
         ({"pyproject.toml": "[tool.mypy]\nstrict = true\n"}, ("mypy", "agent")),
+        ({"mypy.ini": "[mypy]\n", "contrib/__init__.py": ""}, ("mypy", "agent")),
         ({"mypy.ini": "[mypy]\nfiles = agent\n"}, ("mypy",)),
         ({"setup.cfg": "[mypy]\n[options]\npackages = find:\n"}, ("mypy", "agent")),
         ({"mypy.ini": "[mypy]\n  Files = agent\n"}, ("mypy",)),

@@ -67,6 +67,8 @@ class Ledger:
     def graph(self) -> dict[str, set[str]]:
         """Every subject's facts. Nothing more can be recorded afterwards."""
         self._close()
+        if self._subject == SESSION:
+            self._readers.pop()  # It runs after the tests that leave the state, and so needs no others.
         self._end_segment()
         self._adopt_children()
         local = {fact for fact in work if journal.is_conftest(fact) and not self._has_hooks(fact)}

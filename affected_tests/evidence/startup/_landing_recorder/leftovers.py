@@ -21,6 +21,7 @@ from .journal import BEGIN, END
 EVERYONE = "everyone:"
 """The owner of state that any test can reach."""
 _CALLS = ("ran:", BEGIN)
+_FEW_CALLS = 200
 _CONSTRUCTORS = ("__init__", "__new__", "__post_init__")
 _CONTAINER_METHODS = ("__init__", "__setitem__", "__getitem__", "setdefault", "update")
 
@@ -47,6 +48,7 @@ class Segment:
         self._users: dict[str, list[str]] = {}
         self._methods: dict[str, list[str]] = defaultdict(list)
         self._work: dict[object, set[str]] = {}
+        self._followed = 0
 
     @property
     def is_long(self) -> bool:
@@ -174,6 +176,10 @@ class Segment:
 
     def _during(self, writers: frozenset[str], servants: frozenset[str]) -> set[str]:
         """All that happened while one of `writers`, or the caller of a servant, was running."""
+        calls = sum(self._counts[fact] for fact in writers)
+        if min(calls, self._followed) > _FEW_CALLS and self._followed > len(self._log) // 4:
+            return self.facts  # following each call would take longer than the tests did
+        self._followed += calls
         work = set(writers)
         for start, end in (*self._spans(writers), *self._callers_spans(servants)):
             work.update(self._log[start:end], self._import_around(start))

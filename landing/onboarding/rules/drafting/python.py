@@ -16,6 +16,7 @@ from landing.policy.tables import Paths
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini")
 _MYPY_SETTINGS = ("mypy.ini", ".mypy.ini", "setup.cfg")
 _MYPY_TARGETS = ("files", "packages", "modules")
+_NOT_SHIPPED = re.compile(r"contrib|bench(?:marks?)?|\w+_tests|tests?_\w+")
 _SHARES_OUT = re.compile(r"addopts[^\]]{0,300}?[\s\"'=](?:-n|--numprocesses)")
 
 
@@ -144,7 +145,8 @@ def _packages(survey: Survey, home: str) -> Sequence[str]:
     if survey.matching(inside(home, "src/**/*.py")):
         return ("src",)
     found = survey.matching(inside(home, "*/__init__.py"))
-    return [name_of(parent(path)) for path in found if not is_aside(path)] or (".",)
+    names = [name_of(parent(path)) for path in found if not is_aside(path)]
+    return [name for name in names if not _NOT_SHIPPED.fullmatch(name)] or (".",)
 
 
 def _obstacle(module: str, interpreter: Interpreter) -> str | None:
