@@ -118,37 +118,22 @@ class Impact:
             self.conditions.append(Condition([f"load:{path}"], [had], cause, lacks=True))
 
     def _compare_bodies(self, path: str, old: Outline, new: Outline) -> None:
-        bodies, branches = (
-            _differing(old.bodies, new.bodies),
-            _differing(old.branches, new.branches),
-        )
-        edited = bodies | {branch.partition("/")[0] for branch in branches}
-        for function in sorted(edited if is_named_as_test(path) else bodies):
+        for function in sorted({name for name, _ in old.bodies.items() ^ new.bodies.items()}):
             self.broken[f"ran:{path}:{function}"] = Cause(path, f"it ran {function} in {path}")
-        for branch in sorted(branches):
-            reason = f"it took a changed branch of {branch.partition('/')[0]} in {path}"
-            self.broken[f"took:{path}:{branch}"] = Cause(path, reason)
-        for function in sorted(edited):
             was, now = ({*side.uses.get(function, "").split()} for side in (old, new))
-            self._add_patched(path, function, was ^ now if now else ())
-            if function in old.bodies:  # a new one does nothing unless changed code calls it
-                self._add_altered(path, function, was | now)
-
-    def _add_patched(self, path: str, function: str, words: Iterable[str]) -> None:
-        """The recorder does not watch what libraries hold."""
-        for name in sorted(word[1:] for word in words if word[0] == "^"):
-            if self.names.is_library(path, name):
-                cause = Cause(path, f"{function} in {path} patches {name}, which all share")
-                self.add((f"load:{each}" for each in self.names.modules), cause)
-                self.shares_state = True
-
-    def _add_altered(self, path: str, function: str, words: Iterable[str]) -> None:
-        for word in words:
-            for home, each in self.names.sources(path, word[1:]) if word[0] in "=!" else ():
-                if each.kind == "table" or (word[0] == "!" and each.kind != "function"):
-                    cause = Cause(path, f"it uses {each.name}, which {function} may alter")
-                    self.add(self.names.readers(Name(home, each.name)), cause)
+            for word in sorted(word for word in was ^ now if word[0] == "^" and now):
+                if self.names.is_library(path, word[1:]):  # the recorder does not watch those
+                    cause = Cause(path, f"{function} in {path} patches {word[1:]}, which all share")
+                    self.add((f"load:{each}" for each in self.names.modules), cause)
                     self.shares_state = True
+            if function not in old.bodies:
+                continue  # it does nothing unless changed code calls it
+            for word in was | now:
+                for home, each in self.names.sources(path, word[1:]) if word[0] in "=!" else ():
+                    if each.kind == "table" or (word[0] == "!" and each.kind != "function"):
+                        cause = Cause(path, f"it uses {each.name}, which {function} may alter")
+                        self.add(self.names.readers(Name(home, each.name)), cause)
+                        self.shares_state = True
 
     def _rename(self, changed: Name, is_gone: bool = False) -> None:
         """All that uses the name is concerned."""
@@ -190,10 +175,6 @@ class Impact:
         if is_test:  # each subclass has a new test
             heirs = (at for at, each in reach.definitions if each.kind in ("class", "import"))
             self.add((f"source:{at}" for at in heirs), _redefined(changed))
-
-
-def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> set[str]:
-    return {name for name, _ in old.items() ^ new.items()}
 
 
 def _redefined(changed: Name) -> Cause:

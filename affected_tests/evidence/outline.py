@@ -2,27 +2,18 @@
 
 import ast
 import re
-import symtable
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from importlib.util import decode_source
-from itertools import chain
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from affected_tests.evidence.purity import Purity
 from affected_tests.evidence.startup._landing_recorder import MAIN
-from affected_tests.evidence.startup._landing_recorder.functions import (
-    branches,
-    functions,
-    split_docstring,
-)
+from affected_tests.evidence.startup._landing_recorder.functions import functions, split_docstring
 from affected_tests.evidence.words import ANY_ATTRIBUTE, ANY_VARIABLE, digest, read
 
 Kind = Literal["import", "value", "table", "function", "class", "method", "statement"]
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
-_Scopes = dict[tuple[str, int], symtable.Function]
-_BRANCH = ast.Global([])
-"""Stands where a branch was cut out. No source can spell it."""
 _TABLES = (ast.Dict, ast.List, ast.Set, ast.DictComp, ast.ListComp, ast.SetComp)
 _MAKES_A_TABLE = re.compile(r"builtins\.(?:dict|list|set|bytearray)|collections\.(?!named).*")
 # With any other decorator, a method is a part of how its class is made.
@@ -52,9 +43,6 @@ class Outline(NamedTuple):
     """The id of its source."""
     definitions: Sequence[Definition]
     bodies: dict[str, str] = {}
-    """A digest of each function's body, without its branches."""
-    branches: dict[str, str] = {}
-    """The same of each branch, by `function/label`."""
     uses: dict[str, str] = {}
     """The words in each function's body."""
     imports: Sequence[str] = ()
@@ -63,7 +51,7 @@ class Outline(NamedTuple):
     @property
     def meaning(self) -> str:
         """Equal for two versions of a module that differ only in comments and formatting."""
-        return digest(([each[:3] for each in self.definitions], self.bodies, self.branches))
+        return digest(([each[:3] for each in self.definitions], self.bodies))
 
     @classmethod
     def from_json(cls, stored: list[Any]) -> "Outline":
@@ -75,24 +63,25 @@ def outline(content: str, source: bytes, has_run: bool = False) -> Outline:
     """Source that this Python cannot compile is one bare statement, byte for byte."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            module, scopes = ast.parse(source), _scopes(source)
+            module = ast.parse(source)
             if not has_run:
                 compile(module, "", "exec", dont_inherit=True)  # some errors show only now
-        return _Outliner(module, scopes).outline(content)
+        return _Outliner(module).outline(content)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         unknown = Definition("", "statement", digest(source), ANY_VARIABLE, has_effect=True)
         return Outline(content, [unknown])
 
 
 class _Outliner:
-    def __init__(self, module: ast.Module, scopes: _Scopes) -> None:
+    def __init__(self, module: ast.Module) -> None:
         self._module = module
         self._bodies: dict[str, str] = {}
-        self._branches: dict[str, str] = {}
         self._uses: dict[str, set[str]] = {}
         for name, function in list(functions(module)):
-            body = split_docstring(function.body)[1]
-            words = self._take_apart(name, body, scopes[function.name, function.lineno])
+            spelled, words = read(split_docstring(function.body)[1])
+            if any(word[0] == "?" and word[1:] in self._assigned for word in words):
+                words.add(ANY_ATTRIBUTE)
+            self._bodies[name] = digest((self._bodies.get(name), spelled))
             self._uses.setdefault(name, set()).update(words)
             # Calling a generator runs none of its body, so being one belongs to the definition.
             shown = ast.get_docstring(function, clean=False), "yield" in words
@@ -101,20 +90,6 @@ class _Outliner:
         if module.body and _is_main_block(module.body[-1]):
             self._bodies[MAIN], self._uses[MAIN] = read(module.body.pop())
 
-    def _take_apart(self, name: str, body: list[ast.stmt], scope: symtable.Function) -> set[str]:
-        """Note the digest of each part of a function's body, and return the words of all."""
-        kinds, every = ({*scope.get_locals()}, {*scope.get_frees()}), set[str]()
-        for label, block, start in chain(branches(body), [("", body, 0)]):
-            spelled, words = read(block[start:])
-            block[start:] = [_BRANCH]
-            # A variable that any branch assigns is local in all of them.
-            names = {word.strip("!(") for word in words}
-            key, digests = (f"{name}/{label}", self._branches) if label else (name, self._bodies)
-            digests[key] = digest((digests.get(key), spelled, [sorted(names & k) for k in kinds]))
-            every |= words
-        unknown = every.intersection(f"?{each}" for kind in kinds for each in kind)
-        return every - unknown | {ANY_ATTRIBUTE} if unknown else every
-
     def outline(self, content: str) -> Outline:
         docstring, body = split_docstring(self._module.body) if self._module.body else ([], [])
         running = [each for each in body if not self._is_for_types(each)]
@@ -122,8 +97,14 @@ class _Outliner:
         definitions += (each for statement in running for each in self._defined_by(statement))
         imports = (spec for each in running for node in ast.walk(each) for spec in _specs(node))
         uses = {name: _joined(words) for name, words in self._uses.items()}
-        specs = list(dict.fromkeys(imports))
-        return Outline(content, definitions, self._bodies, self._branches, uses, specs)
+        return Outline(content, definitions, self._bodies, uses, list(dict.fromkeys(imports)))
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        """The variables and parameters of the code that has yet to be cut out."""
+        nodes = list(ast.walk(self._module))
+        stored = (n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
+        return {*stored, *(node.arg for node in nodes if isinstance(node, ast.arg))}
 
     def _is_for_types(self, statement: ast.stmt) -> bool:
         if not isinstance(statement, ast.If) or statement.orelse:
@@ -218,14 +199,6 @@ class _Outliner:
     def _is_only_wrapped(self, function: _Function) -> bool:
         callees = (d.func if isinstance(d, ast.Call) else d for d in function.decorator_list)
         return all(_OF_A_PLAIN_METHOD.fullmatch(self._purity.origin(each)) for each in callees)
-
-
-def _scopes(source: bytes) -> _Scopes:
-    """Of each function, by its name and line."""
-    tables = [symtable.symtable(decode_source(source), "", "exec")]
-    for table in tables:
-        tables += table.get_children()
-    return {(t.get_name(), t.get_lineno()): t for t in tables if isinstance(t, symtable.Function)}
 
 
 def _as_called(function: _Function) -> list[object]:

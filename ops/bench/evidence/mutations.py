@@ -5,11 +5,7 @@ import copy
 import random
 from collections.abc import Callable, Mapping
 
-from affected_tests.evidence.startup._landing_recorder.functions import (
-    branches,
-    functions,
-    split_docstring,
-)
+from affected_tests.evidence.startup._landing_recorder.functions import functions, split_docstring
 
 Change = dict[str, bytes | None]
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -22,7 +18,6 @@ class Mutator:
         self._modules, self._assets, self._chance = modules, assets, random.Random(seed)
         self.kinds: dict[str, Callable[[], Change]] = {
             "body": lambda: self._edit(lambda _, __: True, _break_body),
-            "branch": lambda: self._edit(lambda _, f: any(branches(f.body)), self._break_branch),
             "several files": lambda: {
                 path: text for _ in range(3) for path, text in self.kinds["body"]().items()
             },
@@ -68,12 +63,6 @@ class Mutator:
         path, block, index, spoilt = self._chance.choice(places)
         block[index] = spoilt
         return {path: ast.unparse(ast.fix_missing_locations(trees[path])).encode()}
-
-    def _break_branch(self, function: Function) -> None:
-        """Any statement of any branch is replaced, so that an early exit may go too."""
-        _, block, start = self._chance.choice(list(branches(function.body)))
-        spoilt = self._chance.choice(["pass", "raise RuntimeError('seeded')"])
-        block[self._chance.randrange(start, len(block))] = ast.parse(spoilt).body[0]
 
     def _damage_asset(self) -> Change:
         if not self._assets:

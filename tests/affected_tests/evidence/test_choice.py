@@ -266,35 +266,6 @@ def test_evidence_outlives_a_landing_that_reran_only_some_files(shop, tmp_path):
     assert after("nobody calls", "somebody calls") == {"title"}
 
 
-def test_evidence_of_branches_outlives_a_landing_that_renumbers_some(tmp_path):
-    module = """
-        def fee(kind):
-            if kind < 2:
-                if kind == 0:
-                    return 10
-                return 11
-            return 12
-    """
-    test = "import fees\ndef test_it(): assert fees.fee({})\n"
-    tests = {f"tests/test_{kind}.py": test.format(kind) for kind in range(3)}
-    shop = Recorded(tmp_path, {"fees.py": module, **tests})
-    since = shop.edit("fees.py", "if kind == 0:", "kind += 0\n        if kind == 0:")
-    assert shop.names(since) == {"0", "1"}
-    write(tmp_path, since)
-    rerun = record(tmp_path, "tests/test_0.py", "tests/test_1.py")
-    evidence = learning(shop.evidence, rerun, Contents(MemoryTree(shop.files | since)))
-
-    for kind in "012":
-        change = {"fees.py": since["fees.py"].replace(f"return 1{kind}", "return 0")}
-        assert shop.names(change, since=since, evidence=evidence) == {kind}
-
-
-def test_a_changed_test_runs_even_if_it_skips_the_change(tmp_path):
-    project = Recorded(tmp_path, {"tests/test_a.py": "def test_it():\n    if not 1: print(2)\n"})
-
-    assert project.functions(project.edit("tests/test_a.py", "2", "3")) == {"it"}
-
-
 def test_a_lesson_adds_its_test_file(shop):
     known_escapes = {
         "tests/test_apart.py": ["data/motto.txt"],

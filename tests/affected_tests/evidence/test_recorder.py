@@ -29,25 +29,6 @@ def early(flag):
         raise ValueError
 
 
-def loops(items):
-    for item in items:
-        try:
-            item = 1 / item
-        except ZeroDivisionError:
-            item = None
-        else:
-            @contextlib.contextmanager
-            def inner():
-                yield
-        if item:
-            break
-    else:
-        return None
-    return (
-        item
-    )
-
-
 def only_a_docstring():
     """Nothing."""
 
@@ -76,7 +57,6 @@ import shapes
 
 def test_runs():
     shapes.branches(0), shapes.branches(1), shapes.early(0), shapes.only_a_docstring()
-    assert shapes.loops([0, 1]) == 1
     assert list(shapes.numbers()) == [1]
     assert asyncio.run(shapes.later()) == {}
     assert shapes.early.__doc__ == "Has a docstring."

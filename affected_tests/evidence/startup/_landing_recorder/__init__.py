@@ -3,16 +3,15 @@
 What it sees are *facts*, strings of the form `kind:subject`, with paths relative to the tree:
 
     ran:PATH:NAME    a function ran                open:PATH     a file was read
-    took:PATH:NAME/N ... and took a branch         borrow:PATH   ... by a library, which may keep it
-    got:PATH:NAME    a module was asked a name     config:PATH   ... by pytest or coverage
-    scan:PATH        ... or all of its names       touch:PATH    ... by anyone; `*` for any file
-    top:PATH         a module's top level ran      list:PATH     a folder was listed
-    whole:PATH       code ran without probes       stat:PATH     a path was looked at
-    source:PATH      tests were sought in it       name:NAME     a top-level module was sought
-    unloadable:PATH  its import raised             seek:PATH     ... or one in a known folder
-    blind:WHY        something went unseen         failed:       a test or its collection failed
-    program:WHY      a program ran, and was seen   stale:        the facts are not known
-    by:PATH          a test file left this work
+    got:PATH:NAME    a module was asked a name     borrow:PATH   ... by a library, which may keep it
+    scan:PATH        ... or all of its names       config:PATH   ... by pytest or coverage
+    top:PATH         a module's top level ran      touch:PATH    ... by anyone; `*` for any asset
+    whole:PATH       code ran without probes       list:PATH     a folder was listed
+    source:PATH      tests were sought in it       stat:PATH     a path was looked at
+    unloadable:PATH  its import raised             name:NAME     a top-level module was sought
+    blind:WHY        something went unseen         seek:PATH     ... or one in a known folder
+    program:WHY      a program ran, and was seen   failed:       a test or its collection failed
+    by:PATH          a test file left this work    stale:        the facts are not known
 
 A *subject* is a fact that stands for other facts, so a recording is a graph:
 

@@ -37,7 +37,6 @@ class Ledger:
         self._members: list[str] = []
         self._cache_hits: dict[Node, int] = {}
         self._open_calls: Counter[str] = Counter()
-        self._open_branches: set[str] = set()
         self._children: set[str] = set()
         self._lasting: set[str] = set()
         self._born: dict[str, set[str]] = {}
@@ -68,7 +67,7 @@ class Ledger:
         """Every subject's facts. Nothing more can be recorded afterwards."""
         self._close()
         if self._subject == SESSION:
-            self._readers.pop()  # It runs after the tests that leave the state, and so needs no others.
+            self._readers.pop()  # the session's end follows any test that leaves state
         self._end_segment()
         self._adopt_children()
         local = {fact for fact in work if journal.is_conftest(fact) and not self._has_hooks(fact)}
@@ -97,7 +96,7 @@ class Ledger:
         if self._subject == SESSION:
             work.setdefault(SESSION, set()).add(subject)
         else:
-            own.update(self._lasting, self._open_calls, self._open_branches, self._children)
+            own.update(self._lasting, self._open_calls, self._children)
         hits = frozenset(handle for cache in caches for handle in _handles(cache))
         self._readers.append(Work(subject, self._now, hits))
         self._members.append(subject)
@@ -117,8 +116,6 @@ class Ledger:
             self._open_calls = +Counter({f: counts[f] - counts[END + f] for f in calls})
         elif thread_count() > self._threads:
             self._lasting.add(self._subject)
-        taken = (f for f in facts | self._open_branches if f.startswith("took:"))
-        self._open_branches = {f for f in taken if probes.function_of(f) in self._open_calls}
         self._lasting |= imports.lasting
         self._children = _running(self._children | _children_in(facts))
         self._threads = thread_count()
@@ -159,9 +156,8 @@ class Ledger:
         makers = set()
         for facts in works:
             # Where no code named the state, any other test would have left it just as well.
-            own = f"ran:{self._file}:", f"took:{self._file}:"
-            bystander = own if facts is self._segment.facts else ()
-            code = (f for f in facts if f.startswith(("ran:", "took:", "top:", "load:")))
+            bystander = f"ran:{self._file}:" if facts is self._segment.facts else ()
+            code = (f for f in facts if f.startswith(("ran:", "top:", "load:")))
             makers |= {f.replace("load:", "top:", 1) for f in code if not f.startswith(bystander)}
         for key in keys:
             work.setdefault(f"left:{key}", set()).update(makers)

@@ -97,11 +97,7 @@ class Segment:
             is_called = caller is not None and self._log[start].startswith("ran:")
             facts.update(self._log[caller if is_called else start : end])
         facts |= {fact.replace("load:", "top:", 1) for fact in writers}
-        return self._with_branches(f for f in facts if not f.startswith((BEGIN, END, "load:")))
-
-    def _with_branches(self, facts: Iterable[str]) -> set[str]:
-        """The log has no branches, so a function counts with all that it took in the segment."""
-        return {each for fact in facts for each in (fact, *self._branches.get(fact, ()))}
+        return {fact for fact in facts if not fact.startswith((BEGIN, END, "load:"))}
 
     def _may_hold_work(self, gain: Gain) -> bool:
         """A reset does not, nor the empty value that a `defaultdict` makes for a mere look."""
@@ -183,16 +179,7 @@ class Segment:
         work = set(writers)
         for start, end in (*self._spans(writers), *self._callers_spans(servants)):
             work.update(self._log[start:end], self._import_around(start))
-        return self._with_branches(fact for fact in work if not fact.startswith((BEGIN, END)))
-
-    @cached_property
-    def _branches(self) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        # What a conftest did is in the log, but not among the facts.
-        for fact in self.facts.union(*map(journal.work.__getitem__, journal.credited)):
-            if fact.startswith("took:"):
-                found[probes.function_of(fact)].append(fact)
-        return found
+        return {fact for fact in work if not fact.startswith((BEGIN, END))}
 
     def _import_around(self, index: int) -> list[str]:
         """The top level that was running: a class or a decorator there may have asked for it."""

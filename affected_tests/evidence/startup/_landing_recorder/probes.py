@@ -1,4 +1,4 @@
-"""Compiles the project's modules with a probe at both ends of each function, and in each branch.
+"""Compiles the project's modules with a probe at the start and the end of each function.
 
 Tracing would slow every instruction before Python 3.12, and competes with coverage. Probed code
 is kept under a name that Python never loads, and adds no name to any namespace.
@@ -21,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     import ast
 
-_FORMAT = 2
+_FORMAT = 1
 """Raise it when the probes change."""
 _PLACEHOLDER = "\0probe"
 # These read or store bytecode, which probes would upset.
@@ -93,10 +93,6 @@ def fact_of(code: CodeType) -> str | None:
     return None
 
 
-def function_of(branch: str) -> str:
-    return "ran" + branch[len("took") : branch.rindex("/")]
-
-
 def marks_ends() -> bool:
     # Before 3.10 every instruction has a line, so a `finally` would show in coverage reports.
     return sys.hexversion >= 0x030A0000 or "coverage" not in sys.modules
@@ -138,16 +134,12 @@ def _compile(source: bytes, filename: str, path: str) -> CodeType:
 def insert(module: ast.Module, path: str) -> None:
     import ast
 
-    from .functions import branches, functions, split_docstring
+    from .functions import functions, split_docstring
 
     for name, function in list(functions(module)):
         fact = f"ran:{path}:{name}"
         docstring, body = split_docstring(function.body)
-        # Since Python 3.10 an instruction can be on no line.
-        line = -1 if sys.hexversion >= 0x030A0000 else _first_line(body or function.body)
-        for label, block, start in branches(body):
-            taken = f"took:{path}:{name}/{label}"
-            block.insert(start, _call("saw", taken, _first_line(block[start:])))
+        line = _first_line(function, body)
         if not body:
             body = [_call("log", END + fact, line)]
         elif marks_ends():
@@ -155,11 +147,12 @@ def insert(module: ast.Module, path: str) -> None:
         function.body = [*docstring, _call("saw", fact, line), _call("log", fact, line), *body]
 
 
-def _first_line(block: list[ast.stmt]) -> int:
-    """The line that runs first. A probe on it leaves coverage as it was."""
-    running = (node for node in block if type(node).__name__ not in ("Global", "Nonlocal"))
-    first = next(running, block[-1])
-    return min(each.lineno for each in (first, *getattr(first, "decorator_list", ())))
+def _first_line(function: ast.FunctionDef | ast.AsyncFunctionDef, body: list[ast.stmt]) -> int:
+    """A line on which a probe leaves coverage as it was."""
+    if sys.hexversion >= 0x030A0000:
+        return -1
+    running = [node for node in body if type(node).__name__ not in ("Global", "Nonlocal")]
+    return running[0].lineno if running else function.body[-1].lineno
 
 
 def _call(method: str, fact: str, line: int) -> ast.stmt:

@@ -31,12 +31,12 @@ def watch(rewrite: Any) -> None:
         return code and probes.ready(code, path)
 
     def with_probes(module: Any, source: bytes, filename: Any = None, *rest: Any) -> None:
+        rewrite_asserts(module, source, filename, *rest)
         path = in_tree(absolute(filename)) if filename else None
         if path and path in inserted and probes.can_probe(source):
             probes.insert(module, path)
         else:
             inserted.discard(path)
-        rewrite_asserts(module, source, filename, *rest)  # last, since it adds branches
 
     def _rewrite_test(source: Any, *rest: Any) -> Any:
         __tracebackhide__ = True
