@@ -9,13 +9,14 @@ import sys
 from _thread import _count as thread_count
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import chain
 from os.path import dirname, isfile, join
 from types import ModuleType
 
 from . import children, files, imports, inotify, journal, probes, programs
-from .heap import Heap, Node
+from .heap import Gain, Heap, Node
 from .journal import END, work
-from .leftovers import EVERYONE, Leftover, Segment
+from .leftovers import EVERYONE, Leftover, Segment, is_wiped, leftover_of
 from .settings import Settings
 from .sharing import Handle, Sharing, Work, module_of
 
@@ -35,6 +36,8 @@ class Ledger:
         self._times: dict[str, int] = {}
         self._segment, self._settings = Segment(), Settings()
         self._members: list[str] = []
+        self._gains: list[Gain] = []
+        """Those of the last segment, until the next test is set up."""
         self._cache_hits: dict[Node, int] = {}
         self._open_calls: Counter[str] = Counter()
         self._children: set[str] = set()
@@ -63,11 +66,24 @@ class Ledger:
         if file:
             self._tests[file].update([subject] if name is not None else ())
 
+    def forget_what_is_wiped(self) -> None:
+        """Call it once a test is set up. State that its fixtures have emptied goes no further."""
+        gains, self._gains, last = self._gains, [], self._now - 1
+        since = set(journal.log) if gains else set()
+        wiped = {leftover_of(gain) for gain in gains if is_wiped(gain, since)}
+        kept = (leftover_of(gain) for gain in gains if wiped and not is_wiped(gain, since))
+        for state in wiped.difference(kept) & self._states.keys():
+            works = self._states[state]
+            while works and works[-1].when == last:
+                gone = works.pop()
+                if len(gone.within) > 1:  # the tests of one segment may still have shared it
+                    work[f"segment:{last}"].add(gone.subject)
+
     def graph(self) -> dict[str, set[str]]:
         """Every subject's facts. Nothing more can be recorded afterwards."""
         self._close()
         if self._subject == SESSION:
-            self._readers.pop()  # the session's end follows any test that leaves state
+            self._set_ending_apart()
         self._end_segment()
         self._adopt_children()
         local = {fact for fact in work if journal.is_conftest(fact) and not self._has_hooks(fact)}
@@ -85,6 +101,15 @@ class Ledger:
         dated = [Work(subject, self._times.get(subject, self._now)) for subject in shared]
         Sharing(self._states, self.heap.variables).link([*self._readers, *dated])
         return dict(work)
+
+    def _set_ending_apart(self) -> None:
+        """Any run has the session's end. So one test is enough for the files that it looks at, and
+        the tests that leave some state are enough for that state."""
+        ending = work[self._readers.pop().subject]
+        if test := min(chain.from_iterable(self._tests.values()), default=None):
+            looks = {fact for fact in ending if fact.startswith(("borrow:", "list:", "stat:"))}
+            work[test] |= looks
+            ending -= looks
 
     def _close(self) -> None:
         programs.look()
@@ -123,7 +148,8 @@ class Ledger:
     def _end_segment(self) -> None:
         segment, shared = self._segment, work.setdefault(f"segment:{self._now}", set())
         made: dict[int, Work] = {}
-        for state, works in segment.leftovers(self.heap.gains()).items():
+        self._gains = self.heap.gains()
+        for state, works in segment.leftovers(self._gains).items():
             for facts in works:
                 made[id(facts)] = made.get(id(facts)) or self._work(facts)
                 self._states[state].append(made[id(facts)])

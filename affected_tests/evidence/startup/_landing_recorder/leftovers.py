@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from types import FunctionType, ModuleType
@@ -67,7 +67,7 @@ class Segment:
         for gain in gains:
             if not self._may_hold_work(gain):
                 if gain.name:
-                    found.setdefault(_leftover(gain), {})
+                    found.setdefault(leftover_of(gain), {})
                 continue
             works = [self._later_work(name) for name in gain.inner_names]
             if gain.name and issubclass(type(gain.value), ModuleType):
@@ -78,7 +78,7 @@ class Segment:
                 explained.add((id(gain.holder), gain.name))
                 works += self._work_behind(gain.holder, gain.name)
             if any(works):
-                found[_leftover(gain)].update((id(work), work) for work in works if work)
+                found[leftover_of(gain)].update((id(work), work) for work in works if work)
         return {state: list(works.values()) for state, works in found.items()}
 
     def mentions(self, state: Leftover) -> bool:
@@ -262,7 +262,7 @@ class Segment:
         return len(self._log)
 
 
-def _leftover(gain: Gain) -> Leftover:
+def leftover_of(gain: Gain) -> Leftover:
     node, name = gain.holder, gain.name
     *way, root = node.lineage()
     names = [name, *(holder.name for holder in way)]
@@ -273,6 +273,18 @@ def _leftover(gain: Gain) -> Leftover:
         owner = EVERYONE if is_common else node.owner
         return Leftover(owner, frozenset(filter(None, (first, *names, *aliases))), None)
     return Leftover(node.owner, frozenset(filter(None, (*names, *aliases))), first)
+
+
+def is_wiped(gain: Gain, since: Iterable[str]) -> bool:
+    """Whether its place is empty now, and the code that has run `since` did not look first."""
+    now = gain.holder.value
+    if gain.name and gain.holder.is_namespace:
+        now = dict.get(now, gain.name)
+    if now is not None and (type(now) not in (list, dict, set, defaultdict, deque) or now):
+        return False
+    name = gain.name or gain.holder.name or ""
+    users = [fact for fact in since if name in usage.names_in(fact)]
+    return bool(users) and all(usage.only_wipes(fact, name) for fact in users)
 
 
 def _lazy_module(node: Node, module: ModuleType) -> set[str]:

@@ -134,6 +134,8 @@ def pytest_runtest_protocol(item: Any) -> Generator[None, Any, None]:
 
 
 def pytest_runtest_logreport(report: Any) -> None:
+    if report.when == "setup":
+        _record.attempt(_record.ledger.forget_what_is_wiped)
     if report.failed and not _record.is_controller:
         journal.note(FAILED)
 

@@ -75,6 +75,16 @@ def ways_of_reading(fact: str, name: str) -> frozenset[int]:
 
 
 @lru_cache(maxsize=None)
+def only_wipes(fact: str, name: str) -> bool:
+    """Whether the function uses `name` only to assign to it, or to call its `clear`."""
+    nodes = [node for function in _definitions(fact) for node in _nodes(function)]
+    wipes = {n.value for n in nodes if isinstance(n, ast.Attribute) and n.attr == "clear"}
+    wipes.update(each for node in nodes if isinstance(node, ast.Assign) for each in node.targets)
+    uses = {node for node in nodes if _called(node) == name}
+    return bool(uses) and uses <= wipes
+
+
+@lru_cache(maxsize=None)
 def assigns(fact: str, name: str) -> bool:
     """Whether the function may bind a variable or an attribute of this name."""
     return any(
