@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from eventstore import Frozen, codec
+from landing.checks.rules import saves_little
 from landing.model.jobs import Job, Result
 from landing.model.scores import Sample
 from landing.model.verification import PlannedCheck
@@ -47,6 +48,8 @@ class Timings(Frozen):
     """The least that a run has taken beyond its tests."""
     has_threshold: bool = False
     """The suite is judged as a whole, so it gains nothing by running in shards."""
+    in_vain: int = 0
+    """For how many runs in a row the selection has saved little."""
 
 
 class Collected(Frozen):
@@ -91,13 +94,20 @@ class ResultCache:
         check, known = job.check.name, self.timings(job.check.name)
         whole = {test: took for test, took in result.durations.items() if test not in job.spared}
         start = max(0, result.seconds - sum(result.durations.values()))
-        timings = Timings(
+        timings = known.but(
             seconds=result.seconds,
             tests=known.tests | whole,
             start=start if known.start is None else min(start, known.start),
             has_threshold=bool(result.extent and result.extent.has_threshold),
         )
         self._write(digest(check), timings)
+
+    def count_in_vain(self, job: Job) -> int:
+        """Count a run that is about to begin."""
+        known = self.timings(job.check.name)
+        count = known.in_vain + 1 if saves_little(job, known.tests) else 0
+        self._write(digest(job.check.name), known.but(in_vain=count))
+        return count
 
     def collected(self, key: str) -> Collected:
         return self._read(key, Collected)

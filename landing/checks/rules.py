@@ -13,6 +13,8 @@ SHORTEST_SHARD = 2.0
 """Seconds of tests below which starting another runner costs more than it saves."""
 LONG = 10.0
 """Seconds of tests from which it pays to stop at the first failure."""
+_NEARLY_ALL = 0.9
+_PATIENCE, _RETRY = 4, 10
 _WORST_FIRST = ("unavailable", "broken", "fail", "pass", "empty")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 
@@ -27,6 +29,18 @@ def costs(job: Job, seconds: Mapping[str, float]) -> dict[str, float]:
 
 def is_long(job: Job, seconds: Mapping[str, float]) -> bool:
     return sum(costs(job, seconds).values()) >= LONG
+
+
+def saves_little(job: Job, seconds: Mapping[str, float]) -> bool:
+    """Whether the job is nearly all of a long suite."""
+    chosen, whole = (sum(costs(each, seconds).values()) for each in (job, job.whole()))
+    return chosen >= max(LONG, _NEARLY_ALL * whole)
+
+
+def is_worth_recording(in_vain: int) -> bool:
+    """After so many runs in a row that saved little. Recording slows a run, so give it up, but for
+    a try now and then."""
+    return in_vain <= _PATIENCE or in_vain % _RETRY == 0
 
 
 def may_try_shards(job: Job, sandbox: SandboxSettings | None) -> bool:

@@ -19,6 +19,7 @@ from landing.checks.rules import (
     costs,
     covering,
     in_parts,
+    is_worth_recording,
     may_try_shards,
     needs_whole_run,
     shard,
@@ -66,6 +67,8 @@ class RunContext:
     """The job gives way to any other, by being called off."""
     label: str = ""
     """Follows the check's name in the log of events."""
+    records: bool = True
+    """A run of pytest renews the evidence."""
 
 
 class CheckKind(Protocol):
@@ -147,6 +150,8 @@ class Dispatcher:
         if key and (earlier := self.cache.find(key, _subjects(job), context.since)):
             return Run(job, Result(outcome="pass"), earlier.logs, cached=True)
         started = time.time()
+        if self._is_better_plain(job, context):
+            job, context = job.whole(), replace(context, records=False)
         run = self._in_shards(job, context)
         changes = [] if context.on_base else [c for each in context.merges for c in each.changes]
         if needs_whole_run(job, run.result, changes):
@@ -157,6 +162,11 @@ class Dispatcher:
         if key and run.passed and not (extent and extent.has_threshold and not extent.is_whole):
             self.cache.add(key, Pass(subjects=_subjects(run.job), started=started, logs=run.logs))
         return replace(run, job=covering(run.job, run.result)) if run.result.failures else run
+
+    def _is_better_plain(self, job: Job, context: RunContext) -> bool:
+        has_evidence = job.check.runner == "pytest" and context.policy.affected.evidence
+        is_chosen = job.left_out is not None and not (job.only or context.on_base)
+        return has_evidence and is_chosen and not is_worth_recording(self.cache.count_in_vain(job))
 
     def _walled(self, job: Job, policy: Policy) -> Job:
         """Done here, where every job passes, so that none can be left out."""
@@ -244,6 +254,8 @@ class Dispatcher:
         def execute(job: Job) -> Result:
             return self.execute(job, lane.manifest.logs / log, context, note_start)
 
+        if not context.records:
+            return Run(job, execute(job), (log,))
         return Run(job, lane.selections.recording(context.policy, job, execute)[0], (log,))
 
 

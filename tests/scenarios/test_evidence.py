@@ -90,6 +90,28 @@ def test_single_tests_run_and_a_new_name_only_has_its_module_imported(project, t
     assert project.land("typo", {"shop/cart.py": grown + "MORE = LIMT\n"}).reason == "check-failed"
 
 
+def test_recording_stops_while_it_saves_nothing_and_is_tried_again(project, tmp_path, monkeypatch):
+    monkeypatch.setattr("landing.checks.rules.LONG", 0)
+    monkeypatch.setattr("landing.checks.rules._PATIENCE", 1)
+    monkeypatch.setattr("landing.checks.rules._RETRY", 3)
+    test = f"""\
+import os, shop
+def test_it():
+    shop.cart.total()
+    print('LANDING_RECORD_INTO' in os.environ, file=open({str(tmp_path / "ran")!r}, 'a'))
+"""
+    project.start(PYTEST, {path: FILES[path] for path in FILES.keys() - BOTH} | {BOTH[1]: test})
+    assert project.cli("record").code == 0
+    (tmp_path / "ran").unlink()
+
+    states = {project.land(f"try-{n}", cart("120", n)).state for n in ("121", "122", "123")}
+
+    assert states == {"landed"}
+    assert (tmp_path / "ran").read_text().split() == ["True", "False", "True"]
+    untested = CART.replace("120", "123").replace("Receipt", "Bill")
+    assert planned(project, {"shop/cart.py": untested}).tests == ()
+
+
 def test_a_change_that_begins_to_alter_shared_state_is_held_against_its_readers(project):
     options = """\
 DEFAULTS = {"size": 1}
