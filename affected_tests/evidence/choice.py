@@ -151,10 +151,10 @@ class EvidenceSelector:
 
     def _doubts(self, files: Iterable[str], paths: list[str]) -> dict[str, str]:
         """For each test or file, why evidence cannot leave it out."""
-        # A program may have looked for a file without opening it.
+        # A program may have looked for a file without opening it, or be built from the code.
         come_or_gone = (self._base.files().keys() ^ self._head.files().keys()).intersection(paths)
         has_assets = not all(path.endswith(".py") for path in come_or_gone)
-        kinds = ("blind:", "program:") if has_assets else "blind:"
+        kinds = ("blind:", "program:") if has_assets or self._is_built else "blind:"
         blind = sorted(fact for fact in self.evidence.facts if fact.startswith(kinds))
         reasons = {STALE: "its evidence is stale"}
         reasons |= {} if self._tolerates else {FAILED: "it failed when it last ran"}

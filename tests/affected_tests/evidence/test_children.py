@@ -87,6 +87,12 @@ def test_a_blind_file_stays_out_where_the_graph_leaves_it_out(shop):
     assert "lister" not in shop.names({"shop/apart.py": "VALUE = 2\n"})
 
 
+def test_a_program_may_be_made_of_the_code_if_a_step_builds_from_it(shop):
+    change = shop.edit("shop/jobs.py", "end('nobody')", "pass")
+
+    assert shop.names(change, built=True) == {*BLIND, *WATCHED}
+
+
 def test_a_program_that_opened_nothing_may_still_have_looked_for_a_new_file(shop):
     assert "looker" in shop.names({"closed.flag": ""})
 

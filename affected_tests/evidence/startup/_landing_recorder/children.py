@@ -64,9 +64,8 @@ def _watched_fork_exec(plain: Callable[..., int]) -> Callable[..., int]:
     def fork_exec(*arguments: Any) -> int:
         argv, candidates, close, keep, folder, environment, *rest = arguments
         after = _before_start(argv, candidates, folder) if _can_start(candidates, folder) else int
-        return after(
-            plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
-        )
+        pid = plain(argv, candidates, close, keep, folder, _with_startup(environment), *rest)
+        return after(pid)
 
     return fork_exec
 

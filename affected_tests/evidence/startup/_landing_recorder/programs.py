@@ -76,8 +76,5 @@ def is_alive(pid: int) -> bool:
 
 
 def _is_asset(path: str) -> bool:
-    return (
-        path != inotify.ANYTHING
-        and not path.endswith((".py", "/"))
-        and ".git" not in path.split("/")
-    )
+    is_code_or_folder = path == inotify.ANYTHING or path.endswith((".py", "/"))
+    return not is_code_or_folder and ".git" not in path.split("/")
