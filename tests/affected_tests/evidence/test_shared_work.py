@@ -391,3 +391,10 @@ def test_hypothesis_may_search_the_source_for_constants(tmp_path):
     project = Recorded(tmp_path, {"tool.py": "def other(): return 1\n", "tests/test_a.py": drawn})
 
     assert project.names(project.edit("tool.py", "return 1", "return 2")) == set()
+
+
+def test_a_unittest_class_leaves_no_state_by_running(tmp_path):
+    test = "import unittest\nclass TestIt(unittest.TestCase):\n    def test_it(self): pass\n"
+    project = Recorded(tmp_path, {"tests/test_a.py": test})
+
+    assert [subject for subject in project.evidence.uses if subject.startswith("left:")] == []

@@ -41,8 +41,8 @@ _NOISY = {
     *("_pytest", "pluggy", "hypothesis", "logging", "loguru", "typing", "_abc", "asyncio"),
     *("_asyncio", "_io"),
 }
-# click gives each command this on its first use, and makes it of nothing that the test did.
-_MEMO = "_help_option"
+# click and unittest note these on the project's commands and classes. They hold no test's work.
+_NOTES = {"_help_option", "tearDown_exceptions"}
 # Their objects keep no state that the garbage collector does not show.
 _TRANSPARENT = {"builtins", "collections", "datetime", "decimal", "pathlib", "types", "uuid"}
 
@@ -301,7 +301,7 @@ def _look(node: Node) -> list[tuple[str | None, Any]]:
 
 
 def _is_variable(name: object) -> bool:
-    if type(name) is not str or name == _MEMO:
+    if type(name) is not str or name in _NOTES:
         return False
     return name == "__wrapped__" or not name[:2] == name[-2:] == "__"
 
