@@ -42,6 +42,21 @@ def _uv_lock(text: str) -> object:
     return document
 
 
+def _cargo(text: str) -> object:
+    document = tomllib.loads(text)
+    _blank_version(document.get("package", {}))
+    _blank_version(document.get("workspace", {}).get("package", {}))
+    return document
+
+
+def _cargo_lock(text: str) -> object:
+    document = tomllib.loads(text)
+    for package in document.get("package", []):
+        if "source" not in package:  # it is in the repository
+            _blank_version(package)
+    return document
+
+
 def _setup_cfg(text: str) -> object:
     parser = configparser.ConfigParser(interpolation=None)
     parser.read_string(text)
@@ -68,6 +83,8 @@ _READERS: dict[str, Callable[[str], object]] = {
     "uv.lock": _uv_lock,
     "setup.cfg": _setup_cfg,
     "setup.py": _setup_py,
+    "Cargo.toml": _cargo,
+    "Cargo.lock": _cargo_lock,
     "package.json": _npm,
     "package-lock.json": _npm,
     "npm-shrinkwrap.json": _npm,

@@ -150,7 +150,8 @@ class Resolver:
 
     def _version(self, test: str, facts: Facts) -> Link:
         reads_it = Mark.READS_VERSION in facts.marks or "--version" in facts.words
-        manifests = (join(self._home(test), name) for name in packaging.MANIFESTS if reads_it)
+        names = (*packaging.MANIFESTS, "Cargo.toml")  # maturin takes the version from there
+        manifests = (join(self._home(test), name) for name in names if reads_it)
         return Link("version", Status.RESOLVED, self._project.files & {*manifests}, runs=False)
 
     def _namesakes(self, test: str) -> Link:
