@@ -13,7 +13,7 @@ from affected_tests.evidence.recording import Recording
 from affected_tests.evidence.startup._landing_recorder import FAILED, STALE, UNWATCHED
 from affected_tests.evidence.surprises import surprised
 from affected_tests.globs import matcher
-from affected_tests.paths import parent, stem_of
+from affected_tests.paths import name_of, parent, stem_of
 from affected_tests.places import is_named_as_test
 from affected_tests.selection import Selection, Settings
 from affected_tests.selector import Selector
@@ -172,8 +172,8 @@ class EvidenceSelector:
 
     def _is_covered(self, path: str) -> bool:
         seen, is_new = self.evidence.facts, path not in self._base.files()
-        if is_new and is_named_as_test(path) and path.endswith(".py"):
-            return False  # its name may clash with another test file's
+        if is_new and is_named_as_test(path) and name_of(path) in map(name_of, self._base.files()):
+            return False  # pytest may refuse two test files of one name
         if path.endswith(".py"):
             is_loaded = f"load:{path}" in seen or f"whole:{path}" in seen
             is_cosmetic = not is_loaded and self._before.meaning(path) == self.after.meaning(path)

@@ -197,6 +197,21 @@ def test_a_changed_or_new_test_file_runs_alone(shop):
     assert shop.names({"tests/test_new.py": "def test_it(): pass\n"}) == {"new"}
 
 
+def test_a_new_test_file_runs_with_its_namesake(shop):
+    added = {"tests/deep/test_total.py": "def test_it(): pass\n"}
+
+    assert shop.explain(added).selection.tests == (*added, "tests/test_total.py")
+
+
+def test_a_new_test_file_runs_alone_though_its_package_could_import_any(tmp_path):
+    files = {
+        "tests/__init__.py": "def suite(name): return __import__('tests.test_' + name)\n",
+        "tests/test_a.py": "from tests import suite\ndef test_it(): assert suite\n",
+    }
+
+    assert Recorded(tmp_path, files).names({"tests/test_b.py": "def test_it(): pass\n"}) == {"b"}
+
+
 def test_an_edit_of_code_that_no_run_used_selects_nothing(shop):
     others = {"ui/app.ts": "show(2)", "ui/notes.md": "New", "shop/cart.pyi": "", "Makefile": "a:"}
 
