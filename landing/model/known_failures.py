@@ -27,11 +27,17 @@ def after_landing(
     changed = [] if is_unchecked else [each.path for each in plan.paths]
     for name in (check.name for check in policy.checks if check.tolerates):
         runs = [c for c in plan.checks if name in (c.name, c.proposed) and c.outcome == "pass"]
-        settled = {*changed, *(t for c in runs for t in c.tests)}
-        now[name] = {test for test in known.get(name, ()) if test.partition("::")[0] not in settled}
+        settled = {*changed, *(each for c in runs for each in c.ids or c.tests)}
+        now[name] = {test for test in known.get(name, ()) if settled.isdisjoint(_holders(test))}
         now[name].update(*(check.failures for check in runs))
     return [
         KnownFailuresChanged(check=name, failures=tuple(sorted(now.get(name, ()))))
         for name in sorted({*known, *now})
         if now.get(name, set()) != set(known.get(name, ()))
     ]
+
+
+def _holders(test: str) -> tuple[str, str]:
+    """Its file, and its function: the rest of the file may have run without it."""
+    file, _, name = test.partition("::")
+    return file, f"{file}::{name.partition('[')[0]}"

@@ -46,6 +46,17 @@ def test_a_known_failure_does_not_count_until_it_is_mended(project):
     assert project.land("again", tax(note="b")).reason == "check-failed"
 
 
+def test_a_known_failure_stays_known_while_the_rest_of_its_file_runs(project):
+    red = SHOP["tests/test_tax.py"] + "\n\ndef test_old():\n    assert False\n"
+    project.start(TOLERANT, {**ONE_RED, "tests/test_tax.py": red})
+    project.cli("record")
+
+    [tests] = project.land("harmless", tax(rate="10 + 10")).verification.checks
+
+    assert "tests/test_tax.py" in tests.tests
+    assert (tests.failures, project.status().known_failures) == ((), {"tests": (RED,)})
+
+
 def test_a_selection_of_nothing_but_a_known_failure_lands(project):
     project.start(TOLERANT, {**ONE_RED, "tests/test_tax.py": "from shop import tax\n" + OLD})
     assert project.land("harmless", tax(note="a")).state == "landed"
