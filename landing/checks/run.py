@@ -28,7 +28,7 @@ from landing.checks.slots import Slots, StoppedError
 from landing.lane.context import Lane
 from landing.lane.merges import Merge
 from landing.model.events import CheckStarted, candidate_stream
-from landing.model.jobs import Job, Result, again
+from landing.model.jobs import Job, Result, again, may_have_bailed
 from landing.policy.tables import Policy
 
 if TYPE_CHECKING:
@@ -206,15 +206,15 @@ class Dispatcher:
         )
 
     def _side_by_side(self, jobs: Sequence[Job], context: RunContext) -> list[Run]:
-        """If they `bail`, the first to fail ends the others."""
+        """If they `bail`, the first with a new failure ends the others."""
         own = replace(context, stop=threading.Event())
         with ThreadPoolExecutor(len(jobs)) as pool:
             futures = [pool.submit(self._with_retries, each, own) for each in jobs]
             try:
                 while wait(futures, _GLANCE).not_done and not context.stop.is_set():
                     runs = [each.result() for each in futures if each.done()]
-                    if any(run.job.bail and run.result.outcome == "fail" for run in runs):
-                        return [run for run in runs if run.result.outcome == "fail"]
+                    if failed := [run for run in runs if may_have_bailed(run.job, run.result)]:
+                        return failed
             finally:
                 own.stop.set()
         return [each.result() for each in futures]

@@ -39,8 +39,10 @@ class Job(Frozen):
     """The commit whose evidence chose the tests. If the run belies it, a wider one follows."""
     together: tuple[str, ...] = ()
     """Test files that share state with the change, and so must share a process."""
+    known: tuple[str, ...] = ()
+    """Ids of the tests that are known to fail on trunk."""
     bail: bool = False
-    """Stop at the end of the first test file that fails."""
+    """Stop at the end of the first test file in which another test fails."""
     first: tuple[str, ...] = ()
     """With `bail`: the test files to begin with, as the likeliest to fail."""
     only: tuple[str, ...] = ()
@@ -134,6 +136,16 @@ class Result(Frozen):
     worker: str | None = None
     recording: str | None = None
     """From a job that was asked to `record`. Large: it belongs in no event."""
+
+
+def is_as_expected(job: Job, result: Result) -> bool:
+    """It passed, or only its known failures failed."""
+    failed = {each.id for each in result.failures}
+    return result.outcome == "pass" or bool(failed and failed <= {*job.known})
+
+
+def may_have_bailed(job: Job, result: Result) -> bool:
+    return job.bail and result.outcome == "fail" and not is_as_expected(job, result)
 
 
 def again(job: Job, failed: Result) -> Job:

@@ -12,7 +12,7 @@ from affected_tests.evidence.choice import EvidenceSelector
 from affected_tests.evidence.contents import Contents, parts_of
 from affected_tests.evidence.recording import Recording
 from affected_tests.evidence.startup._landing_recorder import FAILED
-from landing.model.jobs import Job, Result
+from landing.model.jobs import Job, Result, is_as_expected, may_have_bailed
 
 _writing = threading.Lock()
 
@@ -43,7 +43,7 @@ class RecordedRun:
                 break
             job = wider
             # State that shows only while some tests are left out must not widen every later run.
-            uses = recording.uses if recording and result.outcome == "pass" else {}
+            uses = recording.uses if recording and is_as_expected(job, result) else {}
             left |= {subject: uses[subject] for subject in uses if subject.startswith("left:")}
         if recording:
             recording = replace(recording, uses={**left, **recording.uses})
@@ -52,7 +52,8 @@ class RecordedRun:
 
     def _with_neighbours(self, job: Job, result: Result) -> Job | None:
         """A test may fail only because those before it were left out, or came in another order."""
-        failed = {each.id: each.test for each in result.failures if "::" in each.id}
+        new = (each for each in result.failures if each.id not in job.known)
+        failed = {each.id: each.test for each in new if "::" in each.id}
         files = tuple(sorted(filter(None, {*failed.values()})))
         whole = {file: self._failing(file) for file in files if file in job.spared}
         spared = {
@@ -102,7 +103,7 @@ class RecordedRun:
         cache = self._find_cache()
         if cache is None or cache != self._cache:
             return 0  # A package was installed while it ran.
-        if result.outcome != "pass" and job.since:  # Its readers have yet to be tried.
+        if job.since and not is_as_expected(job, result):  # Its readers have yet to be tried.
             uses = {s: facts for s, facts in recording.uses.items() if not s.startswith("left:")}
             recording = replace(recording, uses=uses)
         # The runner may have looked into a file whose tests were left out.
@@ -115,7 +116,7 @@ class RecordedRun:
             is_first = job.since and not cache.has(contents.tree)
             known = self._selector.evidence if is_first else cache.read(contents.tree)
             contents.remember(known.modules.values())
-            is_afresh = job.is_whole and not (job.bail and result.failures)
+            is_afresh = job.is_whole and not may_have_bailed(job, result)
             learnt = learning(Evidence() if is_afresh else known, recording, contents, ran)
             is_kept = cache.write(learnt)
         failed = {each.test for each in result.failures}

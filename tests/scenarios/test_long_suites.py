@@ -62,6 +62,17 @@ def test_a_known_failure_costs_the_base_only_that_test(project, ran):
     assert sorted(name for name, _ in lines()[before:]) == ["test_a", "test_a", "test_b", "test_c"]
 
 
+def test_a_known_failure_neither_stops_a_run_nor_delays_a_rejection(project, ran):
+    lines = ran('known_failures = "tolerate"\n', a="False", b="RATE == 20", z="RATE")
+    project.cli("record")
+    before = len(lines())
+
+    view = project.land("raise", {"shop/tax.py": "RATE = 21\n"})
+
+    assert [each.id for each in view.failure.failures] == ["tests/test_b.py::test_b"]
+    assert {name for name, _ in lines()[before:]} == {"test_a", "test_b"}
+
+
 def test_a_test_that_fails_only_in_company_still_rejects(project, ran):
     pollutes = "__import__('os').environ.update(RATE=str(RATE)) is None"
     ran("", a=pollutes, z="__import__('os').environ.get('RATE') != '21'")
@@ -104,3 +115,21 @@ def test_a_sandbox_shares_the_cores(project, monkeypatch, policy, second, in_one
 
     logs = "".join(each.read_text() for each in project.lane.manifest.logs.glob("candidate-*/*"))
     assert max(re.findall(r"(\d) passed", logs)) == in_one_process
+
+
+@pytest.mark.needs("bwrap")
+@pytest.mark.parametrize(("rate", "reason"), [("10 + 10", None), ("21", "check-failed")])
+def test_beside_a_known_failure_every_shard_counts(project, monkeypatch, rate, reason):
+    tests = {"a": "not RATE", "b": "RATE", "c": "RATE", "d": "RATE == 20", "idle": "True"}
+    files = {path: text for path, text in SHOP.items() if not path.startswith("tests/")}
+    files |= {f"tests/test_{k}.py": USES_TAX.format(k, v) for k, v in tests.items()}
+    project.start(PYTEST + 'known_failures = "tolerate"\n[sandbox]\n', files)
+    project.cli("record")
+    monkeypatch.setattr(rules, "LONG", 0)
+    monkeypatch.setattr("landing.checks.run.costs", lambda job, _: dict.fromkeys(job.tests, 60))
+
+    view = project.land("change", {"shop/tax.py": f"RATE = {rate}\n"})
+
+    assert (view.state == "landed", view.failure and view.reason) == (not reason, reason)
+    logs = "".join(each.read_text() for each in project.lane.manifest.logs.glob("candidate-*/*"))
+    assert reason or max(re.findall(r"(\d) passed", logs)) == "2"

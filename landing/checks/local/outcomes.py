@@ -66,7 +66,7 @@ def of_tests(job: Job, ran: Ran, report: Report | None, has_threshold: bool) -> 
     ended = ran.exit.describe()
     if report is None:
         return _result("broken", check, f"{ended} and left no whole test report", ran)
-    if report.unfinished and not (job.bail and report.failures):
+    if report.unfinished and not (job.bail and report.failures.keys() - job.known):
         return _result("broken", check, f"{ended} with {_tests(report.unfinished)} not run", ran)
     verdict = _of_whole_report(check, ran, report)
     if verdict.outcome == "empty" and (report.has_spared or not job.tests):

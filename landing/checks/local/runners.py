@@ -97,14 +97,17 @@ RUNNERS = {
 }
 
 
+def _located(ids: Sequence[str], tree: Path) -> list[tuple[str, str]]:
+    return [(str(tree / test), name) for test, _, name in (each.partition("::") for each in ids)]
+
+
 def install(runner: Runner, job: Job, tree: Path, folder: Path) -> None:
     """Put the runner's plugin in `folder`, with the choice that it is to carry out."""
     choice = {
         "tests": [str(tree / test) for test in job.tests],
         "left_out": job.left_out and [str(tree / test) for test in job.left_out],
-        "only": [
-            (str(tree / test), name) for test, _, name in (c.partition("::") for c in job.only)
-        ],
+        "only": _located(job.only, tree),
+        "known": _located(job.known, tree),
         "spared": {str(tree / test): names for test, names in job.spared.items()},
         "bail": job.bail,
         "first": [str(tree / test) for test in job.first if job.bail],

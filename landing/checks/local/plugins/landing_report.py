@@ -22,7 +22,7 @@ def pytest_configure(config: Any) -> None:
     if (choice["left_out"] is None or choice["spared"]) and not choice["only"]:
         config.option.warn_unused_snapshots = True  # syrupy would fail on those of other tests
     if not hasattr(config, "workerinput"):  # Under xdist the controller hears of every test.
-        config.pluginmanager.register(_Reporter(config, choice["partial"], choice["bail"]))
+        config.pluginmanager.register(_Reporter(config, choice))
 
 
 class _Narrower:
@@ -92,8 +92,9 @@ def _split(config: Any, nodeid: str) -> "tuple[str, str]":
 
 
 class _Reporter:
-    def __init__(self, config: Any, is_partial: bool, bails: bool) -> None:
-        self._config, self._is_partial, self._bails = config, is_partial, bails
+    def __init__(self, config: Any, choice: "dict[str, Any]") -> None:
+        self._config, self._is_partial, self._bails = config, choice["partial"], choice["bail"]
+        self._known, self._has_new_failure = set(map(tuple, choice["known"])), False
         self._cases: list[dict[str, object]] = []
         self._finished = 0
         self._coverage: Any = None
@@ -111,7 +112,7 @@ class _Reporter:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any, nextitem: Any) -> Any:
         yield
-        has_failed = self._bails and item.session.testsfailed
+        has_failed = self._bails and self._has_new_failure
         if has_failed and nextitem and _file_of(nextitem) != _file_of(item):
             item.session.shouldfail = "stopping after the first file that failed"
 
@@ -148,6 +149,7 @@ class _Reporter:
         case: dict[str, object] = {"file": file, "name": name, "status": status}
         case["seconds"] = getattr(report, "duration", 0)
         if report.failed:
+            self._has_new_failure |= (file, name) not in self._known
             crash = getattr(report.longrepr, "reprcrash", None)
             case["message"] = crash.message[:2000] if crash else ""
             case["trace"] = report.longreprtext[-8000:]
