@@ -75,5 +75,6 @@ def _counts(name: str, asker: FrameType | None) -> bool:
     if name == "__dict__":
         library = str(asker.f_globals.get("__name__"))
         is_known = library in _NO_SCANNERS or library.partition(".")[0] in _NO_SCANNERS
-        return not is_known and code.co_name != "get_annotations"
+        # pytest has `inspect` find the source of each test that fails.
+        return not is_known and code.co_name not in ("get_annotations", "findsource")
     return True
