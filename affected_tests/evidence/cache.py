@@ -17,7 +17,7 @@ from affected_tests.evidence.outline import Outline
 from affected_tests.evidence.startup._landing_recorder.graph import pack, unpack
 from affected_tests.evidence.words import digest
 
-_FORMAT = 6
+_FORMAT = 7
 _TREES_KEPT = 24
 _DAMAGE = (OSError, ValueError, TypeError, LookupError, AttributeError, zlib.error)
 _Reason = TypeVar("_Reason")

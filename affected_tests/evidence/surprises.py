@@ -1,5 +1,6 @@
 """What a run of the chosen tests did that the evidence had not foreseen, and whom that concerns."""
 
+import re
 from collections.abc import Collection
 
 from affected_tests.evidence.cache import Evidence
@@ -9,6 +10,8 @@ from affected_tests.evidence.impact import Impact
 from affected_tests.evidence.names import Name, Names
 from affected_tests.evidence.recording import Recording
 from affected_tests.places import among_tests, is_named_as_test
+
+_MANGLED = re.compile(r"\._\w+?(?=__)")  # `self.__x` is stored as `_Class__x`
 
 
 def surprised(evidence: Evidence, impact: Impact, recording: Recording) -> set[str]:
@@ -43,7 +46,9 @@ def _readers(evidence: Evidence, names: Names, path: str, name: str) -> set[str]
         return set(evidence.uses)
     if not name.startswith("."):
         return _resting_on(evidence, names.readers(Name(path, name)))
-    users = _resting_on(evidence, names.users([name, f"{name}(", name[1:]]))
+    spellings = {name, _MANGLED.sub(".", name)}
+    words = (word for each in spellings for word in (each, f"{each}(", each[1:]))
+    users = _resting_on(evidence, names.users(words))
     return users & _resting_on(evidence, [f"load:{path}"]) if path else users
 
 

@@ -185,9 +185,18 @@ def _parsed(path: str) -> dict[str, list[ast.FunctionDef | ast.AsyncFunctionDef]
             module = ast.parse(file.readall())
     except (OSError, SyntaxError, ValueError):
         return found  # a test made this module, and has removed it
+    _mangle(module)
     for name, function in functions(module):
         found.setdefault(name, []).append(function)
     return found
+
+
+def _mangle(module: ast.Module) -> None:
+    """Spell `self.__x` as the heap and the bytecode do, by the innermost class."""
+    for owner in reversed([node for node in ast.walk(module) if isinstance(node, ast.ClassDef)]):
+        for node in ast.walk(owner):
+            if isinstance(node, ast.Attribute) and node.attr[:2] == "__" != node.attr[-2:]:
+                node.attr = f"_{owner.name.lstrip('_')}{node.attr}"
 
 
 def _used(code: CodeType) -> Iterator[str]:
