@@ -64,18 +64,16 @@ class PastLane:
 
     def warm_up(self) -> None:
         """What `landing doctor` and `landing record` leave a new lane with."""
-        trunk = self.lane.trunk.cached()
-        self.run_whole(trunk, (each for each in self.policy.checks if each.cache))
+        others = (each for each in self.policy.checks if not (each.takes_tests or each.per_file))
+        for name, result in self.run_whole(self.lane.trunk.cached(), others).items():
+            if result.outcome != "pass":
+                raise _red_at_first(name, f"{result.detail} {result.excerpt}")
         if not any(each.takes_tests for each in self.policy.checks):
             return
         for each in audit.record(self.lane).checks:
             if each.outcome != "pass" and not each.tolerated:
-                raise RefusedError(
-                    "tests-fail",
-                    f"The check {each.name} does not pass before the first commit: {each.detail}"
-                    + f" See {listed(each.failing)}." * bool(each.failing),
-                    "Replay fewer commits. An old one may need other packages than today's.",
-                )
+                files = f" See {listed(each.failing)}." * bool(each.failing)
+                raise _red_at_first(each.name, each.detail + files)
 
     def land(self, tree: str, step: Step) -> TimedCommit:
         """It is approved if need be. If it does not land, the next one brings its changes."""
@@ -148,6 +146,14 @@ def time_landings(
         commits=commits,
         seconds=sum(each.seconds for each in commits),
         whole=sum(each.seconds for each in whole.values()),
+    )
+
+
+def _red_at_first(check: str, detail: str) -> RefusedError:
+    return RefusedError(
+        "tests-fail",
+        f"The check {check} does not pass before the first commit: {detail}".strip(),
+        "Replay fewer commits. An old one may need other packages than today's.",
     )
 
 

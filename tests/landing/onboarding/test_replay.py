@@ -1,6 +1,7 @@
 import os
 
 from landing.git import history
+from tests.support.checks import check
 from tests.support.project import PATHS, PYTEST, SHOP
 
 DEPLOY = "[deploy]\nprobation = 1\n"
@@ -109,3 +110,14 @@ def test_with_tests_it_lands_the_past_again_and_touches_nothing(project):
     assert fates == [("landed", 0), ("rejected", 1)]
     assert (timing["commits"][1]["commit"], timing["whole"] > 0) == (broken, True)
     assert (project.git("status", "--porcelain"), project.git("for-each-ref")) == before
+
+
+def test_with_tests_it_refuses_a_past_in_which_a_check_fails_from_the_start(project):
+    project.commit(SHOP)
+    project.commit({"README.md": "# The shop\n"})
+    project.write({"landing.toml": PATHS + check("types", "echo Too new a checker; false")})
+
+    reply = project.cli("replay", "--tests", "--json")
+
+    assert reply.error == "tests-fail"
+    assert "Too new a checker" in reply.out
