@@ -367,6 +367,8 @@ LAZY = "import fractions\ndef __getattr__(name): return getattr(fractions, name)
 NOTES = {
     "click": ("import click\nrun = click.Command('a')", "tool.run([], standalone_mode=False)"),
     "a standard cache": ("from urllib.parse import urlsplit", "tool.urlsplit('a')"),
+    "a type alias": ("Row = list[int]", "tool.Row.__parameters__"),
+    "a union": ("Key = list[int] | bytes", "tool.Key.__parameters__"),
     "a lazy import": (LAZY, "setattr(tool, 'Fraction', tool.Fraction)"),
 }
 

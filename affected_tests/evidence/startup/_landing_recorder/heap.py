@@ -39,7 +39,7 @@ _LEAVES = {
 # Their objects change all the time, lead everywhere, and hold no result of the project's.
 _NOISY = {
     *("_pytest", "pluggy", "hypothesis", "logging", "loguru", "typing", "_abc", "asyncio"),
-    *("_asyncio", "_io"),
+    *("_asyncio", "_io", "unittest.mock", "types.GenericAlias", "types.UnionType"),
 }
 # click and unittest note these on the project's commands and classes. They hold no test's work.
 _NOTES = {"_help_option", "tearDown_exceptions"}
@@ -327,7 +327,8 @@ _layouts: dict[int, tuple[type, dict[str, Any]]] = {}
 def _is_opaque(key: int, kind: type) -> bool:
     if key not in _opaque:
         module = _module_of(kind)
-        is_noisy = module.partition(".")[0] in _NOISY or module == "unittest.mock"
+        names = module.partition(".")[0], module, f"{module}.{kind.__name__}"
+        is_noisy = not _NOISY.isdisjoint(names)
         _opaque[key] = kind, is_noisy or issubclass(kind, ModuleType)
     return _opaque[key][1]
 
