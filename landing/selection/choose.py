@@ -128,7 +128,7 @@ class Chooser:
                     together=explained.together,
                     first=_likely_to_fail(changed, explained),
                 )
-        return self._for_runner(check, choice, known) if check.runner else choice
+        return self._for_runner(check, choice, known, changed or ()) if check.runner else choice
 
     def _widens(self, check: Check, changed: Sequence[str]) -> str | None:
         """Why every test must run, for what the policy shows and the repository does not."""
@@ -140,20 +140,23 @@ class Chooser:
         old, new = (tree.files() for tree in self._trees)
         return widens(self._lane, self.policy, changed, old.keys() ^ new.keys())
 
-    def _for_runner(self, check: Check, choice: Choice, known: Sequence[str]) -> Choice:
+    def _for_runner(
+        self, check: Check, choice: Choice, known: Sequence[str], changed: Sequence[str]
+    ) -> Choice:
         from landing.selection.collected import Collections
 
         old, new = (tree.files() for tree in self._trees)
         collections = Collections(self._lane, job_for(self.policy, check, ""), self._trees[1])
         others = sorted(collections.others - {*known, *choice.why})
         needed = {*choice.why, *choice.spared}
+        # A test that changed runs if it was not asked about, as its class of path chooses nothing.
+        unasked = {test for test in known if old.get(test) != new[test]}.difference(changed)
         return choice.but(
             why=choice.why | {test: (test,) for test in others},
             by=choice.by | dict.fromkeys(others, "runner: the selector knows nothing of it"),
             ids=(*choice.ids, *others) if choice.since else (),
             total=choice.total + len(others),
-            # A test that changed runs, even if its class of path chooses nothing.
-            rest=tuple(t for t in known if t not in needed and old.get(t) == new[t]),
+            rest=tuple(test for test in known if test not in needed and test not in unasked),
             may_have_more=not needed and (bool(choice.widened) or collections.may_have_more),
         )
 

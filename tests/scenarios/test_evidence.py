@@ -86,6 +86,8 @@ def test_single_tests_run_and_a_new_name_only_has_its_module_imported(project, t
 
     assert edited.ids == ("tests/test_both.py::test_total", "tests/test_total.py")
     assert (added.outcome, added.tests) == ("pass", ())
+    comment = {"tests/test_both.py": f"# MIT\n{both}", "tests/test_new.py": "def test_it(): pass\n"}
+    assert project.land("comment", comment).verification.checks[0].tests == ("tests/test_new.py",)
     assert (tmp_path / "ran").read_text() == "total\n"
     assert project.land("typo", {"shop/cart.py": grown + "MORE = LIMT\n"}).reason == "check-failed"
 
