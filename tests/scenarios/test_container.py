@@ -45,10 +45,11 @@ def test_it_stops_the_agent_on_term_and_comes_back_after_kill(project):
     until(lambda: project.status().live and starts() == 1)
     os.kill(first, signal.SIGKILL)
     container.wait(60)
+    diary.unlink()  # The guardian may have stopped the agent before the kernel killed both.
 
     container, first = start(project)
-    until(lambda: starts() == 2)
+    until(starts)
     os.kill(first, signal.SIGTERM)
 
     assert container.wait(60) == 0
-    assert diary.read_text().split() == ["started", "started", "stopped"]
+    assert diary.read_text().split() == ["started", "stopped"]
