@@ -36,7 +36,7 @@ _LEAVES = {
     *(str, bytes, int, float, bool, complex, type(None), CodeType, FrameType, Pattern),
     *(BuiltinFunctionType, GetSetDescriptorType, MemberDescriptorType),
 }
-# Their objects change all the time, lead everywhere, and hold no result of the project's.
+# Packages, modules and classes whose objects change by use, and hold no result of the project's.
 _NOISY = {
     *("_pytest", "pluggy", "hypothesis", "logging", "loguru", "typing", "_abc", "asyncio"),
     *("_asyncio", "_io", "unittest.mock", "types.GenericAlias", "types.UnionType"),
@@ -326,9 +326,8 @@ _layouts: dict[int, tuple[type, dict[str, Any]]] = {}
 
 def _is_opaque(key: int, kind: type) -> bool:
     if key not in _opaque:
-        module = _module_of(kind)
-        names = module.partition(".")[0], module, f"{module}.{kind.__name__}"
-        is_noisy = not _NOISY.isdisjoint(names)
+        module, name = _module_of(kind), type.__dict__["__name__"].__get__(kind)
+        is_noisy = not _NOISY.isdisjoint([module.partition(".")[0], module, f"{module}.{name}"])
         _opaque[key] = kind, is_noisy or issubclass(kind, ModuleType)
     return _opaque[key][1]
 
